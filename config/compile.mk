@@ -1,0 +1,12 @@
+# Flags and the rule that every C file shares. A directory adds its own flags through LOCAL_FLAGS.
+CFLAGS   ?= -O3 -g
+WARNINGS  = -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
+C_FLAGS   = -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fopenmp -Iinclude -Isrc $(WARNINGS)
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) $(LOCAL_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,40 @@
+# The core and its backends. They need no PETSc. CUDA=1 adds the GPU backend; a CUDA-enabled PETSc implies it.
+CUDA      ?= $(PETSC_HAS_CUDA)
+CUDA_ARCH ?= 90
+NVCC      ?= nvcc
+
+CPU_KERNELS := $(wildcard src/backends/cpu/kernels/*.c)
+CPU_ISAS    := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+
+ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
+ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
+
+define cpu_kernel_rule
+$(BUILD)/obj/%.$1.o: %.c
+	@mkdir -p $$(@D)
+	$$(CC) $$(C_FLAGS) $$(CFLAGS) $$(ISA_FLAGS_$1) -DISA=$1 -MMD -MP -c $$< -o $$@
+endef
+$(foreach isa,$(CPU_ISAS),$(eval $(call cpu_kernel_rule,$(isa))))
+
+CORE_OBJECTS := $(call objects,$(wildcard src/core/*.c src/backends/cpu/*.c)) \
+                $(foreach isa,$(CPU_ISAS),$(CPU_KERNELS:%.c=$(BUILD)/obj/%.$(isa).o))
+CORE_LIBS    := -fopenmp -lm
+
+CUDA_OBJECTS := $(call objects,$(wildcard src/backends/cuda/*.cu))
+CUDA_ROOT    := $(patsubst %/bin/nvcc,%,$(shell command -v $(NVCC)))
+
+ifeq ($(CUDA),1)
+CORE_OBJECTS += $(CUDA_OBJECTS)
+CORE_LIBS    += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc++
+else
+CORE_OBJECTS += $(call objects,src/backends/cuda/absent.c)
+endif
+
+$(BUILD)/obj/%.o: %.cu
+	@mkdir -p $(@D)
+	$(NVCC) -std=c++17 -O3 -arch=sm_$(CUDA_ARCH) -Iinclude -Isrc -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
+	  $(if $(WERROR),-Werror all-warnings) $(NVCCFLAGS) -MMD -MP -c $< -o $@
+
+.PHONY: core cuda-backend
+core: $(CORE_OBJECTS)
+cuda-backend: $(CUDA_OBJECTS)
