@@ -1,0 +1,54 @@
+/* The benchmark's matrices. They need no PETSc, and a seed gives the same bits on any number of threads.
+
+   A function that returns `const char *` gives NULL on success. Otherwise it gives the cause, and leaves its output empty. */
+#ifndef BENCH_FAMILIES_H
+#define BENCH_FAMILIES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Zero-based, with each row's columns ascending. The arrays come from malloc(). */
+typedef struct {
+  int32_t  rows, columns;
+  int32_t *row_start, *column_index;
+  double  *values;
+} Csr;
+
+/* The geometric mean that a matrix counts in. */
+typedef enum { GROUP_PDE, GROUP_IRREGULAR, GROUP_REAL, GROUP_NONE } Group;
+
+typedef struct {
+  int64_t     nonzeros; /* the family gives the nearest size that it has */
+  uint64_t    seed;
+  const char *folder; /* holds meshes/gridap_solid.msh.gz; may be NULL unless the family needs it */
+} FamilyRequest;
+
+typedef const char *FamilyGenerator(const FamilyRequest *request, Csr *matrix);
+
+typedef struct {
+  const char      *name;
+  FamilyGenerator *generate;
+  Group            group;
+  int              block_size;
+  bool             needs_folder;
+} Family;
+
+enum { FAMILY_COUNT = 8 };
+extern const Family families[FAMILY_COUNT];
+
+/* NULL if there is no such family. */
+const Family *family_find(const char *name);
+
+const char *family_generate(const char *name, const FamilyRequest *request, Csr *matrix);
+
+/* Repeats a matrix down the diagonal, each copy scaled by its own factor, to at least the requested nonzeros. */
+const char *family_repeat(const Csr *block, const FamilyRequest *request, Csr *matrix);
+
+void csr_free(Csr *matrix);
+
+static inline int32_t csr_nonzeros(const Csr *matrix)
+{
+  return matrix->row_start[matrix->rows];
+}
+
+#endif
