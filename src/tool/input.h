@@ -1,0 +1,27 @@
+/* A file being read, plain or gzip, and the place to blame when it is wrong. */
+#ifndef ESSLA_TOOL_INPUT_H
+#define ESSLA_TOOL_INPUT_H
+
+#include "tool/matrix_file.h"
+
+#include <zlib.h>
+
+typedef struct {
+  gzFile      file;
+  const char *path;
+  int64_t     line; /* from 1; 0 where lines mean nothing */
+  FileError  *error;
+} Input;
+
+bool input_open(Input *input, const char *path, FileError *error);
+void input_close(Input *input);
+
+/* After a short read: true at a clean end of file, a failure otherwise. */
+bool input_ended_cleanly(Input *input);
+
+void input_report(Input *input, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Records the cause and yields false. */
+#define input_fail(...) (input_report(__VA_ARGS__), false)
+
+#endif

@@ -1,0 +1,8 @@
+# The essla command. READER_OBJECTS need only READER_LIBS; LOADER_OBJECTS add ToolLoadMatrix(), which needs PETSc.
+READER_OBJECTS := $(call objects,$(addprefix src/tool/,entries.c input.c matrix_market.c petsc_binary.c words.c))
+READER_LIBS    := -lz -lm
+LOADER_OBJECTS := $(READER_OBJECTS) $(call objects,src/tool/load.c)
+TOOL_OBJECTS   := $(call objects,$(wildcard src/tool/*.c))
+
+$(TOOL_OBJECTS): override CC = $(PETSC_CC)
+$(TOOL_OBJECTS): LOCAL_FLAGS += $(PETSC_CFLAGS)
