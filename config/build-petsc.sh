@@ -25,7 +25,12 @@ provide_nvml() {
 }
 
 options=(--prefix="$prefix" --with-debugging=0 --with-fc=0 --with-x=0 --with-hwloc=0 COPTFLAGS=-O3 CXXOPTFLAGS=-O3)
+python3 -m pip --version > /dev/null || { echo "error: fetching PETSc's source needs python3 with pip" >&2; exit 1; }
 mkdir -p "$work"
+
+# What the machine lacks, PETSc's configure fetches and builds.
+command -v mpicc > /dev/null || options+=(--download-mpich)
+echo 'int main(void) { return 0; }' | cc -x c - -llapack -lblas -o /dev/null 2> /dev/null || options+=(--download-f2cblaslapack)
 
 if [ "$device" = cuda ]; then
   nvcc=$(command -v nvcc) || { echo "error: a CUDA PETSc needs nvcc on PATH" >&2; exit 1; }

@@ -5,7 +5,7 @@ C_FLAGS   = -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fopenmp -Iinclude 
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
 
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(C_FLAGS) $(LOCAL_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
