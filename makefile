@@ -10,6 +10,17 @@ include config/compile.mk
 include config/petsc.mk
 include $(wildcard src/*/rules.mk src/mat/impls/essla/rules.mk bench/rules.mk examples/rules.mk tests/rules.mk)
 include config/settings.mk
+include config/lint.mk
 
+# The benchmarks use the command's reader, and the command runs their race.
+$(BUILD)/essla: $(RACE_OBJECTS)
+
+install: all
+	install -d $(addprefix $(DESTDIR)$(PREFIX)/,bin include lib)
+	install $(BUILD)/essla $(DESTDIR)$(PREFIX)/bin
+	install $(BUILD)/libessla.so $(DESTDIR)$(PREFIX)/lib
+	install -m 644 include/*.h $(DESTDIR)$(PREFIX)/include
+
+# A PETSc that was provided in $(BUILD) stays.
 clean:
-	rm -rf $(BUILD)/obj $(BUILD)/tests $(BUILD)/libessla* $(BUILD)/essla
+	rm -rf $(addprefix $(BUILD)/,obj tests examples libessla* essla settings)

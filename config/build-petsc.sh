@@ -45,4 +45,6 @@ cd "$work/petsc-$version"
 unset PETSC_DIR PETSC_ARCH MAKEFLAGS
 python3 configure "${options[@]}"
 make MAKE_NP="$(nproc)" all install
+cd "$prefix"
+rm -rf "$work"
 touch "$prefix/.finished"

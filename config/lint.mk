@@ -1,0 +1,39 @@
+# make lint checks each file as its own target, so that make -j shares the work. make format rewrites.
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY   ?= clang-tidy
+
+find_sources = $(sort $(shell find $(wildcard include src bench examples tests config) -name '$1'))
+
+C_SOURCES     := $(call find_sources,*.c)
+FORMATTED     := $(C_SOURCES) $(call find_sources,*.h) $(call find_sources,*.cu) $(call find_sources,*.cuh)
+SHELL_SCRIPTS := $(call find_sources,*.sh) $(call find_sources,*.bash) tests/run .ci/run
+
+# clang-tidy does not go through mpicc, so it must be told where mpi.h is.
+MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PETSC_CC) -show)))
+tidy         = $(CLANG_TIDY) --quiet $1 -- $(C_FLAGS) -fno-caret-diagnostics $2
+
+TIDY_PLAIN   := $(addprefix tidy/,$(filter-out $(CPU_KERNELS),$(C_SOURCES)))
+TIDY_KERNELS := $(foreach isa,$(CPU_ISAS),$(addprefix tidy-$(isa)/,$(CPU_KERNELS)))
+
+.PHONY: format lint lint-format lint-shell $(TIDY_PLAIN) $(TIDY_KERNELS)
+lint: lint-format lint-shell $(TIDY_PLAIN) $(TIDY_KERNELS)
+
+format:
+	$(CLANG_FORMAT) -i $(FORMATTED)
+
+lint-format:
+	@$(CLANG_FORMAT) --dry-run -Werror $(FORMATTED)
+
+lint-shell:
+	@shellcheck --external-sources $(SHELL_SCRIPTS)
+
+$(TIDY_PLAIN): tidy/%:
+	@echo "clang-tidy $*"
+	@$(call tidy,$*,$(PETSC_CFLAGS) $(MPI_INCLUDES) $(TIDY_FLAGS))
+
+define tidy_kernel_rule
+$(filter tidy-$1/%,$(TIDY_KERNELS)): tidy-$1/%:
+	@echo "clang-tidy $$* ($1)"
+	@$$(call tidy,$$*,-DISA=$1 $$(ISA_FLAGS_$1))
+endef
+$(foreach isa,$(CPU_ISAS),$(eval $(call tidy_kernel_rule,$(isa))))
