@@ -8,4 +8,7 @@ PetscErrorCode ToolInfo(Mat A, const char *name);
 PetscErrorCode ToolSolve(Mat A, const char *name);
 PetscErrorCode ToolBench(Mat A, const char *name);
 
+/* Converts in place to -mat_type, essla by default, and applies the matrix options. */
+PetscErrorCode ToolConvertFromOptions(Mat A);
+
 #endif

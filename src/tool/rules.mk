@@ -6,3 +6,9 @@ TOOL_OBJECTS   := $(call objects,$(wildcard src/tool/*.c))
 
 $(TOOL_OBJECTS): override CC = $(PETSC_CC)
 $(TOOL_OBJECTS): LOCAL_FLAGS += $(PETSC_CFLAGS)
+
+# The second path finds the library once both are installed.
+$(BUILD)/essla: $(TOOL_OBJECTS) $(BUILD)/libessla.so
+	$(PETSC_CC) $(LDFLAGS) $(filter %.o,$^) -L$(BUILD) -lessla -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib' $(PETSC_LIBS) $(RACE_LIBS) $(READER_LIBS) -o $@
+
+all: $(BUILD)/essla

@@ -1,0 +1,59 @@
+/* essla COMMAND FILE [PETSc options] */
+#include "tool/commands.h"
+#include "tool/failure.h"
+#include "tool/load.h"
+
+#include <petscessla.h>
+#include <signal.h>
+#include <stdbool.h>
+
+static const char usage[] = "usage: essla info|solve|bench FILE [PETSc options]\n"
+                            "  info   explain the tiles that ESSLA chooses for the matrix\n"
+                            "  solve  solve a linear system with it\n"
+                            "  bench  time its product with ESSLA and with the peers\n"
+                            "FILE is Matrix Market or PETSc binary, plain or gzip.\n";
+
+typedef PetscErrorCode Command(Mat A, const char *name);
+
+static Command *FindCommand(const char *name)
+{
+  if (!strcmp(name, "info")) return ToolInfo;
+  if (!strcmp(name, "solve")) return ToolSolve;
+  if (!strcmp(name, "bench")) return ToolBench;
+  return NULL;
+}
+
+static bool IsFlag(const char *word, const char *name)
+{
+  return word[0] == '-' && !strcmp(word + (word[1] == '-' ? 2 : 1), name);
+}
+
+static PetscErrorCode Run(int argc, char **argv)
+{
+  MPI_Comm comm = PETSC_COMM_WORLD;
+  Mat      A;
+
+  PetscFunctionBeginUser;
+  PetscCheck(argc > 1, comm, PETSC_ERR_USER_INPUT, "no command given\n%s", usage);
+  Command *command = FindCommand(argv[1]);
+  PetscCheck(command, comm, PETSC_ERR_USER_INPUT, "unknown command '%s'\n%s", argv[1], usage);
+  PetscCheck(argc > 2 && argv[2][0] != '-', comm, PETSC_ERR_USER_INPUT, "%s needs a FILE, before any options\n%s", argv[1], usage);
+  PetscCheck(argc == 3 || argv[3][0] == '-', comm, PETSC_ERR_USER_INPUT, "%s takes one FILE, so '%s' is one too many", argv[1], argv[3]);
+
+  signal(SIGPIPE, SIG_DFL); /* PETSc would report `essla ... | head` as a crash */
+  PetscCall(PetscESSLAInitializePackage());
+  PetscCall(ToolLoadMatrix(comm, argv[2], MATAIJ, &A));
+  PetscCall(command(A, argv[2]));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
+int main(int argc, char **argv)
+{
+  if (argc == 2 && (IsFlag(argv[1], "h") || IsFlag(argv[1], "help"))) return fputs(usage, stdout) == EOF;
+  if (argc == 2 && IsFlag(argv[1], "version")) return puts("essla " ESSLA_VERSION) == EOF;
+
+  PetscCall(PetscPushErrorHandler(ToolRecordFailure, NULL));
+  if (PetscInitialize(&argc, &argv, NULL, usage) || ToolWatchForFailure() || Run(argc, argv) || PetscFinalize()) return ToolReportFailure();
+  return EXIT_SUCCESS;
+}
