@@ -10,7 +10,7 @@ ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 
 define cpu_kernel_rule
-$(BUILD)/obj/%.$1.o: %.c
+$(BUILD)/obj/%.$1.o: %.c $(BUILD)/settings
 	@mkdir -p $$(@D)
 	$$(CC) $$(C_FLAGS) $$(CFLAGS) $$(ISA_FLAGS_$1) -DISA=$1 -MMD -MP -c $$< -o $$@
 endef
@@ -30,7 +30,7 @@ else
 CORE_OBJECTS += $(call objects,src/backends/cuda/absent.c)
 endif
 
-$(BUILD)/obj/%.o: %.cu
+$(BUILD)/obj/%.o: %.cu $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(NVCC) -std=c++17 -O3 -arch=sm_$(CUDA_ARCH) -Iinclude -Isrc -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
 	  $(if $(WERROR),-Werror all-warnings) $(NVCCFLAGS) -MMD -MP -c $< -o $@

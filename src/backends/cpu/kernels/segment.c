@@ -1,0 +1,52 @@
+/* Balanced and dense tiles: a piece of one long row, with the lanes along it. */
+#include "backends/cpu/kernels/decode.h"
+
+INLINE Vec add_gathered(Coding coding, int index_bytes, const uint8_t *columns, const uint8_t *values, int64_t position, Mask busy,
+                        const double *x, Vec sum)
+{
+  const Ints at = ints_load(columns + position * index_bytes, index_bytes);
+  return vec_fma_masked(busy, decode(coding, values, position, PREFETCH_BYTES), vec_gather(busy, x, at), sum);
+}
+
+INLINE double balanced(Coding coding, int index_bytes, const Tile *tile, const uint8_t *columns, const uint8_t *values, const double *x)
+{
+  Vec     even = vec_splat(0), odd = even;
+  int64_t k = 0;
+  for (; k + 2 * LANES <= tile->entries; k += 2 * LANES) {
+    prefetch(columns + k * index_bytes, PREFETCH_BYTES / 2);
+    even = add_gathered(coding, index_bytes, columns, values, k, ALL_LANES, x, even);
+    odd  = add_gathered(coding, index_bytes, columns, values, k + LANES, ALL_LANES, x, odd);
+  }
+  for (; k < tile->entries; k += LANES)
+    even = add_gathered(coding, index_bytes, columns, values, k, first_lanes((int)SMALLER(tile->entries - k, LANES)), x, even);
+  return vec_sum(even + odd);
+}
+
+double ISA_NAME(multiply_balanced)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const double *x)
+{
+  x += tile->base_column;
+  if (tile->index_bytes == 1) return WITH_CODING(tile->coding, balanced, 1, tile, pattern, values, x);
+  if (tile->index_bytes == 2) return WITH_CODING(tile->coding, balanced, 2, tile, pattern, values, x);
+  return WITH_CODING(tile->coding, balanced, 4, tile, pattern, values, x);
+}
+
+INLINE double dense(Coding coding, const Tile *tile, const uint64_t *present, const uint8_t *values, const double *x)
+{
+  enum { SUMS = 4 }; /* enough to hide the latency of an addition */
+  Vec     sums[SUMS] = {vec_splat(0), vec_splat(0), vec_splat(0), vec_splat(0)};
+  int64_t position   = 0;
+  for (int32_t first = 0; first < tile->segment.span; first += 64) {
+    const uint64_t word = present[first / 64];
+    UNROLL for (int v = 0; v < 64 / LANES; v++)
+    {
+      position =
+          add_present(coding, values, position, PREFETCH_BYTES, word >> v * LANES & ALL_LANES, x + first + v * LANES, &sums[v % SUMS]);
+    }
+  }
+  return vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+double ISA_NAME(multiply_dense)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const double *x)
+{
+  return WITH_CODING(tile->coding, dense, tile, (const uint64_t *)pattern, values, x + tile->base_column);
+}

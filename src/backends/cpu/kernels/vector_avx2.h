@@ -1,0 +1,54 @@
+#pragma once
+#include <immintrin.h>
+
+enum { LANES = 4 };
+
+typedef __m256d Vec;
+typedef __m128i Ints;
+
+/* AVX2 has neither mask registers nor an expand, so both are looked up by the mask's bits. */
+#define FOR_EACH_MASK(ROW)                                                                                                                 \
+  ROW(0), ROW(1), ROW(2), ROW(3), ROW(4), ROW(5), ROW(6), ROW(7), ROW(8), ROW(9), ROW(10), ROW(11), ROW(12), ROW(13), ROW(14), ROW(15)
+#define BIT(m, lane) ((m) >> (lane)&1)
+#define HALVES(lane) 2 * (lane), 2 * (lane) + 1
+// clang-format off
+#define LANE_FLAGS(m) {-BIT(m, 0), -BIT(m, 1), -BIT(m, 2), -BIT(m, 3)}
+#define EXPANSION(m)  {HALVES(0), HALVES(BIT(m, 0)), HALVES(BIT(m, 0) + BIT(m, 1)), HALVES(BIT(m, 0) + BIT(m, 1) + BIT(m, 2))}
+
+static const _Alignas(32) int64_t lane_flags[16][4] = {FOR_EACH_MASK(LANE_FLAGS)};
+static const _Alignas(32) int32_t expansions[16][8] = {FOR_EACH_MASK(EXPANSION)};
+
+INLINE Vec  flags_of(Mask m)                             { return _mm256_load_pd((const void *)lane_flags[m]); }
+INLINE Vec  vec_splat(double value)                      { return _mm256_set1_pd(value); }
+INLINE Vec  vec_load(const double *from)                 { return _mm256_loadu_pd(from); }
+INLINE Vec  vec_load_masked(Mask m, const double *from)  { return _mm256_maskload_pd(from, _mm256_castpd_si256(flags_of(m))); }
+INLINE Vec  vec_load_fp32(const float *from)             { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
+INLINE Vec  vec_load_fp16(const uint16_t *from)          { return _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadl_epi64((const void *)from))); }
+INLINE void vec_store(double *to, Vec v)                 { _mm256_storeu_pd(to, v); }
+INLINE Vec  vec_fma(Vec a, Vec b, Vec sum)               { return _mm256_fmadd_pd(a, b, sum); }
+INLINE Vec  vec_fma_masked(Mask m, Vec a, Vec b, Vec sum) { return _mm256_fmadd_pd(_mm256_and_pd(a, flags_of(m)), b, sum); }
+INLINE Vec  vec_gather(Mask m, const double *x, Ints at) { return _mm256_mask_i32gather_pd(_mm256_setzero_pd(), x, at, flags_of(m), 8); }
+
+INLINE Ints ints_splat(int32_t value)         { return _mm_set1_epi32(value); }
+INLINE Ints ints_load_8(const uint8_t *from)  { return _mm_cvtepu8_epi32(_mm_loadu_si32(from)); }
+INLINE Ints ints_load_16(const uint8_t *from) { return _mm_cvtepu16_epi32(_mm_loadl_epi64((const void *)from)); }
+INLINE Ints ints_load_32(const uint8_t *from) { return _mm_loadu_si128((const void *)from); }
+INLINE Ints ints_add(Ints a, Ints b)          { return _mm_add_epi32(a, b); }
+INLINE Mask ints_greater(Ints a, Ints b)      { return (Mask)_mm_movemask_ps(_mm_castsi128_ps(_mm_cmpgt_epi32(a, b))); }
+INLINE int  mask_count(Mask m)                { return __builtin_popcount(m); }
+// clang-format on
+
+INLINE Vec vec_expand(Mask m, Vec v)
+{
+  return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(v), _mm256_load_si256((const void *)expansions[m])));
+}
+
+INLINE double vec_sum(Vec v)
+{
+  return (v[0] + v[2]) + (v[1] + v[3]);
+}
+
+INLINE Vec vec_look_up(const double *dictionary, const uint8_t *codes)
+{
+  return (Vec){dictionary[codes[0]], dictionary[codes[1]], dictionary[codes[2]], dictionary[codes[3]]};
+}

@@ -1,0 +1,90 @@
+/* Sharing work among threads, by entries plus rows. The shares depend on the matrix and the thread count alone. */
+#include "backends/cpu/cpu.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include <omp.h>
+
+/* Some microseconds of work: less would not cover waking the thread and moving its part of the vectors. */
+enum { LEAST_WORK_PER_THREAD = 20000 };
+
+int essla_cpu_threads(const Execution *run, const Csr *csr)
+{
+  const int64_t useful = ((int64_t)csr->entries + csr->rows) / LEAST_WORK_PER_THREAD;
+  if (useful < 2) return 1;
+  const int allowed = run->threads ? run->threads : omp_get_max_threads();
+  return (int)SMALLER(useful, allowed);
+}
+
+static int32_t first_row_of_thread(const Csr *csr, int thread, int threads)
+{
+  const int64_t work = ((int64_t)csr->entries + csr->rows) * thread / threads;
+  int32_t       low = 0, high = csr->rows;
+  while (low < high) {
+    const int32_t middle = low + (high - low) / 2;
+    if ((int64_t)csr->row_start[middle] + middle < work) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+Range essla_cpu_rows_of_thread(const Csr *csr, int thread, int threads)
+{
+  return (Range){first_row_of_thread(csr, thread, threads), first_row_of_thread(csr, thread + 1, threads)};
+}
+
+static int64_t work_of(const Tile *tile)
+{
+  return (int64_t)tile->entries + (is_segment(tile) ? 1 : tile->panel.rows);
+}
+
+static void share_out(const Tile *tiles, Range all, bool segments, Schedule *schedule)
+{
+  int64_t total = 0, done = 0;
+  for (int32_t t = all.begin; t < all.end; t++) total += work_of(&tiles[t]);
+  for (int32_t s = 0, t = all.begin; s < schedule->share_count; s++) {
+    Share        *share = &schedule->shares[s];
+    const int32_t begin = t;
+    const int64_t goal  = total * (s + 1) / schedule->share_count;
+    for (; t < all.end && done + work_of(&tiles[t]) / 2 <= goal; t++) {
+      done += work_of(&tiles[t]);
+      share->value_room += aligned_bytes(&tiles[t], coded_bytes(CODING_FP64, tiles[t].entries));
+      share->largest_tile = LARGER(share->largest_tile, tiles[t].entries);
+    }
+    *(segments ? &share->segments : &share->panels) = (Range){begin, t};
+  }
+}
+
+static EsslaStatus list_split_rows(const Plan *plan, Schedule *schedule)
+{
+  const Tile *segments = plan->tiles + plan->panels;
+  size_t      count    = 0;
+  for (int32_t s = 0; s < plan->segments; s++) count += segments[s].segment.piece == 1;
+  TRY(essla_allocate(count * sizeof *schedule->split_rows, &schedule->split_rows));
+  for (int32_t s = 0; s < plan->segments; s++)
+    if (segments[s].segment.piece == 1) schedule->split_rows[schedule->split_row_count++] = s - 1;
+  return ESSLA_OK;
+}
+
+/* Also allocates the values, which no load can then outgrow. */
+EsslaStatus essla_cpu_schedule(int threads, Plan *plan)
+{
+  const size_t bytes = sizeof(Schedule) + (size_t)threads * sizeof(Share);
+  TRY(essla_allocate(bytes, &plan->schedule));
+  Schedule *schedule    = memset(plan->schedule, 0, bytes);
+  schedule->share_count = threads;
+  share_out(plan->tiles, (Range){0, plan->panels}, false, schedule);
+  share_out(plan->tiles, (Range){plan->panels, plan->panels + plan->segments}, true, schedule);
+  int64_t room = 0;
+  for (int s = 0; s < threads; s++) {
+    schedule->shares[s].value_offset = room;
+    room += round_up(schedule->shares[s].value_room + READ_SLACK, PANEL_ALIGNMENT);
+  }
+  TRY(essla_allocate((size_t)room, &plan->values));
+  return list_split_rows(plan, schedule);
+}
+
+void essla_cpu_release_schedule(void *schedule)
+{
+  if (schedule) free(((Schedule *)schedule)->split_rows);
+  free(schedule);
+}

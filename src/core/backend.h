@@ -1,0 +1,60 @@
+/* What the core asks of a device. */
+#pragma once
+#include "core/plan.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* How to run. Each backend reads the part that concerns it. */
+typedef struct {
+  int      threads;
+  EsslaIsa isa;
+  void    *stream;
+} Execution;
+
+/* When packing repays itself. Counts decide, never a clock, so that every run gives the same bits. */
+typedef struct {
+  int32_t fewest_entries;
+  int     products_per_analysis; /* on one pattern, before it is analysed */
+  int     products_per_load;     /* on one set of values, before they are loaded */
+} Payback;
+
+typedef struct {
+  Payback payback;
+  TileRules (*tile_rules)(const Execution *run);
+  void (*describe)(const Execution *run, FILE *output);
+
+  /* Memory. `pointer` is the address of any pointer. A copy goes either way, and has finished on return. */
+  EsslaStatus (*allocate)(size_t bytes, void *pointer);
+  void (*release)(void *memory);
+  EsslaStatus (*copy)(const Execution *run, void *to, const void *from, size_t bytes);
+
+  /* Sets `row` to the first malformed one, or to the row count. */
+  EsslaStatus (*find_invalid_row)(const Execution *run, const Csr *csr, int32_t *row);
+  /* Fills the transpose's arrays. Each of its rows lists its entries in their original order. */
+  EsslaStatus (*transpose)(const Execution *run, const Csr *csr, int32_t *row_start, int32_t *column, int32_t *source);
+
+  /* Analyse. `signature` is on the host. pack_pattern finds the panels in place, and adds the segments. */
+  EsslaStatus (*survey)(const Execution *run, const Csr *csr, const TileRules *rules, Shape *signature);
+  EsslaStatus (*pack_pattern)(const Execution *run, const Csr *csr, Plan *plan);
+  void (*release_schedule)(void *schedule);
+
+  /* Load. values_moved compares the watched values; it is NULL where `apply` does that itself. */
+  EsslaStatus (*load)(const Execution *run, const Csr *csr, Plan *plan);
+  bool (*values_moved)(const Csr *csr, const Plan *plan);
+
+  /* Apply. Without a transposed kernel, apply_in_place is given the transposed pattern. */
+  EsslaStatus (*apply)(const Execution *run, const Csr *csr, const Plan *plan, Vectors vectors);
+  EsslaStatus (*apply_in_place)(const Execution *run, const Csr *csr, Vectors vectors);
+  EsslaStatus (*apply_transposed_in_place)(const Execution *run, const Csr *csr, Vectors vectors);
+} Backend;
+
+EsslaStatus essla_cpu_backend(const Backend **backend);
+EsslaStatus essla_cuda_backend(const Backend **backend);
+
+bool essla_cpu_has(EsslaIsa isa);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,147 @@
+/* The life of a packed copy: when it is made, how, and when it is dropped. */
+#include "core/error.h"
+#include "core/matrix.h"
+#include "core/memory.h"
+
+/* Transposing the pattern costs about as much again as analysing it, and the values are then read out of order. */
+enum { TRANSPOSE_COST_FACTOR = 2 };
+
+/* NULL once packing is due. Values are expected to last as long as the previous ones did, so a solver that
+   reassembles often stays in place, and one that iterates long loads at once. */
+const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation operation)
+{
+  const Operand *operand = &matrix->operands[operation];
+  const Payback *payback = &matrix->backend->payback;
+  const int64_t  factor  = operation == ESSLA_TRANSPOSE ? TRANSPOSE_COST_FACTOR : 1;
+  if (matrix->pack == ESSLA_PACK_NEVER) return "packing is switched off";
+  if (!matrix->knows_entries) return "there has been no product on this pattern";
+  if (operand->csr.entries == 0) return "the matrix has no entries";
+  if (operand->out_of_memory) return "there was no memory for a packed copy";
+  if (matrix->pack == ESSLA_PACK_ALWAYS) return NULL;
+  if (operand->csr.entries < payback->fewest_entries) return "the matrix is too small to repay packing";
+  if (!operand->has_plan && operand->products_on_pattern < factor * payback->products_per_analysis)
+    return "too few products so far to repay packing";
+  if (LARGER(operand->products_on_values, operand->products_on_previous_values) < factor * payback->products_per_load)
+    return "too few products between changes of the values to repay loading them";
+  return NULL;
+}
+
+static void drop_plan(const Backend *backend, Operand *operand)
+{
+  Plan *plan = &operand->plan;
+  backend->release(plan->tiles);
+  backend->release(plan->pattern);
+  backend->release(plan->values);
+  backend->release(plan->partial_sums);
+  backend->release_schedule(plan->schedule);
+  *plan             = (Plan){0};
+  operand->has_plan = operand->is_loaded = false;
+}
+
+void essla_forget_values(EsslaMatrix *matrix)
+{
+  for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
+    if (operand->products_on_values > 0) operand->products_on_previous_values = operand->products_on_values;
+    operand->products_on_values = 0;
+    operand->is_loaded          = false;
+  }
+}
+
+void essla_forget_plans(EsslaMatrix *matrix)
+{
+  for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++)
+    if (operand->has_plan) drop_plan(matrix->backend, operand);
+}
+
+void essla_forget_pattern(EsslaMatrix *matrix)
+{
+  essla_forget_plans(matrix);
+  matrix->backend->release(matrix->transposed_pattern);
+  matrix->transposed_pattern = NULL;
+  matrix->knows_entries      = false;
+  for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
+    operand->products_on_pattern = operand->products_on_values = operand->products_on_previous_values = 0;
+    operand->out_of_memory                                                                            = false;
+  }
+}
+
+EsslaStatus essla_count_entries(EsslaMatrix *matrix)
+{
+  if (matrix->knows_entries) return ESSLA_OK;
+  Csr *csr = &matrix->operands[ESSLA_NORMAL].csr;
+  if (csr->rows > 0) TRY(matrix->backend->copy(&matrix->run, &csr->entries, csr->row_start + csr->rows, sizeof csr->entries));
+  matrix->operands[ESSLA_TRANSPOSE].csr.entries = csr->entries;
+  matrix->knows_entries                         = true;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_transpose_pattern(EsslaMatrix *matrix)
+{
+  if (matrix->transposed_pattern) return ESSLA_OK;
+  Csr     *transposed = &matrix->operands[ESSLA_TRANSPOSE].csr;
+  int32_t *row_start;
+  TRY(matrix->backend->allocate(((size_t)transposed->rows + 1 + 2 * (size_t)transposed->entries) * sizeof *row_start, &row_start));
+  int32_t          *column = row_start + transposed->rows + 1, *source = column + transposed->entries;
+  const EsslaStatus status = matrix->backend->transpose(&matrix->run, &matrix->operands[ESSLA_NORMAL].csr, row_start, column, source);
+  if (status != ESSLA_OK) {
+    matrix->backend->release(row_start);
+    return status;
+  }
+  transposed->row_start = matrix->transposed_pattern = row_start;
+  transposed->column                                 = column;
+  transposed->source                                 = source;
+  return ESSLA_OK;
+}
+
+static EsslaStatus build_plan(const EsslaMatrix *matrix, const Csr *csr, Shape *signature, Tile *panels, Plan *plan)
+{
+  const Backend *backend = matrix->backend;
+  TRY(backend->survey(&matrix->run, csr, &plan->rules, signature));
+  essla_lay_out_panels(csr, signature, plan, panels);
+  TRY(backend->allocate(((size_t)plan->panels + (size_t)plan->segments) * sizeof(Tile), &plan->tiles));
+  if (plan->segments > 0) TRY(backend->allocate((size_t)plan->segments * sizeof(double), &plan->partial_sums));
+  TRY(backend->copy(&matrix->run, plan->tiles, panels, (size_t)plan->panels * sizeof(Tile)));
+  return backend->pack_pattern(&matrix->run, csr, plan);
+}
+
+static EsslaStatus analyse(EsslaMatrix *matrix, EsslaOperation operation)
+{
+  if (operation == ESSLA_TRANSPOSE) TRY(essla_transpose_pattern(matrix));
+  Operand *operand   = &matrix->operands[operation];
+  Plan    *plan      = &operand->plan;
+  plan->panels       = (int32_t)divide_up(operand->csr.rows, PANEL_ROWS);
+  plan->rules        = matrix->backend->tile_rules(&matrix->run);
+  plan->rules.forced = matrix->kernel;
+  /* Only segments take these two forms, so forcing one sends every row there. */
+  if (matrix->kernel == ESSLA_KERNEL_BALANCED || matrix->kernel == ESSLA_KERNEL_DENSE)
+    plan->rules.short_row = plan->rules.longest_sliced = 0;
+
+  Tile *panels;
+  TRY(essla_allocate((size_t)plan->panels * (sizeof(Tile) + sizeof(Shape)), &panels));
+  const EsslaStatus status = build_plan(matrix, &operand->csr, (Shape *)(panels + plan->panels), panels, plan);
+  free(panels);
+  return status;
+}
+
+/* Brings the packed copy up to date. After a failure there is none. */
+EsslaStatus essla_pack(EsslaMatrix *matrix, EsslaOperation operation)
+{
+  Operand    *operand = &matrix->operands[operation];
+  EsslaStatus status  = ESSLA_OK;
+  if (!operand->has_plan) {
+    notify(matrix, ESSLA_STEP_ANALYSE, false);
+    status = analyse(matrix, operation);
+    notify(matrix, ESSLA_STEP_ANALYSE, true);
+    operand->analyses++;
+  }
+  if (status == ESSLA_OK && !operand->is_loaded) {
+    notify(matrix, ESSLA_STEP_LOAD, false);
+    status = matrix->backend->load(&matrix->run, &operand->csr, &operand->plan);
+    notify(matrix, ESSLA_STEP_LOAD, true);
+    operand->loads++;
+  }
+  operand->out_of_memory = status == ESSLA_ERROR_MEMORY;
+  operand->has_plan = operand->is_loaded = true;
+  if (status != ESSLA_OK) drop_plan(matrix->backend, operand);
+  return status;
+}

@@ -1,0 +1,17 @@
+/* A packed copy of one matrix. */
+#pragma once
+#include "core/signature.h"
+
+/* The arrays are in the backend's memory. */
+typedef struct {
+  TileRules rules;
+  int32_t   panels, segments;
+  Tile     *tiles; /* the panels, then the segments */
+  uint8_t  *pattern, *values;
+  double   *partial_sums; /* one for each segment */
+  int64_t   pattern_bytes, value_bytes;
+  void     *schedule; /* the backend's own */
+} Plan;
+
+/* Turns a signature into panels, and sets the plan's segment count and the panels' share of its pattern bytes. */
+void essla_lay_out_panels(const Csr *csr, const Shape *signature, Plan *plan, Tile *panels);

@@ -1,0 +1,171 @@
+/* What a matrix tells about itself, in counts and in words. */
+#include "core/error.h"
+#include "core/matrix.h"
+#include "core/memory.h"
+#include "core/mirror.h"
+#include "core/names.h"
+
+/* Entries, unless the name says otherwise. */
+typedef struct {
+  int64_t tiles_by_form[FORMS], by_form[FORMS], pattern_bytes_by_form[FORMS];
+  int64_t by_coding[CODINGS], constant, mirrored;
+  int64_t split_rows;
+  int     block;
+} Tally;
+
+static void tally_tile(const Tile *tile, const uint8_t *pattern, Tally *tally)
+{
+  if (tile->entries == 0) return;
+  tally->tiles_by_form[tile->form]++;
+  tally->by_form[tile->form] += tile->entries;
+  tally->pattern_bytes_by_form[tile->form] += pattern_bytes(tile);
+  tally->by_coding[tile->coding] += tile->entries;
+  tally->block = LARGER(tally->block, tile->block);
+  if (is_segment(tile)) tally->split_rows += tile->segment.piece == 1;
+  if (tile->form != ESSLA_KERNEL_DIAGONAL || !pattern) return;
+  const Diagonal *diagonals = (const Diagonal *)(pattern + tile->index_offset);
+  for (int d = 0; d < tile->panel.diagonals; d++) {
+    if (diagonals[d].storage == STORAGE_OWN) continue;
+    const int entries = entries_before(&diagonals[d], PANEL_ROWS);
+    tally->by_coding[tile->coding] -= entries;
+    if (diagonals[d].storage == STORAGE_CONSTANT) tally->constant += entries;
+    else tally->mirrored += entries;
+  }
+}
+
+static EsslaStatus tally_plan(const EsslaMatrix *matrix, const Plan *plan, bool with_diagonals, Tally *tally)
+{
+  const size_t count   = (size_t)plan->panels + (size_t)plan->segments;
+  Tile        *tiles   = NULL;
+  uint8_t     *pattern = NULL;
+  EsslaStatus  status  = essla_fetch(matrix, plan->tiles, count * sizeof *tiles, &tiles);
+  if (status == ESSLA_OK && with_diagonals) status = essla_fetch(matrix, plan->pattern, (size_t)plan->pattern_bytes, &pattern);
+  *tally = (Tally){0};
+  for (size_t t = 0; status == ESSLA_OK && t < count; t++) tally_tile(&tiles[t], pattern, tally);
+  free(tiles);
+  free(pattern);
+  return status;
+}
+
+static int64_t packed_bytes(const Plan *plan)
+{
+  return ((int64_t)plan->panels + plan->segments) * (int64_t)sizeof(Tile) + plan->segments * (int64_t)sizeof(double) + plan->pattern_bytes +
+         plan->value_bytes;
+}
+
+static int64_t csr_bytes(const EsslaMatrix *matrix, EsslaOperation operation)
+{
+  const Csr *csr = &matrix->operands[operation].csr;
+  if (operation == ESSLA_TRANSPOSE && !matrix->transposed_pattern) return 0;
+  const size_t entry_bytes = sizeof *csr->column + (csr->source ? sizeof *csr->source : sizeof *csr->value);
+  return (int64_t)(((size_t)csr->rows + 1) * sizeof *csr->row_start + (size_t)csr->entries * entry_bytes);
+}
+
+EsslaStatus essla_matrix_get_count(const EsslaMatrix *matrix, EsslaOperation operation, EsslaCount which, int64_t *count)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(count);
+  REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
+  REQUIRE_ENUM(which, ESSLA_COUNT_PACKED_BYTES);
+  const Operand *operand = &matrix->operands[operation];
+  switch (which) {
+  case ESSLA_COUNT_PACKED_PRODUCTS: *count = operand->packed_products; break;
+  case ESSLA_COUNT_IN_PLACE_PRODUCTS: *count = operand->in_place_products; break;
+  case ESSLA_COUNT_ANALYSES: *count = operand->analyses; break;
+  case ESSLA_COUNT_LOADS: *count = operand->loads; break;
+  case ESSLA_COUNT_PACKED_BYTES: *count = packed_bytes(&operand->plan); break;
+  case ESSLA_COUNT_CSR_BYTES:
+    TRY(essla_count_entries((EsslaMatrix *)matrix)); /* only fills a cache */
+    *count = csr_bytes(matrix, operation);
+    break;
+  }
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_count_tiles(const EsslaMatrix *matrix, EsslaOperation operation, EsslaKernel kernel, int64_t *tiles)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(tiles);
+  REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
+  REQUIRE(kernel != ESSLA_KERNEL_AUTO, "tiles are counted by form, and auto is not one");
+  REQUIRE_ENUM(kernel, ESSLA_KERNEL_DENSE);
+  Tally tally;
+  TRY(tally_plan(matrix, &matrix->operands[operation].plan, false, &tally));
+  *tiles = tally.tiles_by_form[kernel];
+  return ESSLA_OK;
+}
+
+static void describe_tiles(const Tally *tally, double entries, FILE *output)
+{
+  static const char *const reasons[FORMS] = {
+      [ESSLA_KERNEL_DIAGONAL] = "the rows share their offsets from the diagonal",
+      [ESSLA_KERNEL_BLOCK]    = "the rows share columns in dense blocks",
+      [ESSLA_KERNEL_SLICED]   = "short rows with no shared structure, sorted by length",
+      [ESSLA_KERNEL_BALANCED] = "rows too long for a slice",
+      [ESSLA_KERNEL_DENSE]    = "long rows that fill most of their span",
+  };
+  for (int form = ESSLA_KERNEL_DIAGONAL; form < FORMS; form++) {
+    if (tally->tiles_by_form[form] == 0) continue;
+    (void)fprintf(output, "  %-8s %8lld tiles, %5.1f%% of the entries, %.2f index bytes each: %s", essla_kernel_names[form],
+                  (long long)tally->tiles_by_form[form], 100 * (double)tally->by_form[form] / entries,
+                  (double)tally->pattern_bytes_by_form[form] / (double)tally->by_form[form], reasons[form]);
+    if (form == ESSLA_KERNEL_BLOCK) (void)fprintf(output, " of %d x %d", tally->block, tally->block);
+    (void)fputc('\n', output);
+  }
+  if (tally->split_rows) (void)fprintf(output, "  rows split over several tiles: %lld\n", (long long)tally->split_rows);
+}
+
+static void describe_values(const Tally *tally, double entries, FILE *output)
+{
+  const struct {
+    const char *name;
+    int64_t     entries;
+  } kinds[]             = {{"fp64", tally->by_coding[CODING_FP64]},
+                           {"exact in fp32", tally->by_coding[CODING_FP32]},
+                           {"exact in fp16", tally->by_coding[CODING_FP16]},
+                           {"from a dictionary", tally->by_coding[CODING_DICTIONARY]},
+                           {"constant", tally->by_coding[CODING_UNIFORM] + tally->constant},
+                           {"shared by symmetry", tally->mirrored}};
+  const char *separator = "  values:";
+  for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
+    if (kinds[k].entries == 0) continue;
+    (void)fprintf(output, "%s %.1f%% %s", separator, 100 * (double)kinds[k].entries / entries, kinds[k].name);
+    separator = ",";
+  }
+  (void)fputc('\n', output);
+}
+
+static EsslaStatus describe_operand(const EsslaMatrix *matrix, EsslaOperation operation, FILE *output)
+{
+  const Operand *operand = &matrix->operands[operation];
+  (void)fprintf(output, "%s (%lld packed, %lld in place so far): ", operation == ESSLA_NORMAL ? "products" : "transposed products",
+                (long long)operand->packed_products, (long long)operand->in_place_products);
+  const char *reason = essla_reason_not_to_pack(matrix, operation);
+  if (operand->is_loaded) (void)fputs("packed\n", output);
+  else if (reason) (void)fprintf(output, "in place, because %s\n", reason);
+  else (void)fputs("the next one packs\n", output);
+  if (operation == ESSLA_TRANSPOSE && matrix->transposed_pattern)
+    (void)fprintf(output, "  transposed pattern: %lld bytes\n", (long long)csr_bytes(matrix, operation));
+  if (!operand->has_plan) return ESSLA_OK;
+
+  Tally tally;
+  TRY(tally_plan(matrix, &operand->plan, true, &tally));
+  (void)fprintf(output, "  packed copy: %lld bytes, %.2f of the CSR matrix's\n", (long long)packed_bytes(&operand->plan),
+                (double)packed_bytes(&operand->plan) / (double)csr_bytes(matrix, ESSLA_NORMAL));
+  if (matrix->kernel != ESSLA_KERNEL_AUTO)
+    (void)fprintf(output, "  the %s kernel is forced wherever it can run\n", essla_kernel_names[matrix->kernel]);
+  describe_tiles(&tally, operand->csr.entries, output);
+  describe_values(&tally, operand->csr.entries, output);
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_describe(const EsslaMatrix *matrix, FILE *output)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(output);
+  const Operand *transposed = &matrix->operands[ESSLA_TRANSPOSE];
+  matrix->backend->describe(&matrix->run, output);
+  TRY(describe_operand(matrix, ESSLA_NORMAL, output));
+  if (transposed->has_plan || transposed->products_on_pattern > 0) TRY(describe_operand(matrix, ESSLA_TRANSPOSE, output));
+  return ESSLA_OK;
+}

@@ -1,0 +1,110 @@
+/* A matrix's settings. One that shapes the packed copy drops it when it changes. */
+#include "core/error.h"
+#include "core/matrix.h"
+#include "core/names.h"
+
+EsslaStatus essla_matrix_set_pack(EsslaMatrix *matrix, EsslaPack pack)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_ENUM(pack, ESSLA_PACK_NEVER);
+  if (pack == ESSLA_PACK_NEVER) essla_forget_plans(matrix);
+  matrix->pack = pack;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_set_threads(EsslaMatrix *matrix, int threads)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE(threads >= 0, "the thread count cannot be %d: give a positive number, or 0 to follow OpenMP", threads);
+  if (threads != matrix->run.threads) essla_forget_plans(matrix);
+  matrix->run.threads = threads;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_set_isa(EsslaMatrix *matrix, EsslaIsa isa)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_ENUM(isa, ESSLA_ISA_AVX512);
+  if (!essla_cpu_has(isa))
+    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "this CPU lacks %s: choose auto or a narrower instruction set", essla_isa_names[isa]);
+  if (isa != matrix->run.isa) essla_forget_plans(matrix);
+  matrix->run.isa = isa;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_set_kernel(EsslaMatrix *matrix, EsslaKernel kernel)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_ENUM(kernel, ESSLA_KERNEL_DENSE);
+  if (kernel != matrix->kernel) essla_forget_plans(matrix);
+  matrix->kernel = kernel;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_set_check(EsslaMatrix *matrix, EsslaCheck check)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_ENUM(check, ESSLA_CHECK_RESULTS);
+  matrix->check = check;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_set_stream(EsslaMatrix *matrix, void *stream)
+{
+  REQUIRE_POINTER(matrix);
+  matrix->run.stream = stream;
+  return ESSLA_OK;
+}
+
+void essla_matrix_set_observer(EsslaMatrix *matrix, EsslaObserver *observer)
+{
+  matrix->observer = observer;
+}
+
+EsslaStatus essla_matrix_get_pack(const EsslaMatrix *matrix, EsslaPack *pack)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(pack);
+  *pack = matrix->pack;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_get_threads(const EsslaMatrix *matrix, int *threads)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(threads);
+  *threads = matrix->run.threads;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_get_isa(const EsslaMatrix *matrix, EsslaIsa *isa)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(isa);
+  *isa = matrix->run.isa;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_get_kernel(const EsslaMatrix *matrix, EsslaKernel *kernel)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(kernel);
+  *kernel = matrix->kernel;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_get_check(const EsslaMatrix *matrix, EsslaCheck *check)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(check);
+  *check = matrix->check;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_get_stream(const EsslaMatrix *matrix, void **stream)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(stream);
+  *stream = matrix->run.stream;
+  return ESSLA_OK;
+}
