@@ -44,6 +44,9 @@ const char *family_generate(const char *name, const FamilyRequest *request, Csr 
 /* Repeats a matrix down the diagonal, each copy scaled by its own factor, to at least the requested nonzeros. */
 const char *family_repeat(const Csr *block, const FamilyRequest *request, Csr *matrix);
 
+/* Bit for bit. */
+bool csr_is_symmetric(const Csr *matrix);
+
 void csr_free(Csr *matrix);
 
 static inline int32_t csr_nonzeros(const Csr *matrix)

@@ -1,0 +1,30 @@
+/* A problem laid out for one layout: the matrix as plain AIJ, and the vectors that all its contenders share. */
+#ifndef BENCH_ARENA_H
+#define BENCH_ARENA_H
+
+#include "machine.h"
+#include "problem.h"
+#include "reference.h"
+
+typedef struct {
+  const Machine   *machine;
+  const Problem   *problem;
+  const Reference *reference; /* filled on rank 0 only */
+  Operation        operation;
+  Layout           layout;
+  MPI_Comm         comm;
+  Csr              own; /* this rank's rows, with global column indices; `columns` counts those that it owns */
+  Mat              aij;
+  Vec              x, z, y; /* z only for OPERATION_ADD */
+} Arena;
+
+/* These are collective on the layout's ranks. */
+
+/* Fills in the rest, given the members up to `layout`. */
+PetscErrorCode ArenaSetUp(Arena *arena);
+PetscErrorCode ArenaDestroy(Arena *arena);
+
+/* If y is wrong, says how on rank 0. */
+PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH]);
+
+#endif

@@ -1,0 +1,70 @@
+#include "gpu.h"
+
+#if PetscDefined(HAVE_CUDA)
+  #include <petscdevice_cuda.h>
+
+PetscErrorCode GpuSynchronize(void)
+{
+  PetscFunctionBeginUser;
+  PetscCallCUDA(cudaDeviceSynchronize());
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuGetName(char *name, size_t room)
+{
+  struct cudaDeviceProp properties;
+  int                   device;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscDeviceInitialize(PETSC_DEVICE_CUDA));
+  PetscCallCUDA(cudaGetDevice(&device));
+  PetscCallCUDA(cudaGetDeviceProperties(&properties, device));
+  PetscCall(
+      PetscSNPrintf(name, room, "%s, cuSPARSE %d.%d.%d", properties.name, CUSPARSE_VER_MAJOR, CUSPARSE_VER_MINOR, CUSPARSE_VER_PATCH));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuMemoryInUse(double *bytes)
+{
+  size_t available, total;
+
+  PetscFunctionBeginUser;
+  PetscCall(GpuSynchronize());
+  PetscCallCUDA(cudaMemGetInfo(&available, &total));
+  *bytes = (double)(total - available);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuUpload(Mat A)
+{
+  const PetscScalar *values;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatSeqAIJCUSPARSEGetArrayRead(A, &values));
+  PetscCall(MatSeqAIJCUSPARSERestoreArrayRead(A, &values));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuTimeCopies(size_t bytes, int passes, double *bandwidth)
+{
+  const int copies = 8; /* to hide the launches */
+  void     *from, *to;
+
+  PetscFunctionBeginUser;
+  PetscCallCUDA(cudaMalloc(&from, bytes));
+  PetscCallCUDA(cudaMalloc(&to, bytes));
+  PetscCallCUDA(cudaMemset(from, 0x5a, bytes));
+  *bandwidth = 0;
+  for (int pass = 0; pass < passes; pass++) {
+    PetscCall(GpuSynchronize());
+    const double start = MPI_Wtime();
+    for (int copy = 0; copy < copies; copy++) PetscCallCUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, NULL));
+    PetscCall(GpuSynchronize());
+    *bandwidth = fmax(*bandwidth, 2.0 * copies * (double)bytes / (MPI_Wtime() - start));
+  }
+  PetscCallCUDA(cudaFree(from));
+  PetscCallCUDA(cudaFree(to));
+  PetscFunctionReturn(0);
+}
+
+#endif

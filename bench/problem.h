@@ -1,0 +1,32 @@
+/* A matrix to race on. Only rank 0 holds its arrays. */
+#ifndef BENCH_PROBLEM_H
+#define BENCH_PROBLEM_H
+
+#include "result.h"
+
+#include <petscmat.h>
+
+typedef struct {
+  char  name[NAME_LENGTH];
+  char  skipped[CAUSE_LENGTH]; /* why there is no matrix, or empty */
+  Group group;
+  int   block_size;
+  bool  symmetric; /* bit for bit */
+  Csr   matrix;
+} Problem;
+
+/* None of these is collective. */
+
+/* The folder may be empty. A family that needs it is then skipped. */
+PetscErrorCode ProblemGenerate(const Family *family, int64_t nonzeros, uint64_t seed, const char *folder, Problem *problem);
+
+/* Copies a sequential AIJ matrix. */
+PetscErrorCode ProblemFromMat(Mat A, const char *name, Group group, Problem *problem);
+
+/* Replaces the matrix by scaled copies of it down the diagonal, unless it is large enough already. */
+PetscErrorCode ProblemRepeat(int64_t nonzeros, uint64_t seed, Problem *problem);
+
+/* A sequential AIJ matrix that borrows the arrays. */
+PetscErrorCode ProblemCreateMat(const Problem *problem, Mat *A);
+
+#endif

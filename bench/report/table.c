@@ -1,0 +1,101 @@
+/* The table of results: a line for each race and layout. */
+#include "report.h"
+
+enum { NAME_WIDTH = 26, RATIO_WIDTH = 11 };
+
+LayoutLabel ReportLayoutLabel(const Bench *bench, Layout layout)
+{
+  LayoutLabel label = {"gpu"};
+
+  if (layout != LAYOUT_GPU)
+    snprintf(label.text, sizeof label.text, "%d %s", layout == LAYOUT_CORE ? 1 : bench->machine.ranks, layout_names[layout]);
+  return label;
+}
+
+void ReportPrintHeading(const Bench *bench)
+{
+  printf("ESSLA %s, PETSc %d.%d.%d", ESSLA_VERSION, PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, PETSC_VERSION_SUBMINOR);
+  if (bench->mkl[0]) printf(", MKL %s", bench->mkl);
+  if (bench->gpu[0]) printf(", %s", bench->gpu);
+  printf("\nBandwidth in GB/s:");
+  for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
+    if (bench->layouts & BIT(layout) && !isnan(bench->machine.bandwidth[layout]))
+      printf("  %s %.1f", ReportLayoutLabel(bench, layout).text, bench->machine.bandwidth[layout] / 1e9);
+  printf("\nTimes are medians of %d rounds. Under a peer: its time over ESSLA's, the spread in percent, and * for a loss.\n"
+         "pack, new: analysis and packing, and new values, in products. bytes: packed over CSR. bw: ESSLA's share of the bandwidth.\n",
+         (int)bench->settings.rounds);
+  fflush(stdout);
+}
+
+static bool OnGpu(const Result *result)
+{
+  return result->layouts & BIT(LAYOUT_GPU);
+}
+
+static bool HasColumn(const Result *result, Peer peer)
+{
+  return result->peers & BIT(peer) && OnGpu(result) == !!(GPU_PEERS & BIT(peer));
+}
+
+static void PrintColumnTitles(const Result *result)
+{
+  printf("\n%-*s %-9s %9s %-9s %9s %9s", NAME_WIDTH, result->section, "operation", "nonzeros", "on", "essla us",
+         OnGpu(result) ? "aijcu. us" : "aij us");
+  for (Peer peer = 0; peer < PEER_ESSLA; peer++)
+    if (HasColumn(result, peer)) printf(" %*s", RATIO_WIDTH, peer_names[peer]);
+  printf(" %6s %5s %5s %7s %4s\n", "pack", "new", "bytes", "peak MB", "bw %");
+}
+
+static void PrintFigure(int width, int decimals, double figure)
+{
+  if (isnan(figure)) printf(" %*s", width, "-");
+  else printf(" %*.*f", width, decimals, figure);
+}
+
+static void PrintTime(const Timing *timing)
+{
+  if (timing && timing->failure[0]) printf(" %9s", "FAILED");
+  else if (timing) PrintFigure(9, timing->seconds < 1e-4 ? 2 : 0, timing->seconds * 1e6);
+  else PrintFigure(9, 0, NAN);
+}
+
+static void PrintRatio(const Result *result, Layout layout, Peer peer)
+{
+  const Timing *rival = result_rival(result, layout, BIT(peer));
+  const double  ratio = result_speedup(result, layout, BIT(peer));
+
+  if (!rival || isnan(ratio)) printf(" %*s", RATIO_WIDTH, rival && rival->failure[0] ? "FAILED" : "-");
+  else printf(" %6.2f%c%3.0f%%", ratio, ratio < 1 ? '*' : ' ', 100 * hypot(rival->spread, result->timing[layout][PEER_ESSLA].spread));
+}
+
+static void PrintLine(const Bench *bench, const Result *result, Layout layout)
+{
+  const Packing *packing = &result->packing[layout];
+
+  printf("%-*s %-9s %9d %-9s", NAME_WIDTH, result->name, operation_names[result->operation], result->nonzeros,
+         ReportLayoutLabel(bench, layout).text);
+  PrintTime(&result->timing[layout][PEER_ESSLA]);
+  PrintTime(result_rival(result, layout, DEFAULT_PEERS));
+  for (Peer peer = 0; peer < PEER_ESSLA; peer++)
+    if (HasColumn(result, peer)) PrintRatio(result, layout, peer);
+  PrintFigure(6, 1, result_in_products(result, layout, packing->analysis_seconds));
+  PrintFigure(5, 1, result_in_products(result, layout, packing->new_values_seconds));
+  PrintFigure(5, 2, result_packed_share(result, layout));
+  PrintFigure(7, 0, packing->peak_bytes / 1e6);
+  PrintFigure(4, 0, 100 * result_byte_rate(result, layout, PEER_ESSLA) / bench->machine.bandwidth[layout]);
+  putchar('\n');
+  for (Peer peer = 0; peer < PEER_COUNT; peer++)
+    if (result->timing[layout][peer].failure[0]) printf("  %s FAILED: %s\n", peer_names[peer], result->timing[layout][peer].failure);
+}
+
+void ReportPrintLatest(const Bench *bench)
+{
+  const Result *result = &bench->results[bench->result_count - 1];
+
+  if (result == bench->results || strcmp(result[-1].section, result->section) != 0 || OnGpu(&result[-1]) != OnGpu(result))
+    PrintColumnTitles(result);
+  if (result->skipped[0]) printf("%-*s %-9s skipped: %s\n", NAME_WIDTH, result->name, operation_names[result->operation], result->skipped);
+  for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
+    if (result->timing[layout][PEER_ESSLA].entered) PrintLine(bench, result, layout);
+  fflush(stdout);
+}

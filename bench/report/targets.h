@@ -1,0 +1,46 @@
+/* The project's performance targets, and how a run stands against each. It needs no PETSc. */
+#ifndef BENCH_REPORT_TARGETS_H
+#define BENCH_REPORT_TARGETS_H
+
+#include "../result.h"
+
+/* A speed-up must reach its goal. The others must stay within it. */
+typedef enum { MEASURE_SPEEDUP, MEASURE_ANALYSIS, MEASURE_NEW_VALUES, MEASURE_PACKED_SHARE } Measure;
+
+/* The results that a target is about. */
+typedef struct {
+  unsigned    operations, groups;
+  const char *family;  /* NULL for any */
+  int         members; /* of a geometric mean, out of cache; 0 to take the worst result instead, in cache or out */
+} Scope;
+
+typedef struct {
+  const char *label;
+  unsigned    layouts;
+  Scope       scope;
+  Measure     measure;
+  unsigned    peers; /* a speed-up is over the fastest of these */
+  double      goal;
+} Target;
+
+typedef enum { VERDICT_NOT_RUN, VERDICT_MET, VERDICT_MISSED, VERDICT_PARTIAL, VERDICT_FAILED, VERDICT_COUNT } Verdict;
+
+typedef struct {
+  Verdict       verdict;
+  double        figure;
+  const Result *worst; /* NULL for a mean */
+} Standing;
+
+extern const Target      targets[];
+extern const int         target_count;
+extern const char *const verdict_names[VERDICT_COUNT];
+
+/* What a run left out, as far as its results cannot show it. */
+typedef struct {
+  bool matrices, real_matrices;
+  bool size; /* the matrices may not have been out of cache */
+} Omissions;
+
+Standing target_judge(const Target *target, Layout layout, const Result *results, int count, Omissions omissions);
+
+#endif

@@ -1,0 +1,120 @@
+#include "settings.h"
+
+#include <sys/stat.h>
+
+static const char *const device_names[DEVICE_COUNT] = {"cpu", "cuda"};
+static const char *const suite_names[SUITE_COUNT]   = {"spmv", "prolongators", "end-to-end"};
+
+/* The sizes are well beyond the last-level caches, but for the solvers', which keeps their set-up short. */
+static const Settings defaults = {
+    .devices         = BIT(ESSLA_DEVICE_CPU) | (PetscDefined(HAVE_CUDA) ? BIT(ESSLA_DEVICE_CUDA) : 0),
+    .layouts         = CPU_LAYOUTS,
+    .peers           = BIT(PEER_ESSLA) - 1,
+    .suites          = BIT(SUITE_COUNT) - 1,
+    .families        = BIT(FAMILY_CHOICES) - 1,
+    .nonzeros        = {25000000, 50000000},
+    .repeat_nonzeros = {12000000, 25000000},
+    .solver_nonzeros = 2000000,
+    .rounds          = 9,
+    .seed            = 1,
+    .real_pattern    = "*",
+};
+
+/* Reads a list of names, separated by commas, as a set. */
+static PetscErrorCode GetSet(MPI_Comm comm, const char *option, const char *const names[], int count, unsigned *set)
+{
+  char      text[1024], choices[1024] = "", *rest = NULL;
+  PetscBool given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, option, text, sizeof text, &given));
+  if (!given) PetscFunctionReturn(0);
+  for (int i = 0; i < count; i++) {
+    PetscCall(PetscStrlcat(choices, i ? ", " : "", sizeof choices));
+    PetscCall(PetscStrlcat(choices, names[i], sizeof choices));
+  }
+  *set = 0;
+  for (const char *word = strtok_r(text, ",", &rest); word; word = strtok_r(NULL, ",", &rest)) {
+    int i = 0;
+
+    while (i < count && strcmp(word, names[i]) != 0) i++;
+    PetscCheck(i < count, comm, PETSC_ERR_USER_INPUT, "%s does not know '%s'; choose from %s", option, word, choices);
+    *set |= BIT(i);
+  }
+  PetscCheck(*set, comm, PETSC_ERR_USER_INPUT, "%s needs a list of names from %s", option, choices);
+  PetscFunctionReturn(0);
+}
+
+/* Reads a whole number, which may be written as 25e6. */
+static PetscErrorCode GetCount(MPI_Comm comm, const char *option, int64_t most, int64_t *count)
+{
+  char      text[64], *end = NULL;
+  PetscBool given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, option, text, sizeof text, &given));
+  if (!given) PetscFunctionReturn(0);
+  const double value = strtod(text, &end);
+  PetscCheck(!*end && value >= 1 && value <= (double)most && value == floor(value), comm, PETSC_ERR_USER_INPUT,
+             "%s needs a whole number from 1 to %lld, not '%s'", option, (long long)most, text);
+  *count = (int64_t)value;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode GetText(MPI_Comm comm, const char *option, char *text, size_t room)
+{
+  char      value[PETSC_MAX_PATH_LEN];
+  PetscBool given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, option, value, sizeof value, &given));
+  PetscCheck(!given || value[0], comm, PETSC_ERR_USER_INPUT, "%s needs a value", option);
+  if (given) PetscCall(PetscStrncpy(text, value, room));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode GetMatrixOptions(MPI_Comm comm, Settings *settings)
+{
+  const char *family_names[FAMILY_CHOICES] = {[FAMILY_REAL] = "real", [FAMILY_REPEATED] = "repeated"};
+  struct stat folder;
+
+  PetscFunctionBeginUser;
+  for (int i = 0; i < FAMILY_COUNT; i++) family_names[i] = families[i].name;
+  PetscCall(GetSet(comm, "-bench_suites", suite_names, SUITE_COUNT, &settings->suites));
+  PetscCall(GetSet(comm, "-bench_families", family_names, FAMILY_CHOICES, &settings->families));
+  PetscCall(GetText(comm, "-bench_real", settings->real_pattern, sizeof settings->real_pattern));
+  PetscCall(GetText(comm, "-bench_matrices", settings->folder, sizeof settings->folder));
+  PetscCheck(!settings->folder[0] || (!stat(settings->folder, &folder) && S_ISDIR(folder.st_mode)), comm, PETSC_ERR_USER_INPUT,
+             "-bench_matrices: %s is not a folder", settings->folder);
+  PetscCall(GetCount(comm, "-bench_solver_nonzeros", INT32_MAX, &settings->solver_nonzeros));
+  settings->partial = settings->suites != defaults.suites || settings->families != defaults.families || !settings->folder[0] ||
+                      strcmp(settings->real_pattern, defaults.real_pattern) != 0;
+  for (int device = 0; device < DEVICE_COUNT; device++)
+    PetscCall(GetCount(comm, "-bench_nonzeros", INT32_MAX, &settings->nonzeros[device]));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SettingsFromOptions(MPI_Comm comm, bool with_suites, Settings *settings)
+{
+  PetscBool devices_given;
+
+  PetscFunctionBeginUser;
+  *settings = defaults;
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-bench_devices", &devices_given));
+  settings->devices_given = devices_given;
+  PetscCall(GetSet(comm, "-bench_devices", device_names, DEVICE_COUNT, &settings->devices));
+  PetscCall(GetSet(comm, "-bench_layouts", layout_names, LAYOUT_GPU, &settings->layouts));
+  PetscCall(GetSet(comm, "-bench_peers", peer_names, PEER_ESSLA, &settings->peers));
+  PetscCall(GetCount(comm, "-bench_rounds", MOST_ROUNDS, &settings->rounds));
+  PetscCall(GetCount(comm, "-bench_seed", INT32_MAX, &settings->seed));
+  PetscCall(GetText(comm, "-bench_json", settings->json, sizeof settings->json));
+  for (int device = 0; device < DEVICE_COUNT; device++)
+    PetscCall(GetCount(comm, "-bench_repeat_nonzeros", INT32_MAX, &settings->repeat_nonzeros[device]));
+  if (with_suites) PetscCall(GetMatrixOptions(comm, settings));
+  PetscFunctionReturn(0);
+}
+
+bool SettingsUndersized(const Settings *settings, EsslaDevice device)
+{
+  return settings->nonzeros[device] < defaults.nonzeros[device] || settings->repeat_nonzeros[device] < defaults.repeat_nonzeros[device];
+}
