@@ -77,6 +77,7 @@ static PetscErrorCode CountBytes(const Contender *contender, EsslaCount which, d
   PetscFunctionBeginUser;
   PetscCall(MatESSLAGetCount(contender->data, CoreOperation(contender->arena), which, &count));
   *bytes = (double)count;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, bytes, 1, MPI_DOUBLE, MPI_SUM, contender->arena->comm));
   PetscFunctionReturn(0);
 }
 

@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Tiny runs of essla-bench and essla bench. They check what is reported, never how fast it was.
+# shellcheck disable=SC2317,SC2016 # check calls the functions; jq has variables of its own
+. tests/checks.bash
+command -v jq > /dev/null || { skip "the benchmark's reports, as jq is not installed"; finish; }
+
+bench=$BUILD/essla-bench
+tiny=(-bench_devices "$DEVICE" -bench_rounds 1 -bench_repeat_nonzeros 2e4)
+tiny_suites=("${tiny[@]}" -bench_nonzeros 2e4 -bench_solver_nonzeros 2e4)
+if [ "$DEVICE" = cuda ]; then ranks=1 layout=gpu peer=aijcusparse; else ranks=2 layout=ranks peer=aij; fi
+
+# runs JSON RANKS COMMAND...
+runs() {
+  if [ "$2" = 1 ]; then on_ranks "${@:2}" -bench_json "$1"; else on_ranks "$2" --bind-to none "${@:3}" -bench_json "$1"; fi > table
+}
+
+# holds JSON FILTER
+holds() {
+  jq -e --arg layout "$layout" --arg peer "$peer" "$2" "$1" || { cat table; false; }
+}
+
+# refuses CAUSE OPTION...
+refuses() {
+  "$bench" "${tiny_suites[@]}" "${@:2}" > /dev/null 2> errors
+  local status=$?
+  cat errors
+  [[ $status = 1 && $(< errors) == *essla:\ *$1* ]]
+}
+
+odd_name=$'a "b\\\té'
+mkdir matrices
+printf '%s\n' '%%MatrixMarket matrix coordinate real general' '3 5 4' '1 1 1.5' '1 5 -2' '3 2 0.1' '3 4 7' > "matrices/$odd_name.mtx"
+printf '%s\n' '%%MatrixMarket matrix coordinate complex general' '1 1 1' '1 1 1 2' > matrices/complex.mtx
+
+check "every suite runs" runs all.json "$ranks" "$bench" "${tiny_suites[@]}" -bench_families lap7,fem3,tet,rmat,real,repeated
+check "every contender is timed and right" holds all.json \
+  '.finished and ([.results[].layouts[].contenders[]] | length > 20 and all(.failure == null and .seconds > 0))'
+check "every operation is raced" holds all.json \
+  '[.results[] | select(.layouts[$layout].speedup[$peer]) | .operation] | unique == if $layout == "gpu"
+   then ["add", "mult", "transpose"] else ["add", "assembly", "gmres", "mult", "newton", "transpose"] end'
+check "a speed-up is the ratio of the times" holds all.json \
+  '.results[0].layouts[$layout] | .speedup[$peer] * .contenders.essla.seconds / .contenders[$peer].seconds - 1 | fabs < 1e-9'
+check "the families are packed" holds all.json \
+  '[.results[] | select(.section == "families") | .layouts[]] | length >= 3 and all(.packed_bytes > 0 and .analysis_products >= 0)'
+check "without the folder its rows are skipped" holds all.json '[.results[] | select(.skipped) | .name] | unique == ["real", "tet"]'
+check "a tiny run meets no target" holds all.json '[.targets[].layouts[].verdict] | unique == ["not run", "partial"]'
+check "the table ends with the targets" grep -q '^any one matrix over aij.*partial' table
+
+check "real matrices run" runs real.json "$ranks" "$bench" "${tiny_suites[@]}" -bench_families real,repeated -bench_matrices matrices
+check "as they are and repeated, under their own names" holds real.json \
+  '[.results[] | select(.name == "a \"b\\\té") | .nonzeros] == [4, 20000]'
+check "a complex one is skipped" holds real.json '[.results[] | select(.name == "complex") | .skipped | test("complex")] == [true, true]'
+
+for count in $(seq "$ranks"); do
+  check "essla bench on $count ranks" runs "tool$count.json" "$count" "$BUILD/essla" bench "matrices/$odd_name.mtx" "${tiny[@]}"
+  check "essla bench on $count ranks races the file" holds "tool$count.json" \
+    '[.results[].nonzeros] == [4, 20000] and ([.results[].layouts[].speedup[$peer]] | length >= 2 and all(. > 0))'
+done
+
+check "an unknown family" refuses "'lap9'; choose from lap7" -bench_families lap7,lap9
+check "a size that is no number" refuses "-bench_rounds needs a whole number" -bench_rounds many
+check "a missing folder" refuses "absent is not a folder" -bench_matrices absent
+check "a folder without the mesh" refuses "cannot open the mesh" -bench_matrices matrices -bench_families tet
+check "a name that matches nothing" refuses "no file matches" -bench_matrices matrices -bench_families real -bench_real other
+check "a JSON file that cannot be written" refuses "cannot write absent/out.json" -bench_json absent/out.json
+finish
