@@ -12,9 +12,6 @@ include $(wildcard src/*/rules.mk src/mat/impls/essla/rules.mk bench/rules.mk ex
 include config/settings.mk
 include config/lint.mk
 
-# The benchmarks use the command's reader, and the command runs their race.
-$(BUILD)/essla: $(RACE_OBJECTS)
-
 install: all
 	install -d $(addprefix $(DESTDIR)$(PREFIX)/,bin include lib)
 	install $(BUILD)/essla $(DESTDIR)$(PREFIX)/bin

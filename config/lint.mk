@@ -37,3 +37,11 @@ $(filter tidy-$1/%,$(TIDY_KERNELS)): tidy-$1/%:
 	@$$(call tidy,$$*,-DISA=$1 $$(ISA_FLAGS_$1))
 endef
 $(foreach isa,$(CPU_ISAS),$(eval $(call tidy_kernel_rule,$(isa))))
+
+# Compiles the C code that only a CUDA-enabled PETSc selects, without building such a PETSc: every one has the same headers.
+CUDA_ONLY_C     = $(shell grep -l HAVE_CUDA $(C_SOURCES))
+CUDA_ONLY_FLAGS = -isystem $(CUDA_ROOT)/include -DPETSC_HAVE_CUDA=1 -DPETSC_HAVE_CUPM=1 -DPETSC_HAVE_DEVICE=1 '-DPETSC_PKG_CUDA_VERSION_GE(...)=1'
+
+.PHONY: lint-cuda
+lint-cuda:
+	$(PETSC_CC) $(C_FLAGS) $(PETSC_CFLAGS) $(CUDA_ONLY_FLAGS) -fsyntax-only $(CUDA_ONLY_C)
