@@ -51,8 +51,8 @@ SHARED_RULE bool find_mirror(const Tile *panels, const uint8_t *pattern, int fir
     const Diagonal *upper  = find_stored_diagonal(source, pattern, -lower->offset);
     if (!upper) return false;
     const int     skipped = part == 0 ? entries_before(upper, shift) : 0;
-    const int64_t run     = (source->value_offset - panels[panel].value_offset) / 8 + upper->run[0] + skipped;
-    if (skipped + mirror->entries[part] > entries_before(upper, PANEL_ROWS) || run < INT32_MIN) return false;
+    const int64_t run     = (source->value_offset - panels[panel].value_offset) / 8 + upper->run.start + skipped;
+    if (skipped + mirror->entries[part] > entries_before(upper, PANEL_ROWS) || run < -INT32_MAX / 2) return false;
     mirror->run[part] = (int32_t)run;
   }
   return true;
@@ -60,8 +60,8 @@ SHARED_RULE bool find_mirror(const Tile *panels, const uint8_t *pattern, int fir
 
 SHARED_RULE void use_mirror(Diagonal *lower, const Mirror *mirror)
 {
-  lower->storage = STORAGE_MIRROR;
-  lower->split   = (uint16_t)mirror->split;
-  lower->run[0]  = mirror->run[0];
-  lower->run[1]  = mirror->run[1];
+  lower->storage   = STORAGE_MIRROR;
+  lower->split     = (uint16_t)mirror->split;
+  lower->run.start = mirror->run[0];
+  lower->run.jump  = mirror->run[1] - mirror->run[0] - mirror->entries[0];
 }

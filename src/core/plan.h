@@ -6,12 +6,13 @@
 typedef struct {
   TileRules rules;
   int32_t   panels, segments;
-  Tile     *tiles; /* the panels, then the segments */
+  int       block, most_diagonals; /* the largest in any panel */
+  Tile     *tiles;                 /* the panels, then the segments */
   uint8_t  *pattern, *values;
   double   *partial_sums; /* one for each segment */
-  int64_t   pattern_bytes, value_bytes;
+  int64_t   pattern_bytes, value_bytes, schedule_bytes;
   void     *schedule; /* the backend's own */
 } Plan;
 
-/* Turns a signature into panels, and sets the plan's segment count and the panels' share of its pattern bytes. */
+/* Turns a signature into panels, and sets the plan's counts. Its pattern bytes are then the panels' alone. */
 void essla_lay_out_panels(const Csr *csr, const Shape *signature, Plan *plan, Tile *panels);

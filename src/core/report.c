@@ -10,7 +10,6 @@ typedef struct {
   int64_t tiles_by_form[FORMS], by_form[FORMS], pattern_bytes_by_form[FORMS];
   int64_t by_coding[CODINGS], constant, mirrored;
   int64_t split_rows;
-  int     block;
 } Tally;
 
 static void tally_tile(const Tile *tile, const uint8_t *pattern, Tally *tally)
@@ -20,7 +19,6 @@ static void tally_tile(const Tile *tile, const uint8_t *pattern, Tally *tally)
   tally->by_form[tile->form] += tile->entries;
   tally->pattern_bytes_by_form[tile->form] += pattern_bytes(tile);
   tally->by_coding[tile->coding] += tile->entries;
-  tally->block = LARGER(tally->block, tile->block);
   if (is_segment(tile)) tally->split_rows += tile->segment.piece == 1;
   if (tile->form != ESSLA_KERNEL_DIAGONAL || !pattern) return;
   const Diagonal *diagonals = (const Diagonal *)(pattern + tile->index_offset);
@@ -50,7 +48,7 @@ static EsslaStatus tally_plan(const EsslaMatrix *matrix, const Plan *plan, bool 
 static int64_t packed_bytes(const Plan *plan)
 {
   return ((int64_t)plan->panels + plan->segments) * (int64_t)sizeof(Tile) + plan->segments * (int64_t)sizeof(double) + plan->pattern_bytes +
-         plan->value_bytes;
+         plan->value_bytes + plan->schedule_bytes;
 }
 
 static int64_t csr_bytes(const EsslaMatrix *matrix, EsslaOperation operation)
@@ -95,7 +93,7 @@ EsslaStatus essla_matrix_count_tiles(const EsslaMatrix *matrix, EsslaOperation o
   return ESSLA_OK;
 }
 
-static void describe_tiles(const Tally *tally, double entries, FILE *output)
+static void describe_tiles(const Tally *tally, int block, double entries, FILE *output)
 {
   static const char *const reasons[FORMS] = {
       [ESSLA_KERNEL_DIAGONAL] = "the rows share their offsets from the diagonal",
@@ -109,7 +107,7 @@ static void describe_tiles(const Tally *tally, double entries, FILE *output)
     (void)fprintf(output, "  %-8s %8lld tiles, %5.1f%% of the entries, %.2f index bytes each: %s", essla_kernel_names[form],
                   (long long)tally->tiles_by_form[form], 100 * (double)tally->by_form[form] / entries,
                   (double)tally->pattern_bytes_by_form[form] / (double)tally->by_form[form], reasons[form]);
-    if (form == ESSLA_KERNEL_BLOCK) (void)fprintf(output, " of %d x %d", tally->block, tally->block);
+    if (form == ESSLA_KERNEL_BLOCK) (void)fprintf(output, " of %d x %d", block, block);
     (void)fputc('\n', output);
   }
   if (tally->split_rows) (void)fprintf(output, "  rows split over several tiles: %lld\n", (long long)tally->split_rows);
@@ -154,7 +152,7 @@ static EsslaStatus describe_operand(const EsslaMatrix *matrix, EsslaOperation op
                 (double)packed_bytes(&operand->plan) / (double)csr_bytes(matrix, ESSLA_NORMAL));
   if (matrix->kernel != ESSLA_KERNEL_AUTO)
     (void)fprintf(output, "  the %s kernel is forced wherever it can run\n", essla_kernel_names[matrix->kernel]);
-  describe_tiles(&tally, operand->csr.entries, output);
+  describe_tiles(&tally, operand->plan.block, operand->csr.entries, output);
   describe_values(&tally, operand->csr.entries, output);
   return ESSLA_OK;
 }

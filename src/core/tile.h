@@ -58,8 +58,11 @@ typedef struct {
   uint16_t storage;          /* a Storage */
   uint16_t split;            /* the row where the second run starts; PANEL_ROWS if there is none */
   union {
-    double  constant;
-    int32_t run[2]; /* positions, from the tile's first value */
+    double constant;
+    struct {
+      int32_t start; /* of the first run, counted from the tile's first value */
+      int32_t jump;  /* from the end of the first run to the start of the second */
+    } run;
   };
 } Diagonal;
 

@@ -73,6 +73,8 @@ void essla_lay_out_panels(const Csr *csr, const Shape *signature, Plan *plan, Ti
   for (int32_t p = 0; p < plan->panels; p++) {
     panels[p].index_offset        = plan->pattern_bytes;
     panels[p].panel.first_segment = plan->segments;
+    plan->block                   = LARGER(plan->block, panels[p].block);
+    plan->most_diagonals          = LARGER(plan->most_diagonals, panels[p].panel.diagonals);
     plan->pattern_bytes += pattern_bytes(&panels[p]);
     plan->segments += segments_taken(&panels[p], &signature[p], &plan->rules);
   }

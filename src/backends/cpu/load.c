@@ -107,7 +107,7 @@ static void arrange_diagonals(const Loader *loader, const Tile *tile, Diagonal *
     diagonals[d].storage = constant ? STORAGE_CONSTANT : STORAGE_OWN;
     diagonals[d].split   = PANEL_ROWS;
     if (constant) diagonals[d].constant = values[0];
-    else diagonals[d].run[0] = start[d];
+    else diagonals[d].run.start = start[d];
     start[d + 1] = start[d] + (constant ? 0 : count);
   }
 }
@@ -140,7 +140,7 @@ static int64_t load_diagonals(const Loader *loader, Tile *tile)
   for (int d = tile->panel.diagonals - 1; d >= 0; d--) {
     const double *values = loader->arranged + start[d];
     if (diagonals[d].storage == STORAGE_CONSTANT || try_mirror(loader, tile, &diagonals[d], values)) continue;
-    diagonals[d].run[0] = stored;
+    diagonals[d].run.start = stored;
     memcpy((double *)coded + stored, values, (size_t)(start[d + 1] - start[d]) * sizeof *values);
     stored += start[d + 1] - start[d];
   }

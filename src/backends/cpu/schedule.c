@@ -54,7 +54,7 @@ static void share_out(const Tile *tiles, Range all, bool segments, Schedule *sch
   }
 }
 
-static EsslaStatus list_split_rows(const Plan *plan, Schedule *schedule)
+static EsslaStatus list_split_rows(Plan *plan, Schedule *schedule)
 {
   const Tile *segments = plan->tiles + plan->panels;
   size_t      count    = 0;
@@ -62,6 +62,7 @@ static EsslaStatus list_split_rows(const Plan *plan, Schedule *schedule)
   TRY(essla_allocate(count * sizeof *schedule->split_rows, &schedule->split_rows));
   for (int32_t s = 0; s < plan->segments; s++)
     if (segments[s].segment.piece == 1) schedule->split_rows[schedule->split_row_count++] = s - 1;
+  plan->schedule_bytes += (int64_t)(count * sizeof *schedule->split_rows);
   return ESSLA_OK;
 }
 
@@ -72,6 +73,7 @@ EsslaStatus essla_cpu_schedule(int threads, Plan *plan)
   TRY(essla_allocate(bytes, &plan->schedule));
   Schedule *schedule    = memset(plan->schedule, 0, bytes);
   schedule->share_count = threads;
+  plan->schedule_bytes  = (int64_t)bytes;
   share_out(plan->tiles, (Range){0, plan->panels}, false, schedule);
   share_out(plan->tiles, (Range){plan->panels, plan->panels + plan->segments}, true, schedule);
   int64_t room = 0;

@@ -17,15 +17,13 @@ INLINE uint64_t rows_in_chunk(const Diagonal *diagonal, int first)
 INLINE int64_t add_run(Coding coding, const uint8_t *values, int64_t position, int64_t ahead, uint64_t rows, const double *x, Vec *sums)
 {
   if (rows == WHOLE_CHUNK) {
-    UNROLL for (int v = 0; v < VECTORS; v++)
-    {
+    UNROLLED_FOR (int v = 0; v < VECTORS; v++) {
       sums[v] = vec_fma(decode(coding, values, position + v * LANES, ahead), vec_load(x + v * LANES), sums[v]);
     }
     return position + CHUNK;
   }
   if (rows == 0) return position;
-  UNROLL for (int v = 0; v < VECTORS; v++)
-  {
+  UNROLLED_FOR (int v = 0; v < VECTORS; v++) {
     position = add_present(coding, values, position, ahead, rows >> v * LANES & ALL_LANES, x + v * LANES, &sums[v]);
   }
   return position;
@@ -34,15 +32,14 @@ INLINE int64_t add_run(Coding coding, const uint8_t *values, int64_t position, i
 INLINE void finish_chunk(const Vec *sums, int64_t first_row, int rows, Vectors vectors)
 {
   if (rows >= CHUNK) {
-    UNROLL for (int v = 0; v < VECTORS; v++)
-    {
+    UNROLLED_FOR (int v = 0; v < VECTORS; v++) {
       const int64_t row = first_row + v * LANES;
       vec_store(vectors.y + row, sums[v] + (vectors.z ? vec_load(vectors.z + row) : vec_splat(0)));
     }
     return;
   }
   double last[CHUNK];
-  UNROLL for (int v = 0; v < VECTORS; v++) vec_store(last + v * LANES, sums[v]);
+  UNROLLED_FOR (int v = 0; v < VECTORS; v++) vec_store(last + v * LANES, sums[v]);
   for (int row = 0; row < rows; row++) finish_row(vectors, first_row + row, last[row]);
 }
 
@@ -52,11 +49,11 @@ INLINE void multiply(Coding coding, const Tile *tile, const Diagonal *diagonals,
   const int64_t ahead = LARGER(tile->value_offset - tile[tile->first_row ? -1 : 0].value_offset, PREFETCH_BYTES);
   const int     count = tile->panel.diagonals;
   int64_t       position[MOST_DIAGONALS];
-  for (int d = 0; d < count; d++) position[d] = diagonals[d].run[0];
+  for (int d = 0; d < count; d++) position[d] = diagonals[d].run.start;
 
   for (int first = 0; first < tile->panel.rows; first += CHUNK) {
     Vec sums[VECTORS];
-    UNROLL for (int v = 0; v < VECTORS; v++) sums[v] = vec_splat(0);
+    UNROLLED_FOR (int v = 0; v < VECTORS; v++) sums[v] = vec_splat(0);
     for (int d = 0; d < count; d++) {
       const Diagonal *diagonal = &diagonals[d];
       const double   *x        = vectors.x + ((int64_t)tile->first_row + first + diagonal->offset);
@@ -68,8 +65,7 @@ INLINE void multiply(Coding coding, const Tile *tile, const Diagonal *diagonals,
       const unsigned split = (unsigned)(diagonal->split - first);
       if (coding == CODING_FP64 && split < CHUNK) {
         const uint64_t before = rows & (((uint64_t)1 << split) - 1);
-        add_run(coding, values, position[d], ahead, before, x, sums);
-        position[d] = diagonal->run[1];
+        position[d]           = add_run(coding, values, position[d], ahead, before, x, sums) + diagonal->run.jump;
         rows ^= before;
       }
       position[d] = add_run(coding, values, position[d], ahead, rows, x, sums);

@@ -37,8 +37,7 @@ INLINE double dense(Coding coding, const Tile *tile, const uint64_t *present, co
   int64_t position   = 0;
   for (int32_t first = 0; first < tile->segment.span; first += 64) {
     const uint64_t word = present[first / 64];
-    UNROLL for (int v = 0; v < 64 / LANES; v++)
-    {
+    UNROLLED_FOR (int v = 0; v < 64 / LANES; v++) {
       position =
           add_present(coding, values, position, PREFETCH_BYTES, word >> v * LANES & ALL_LANES, x + first + v * LANES, &sums[v % SUMS]);
     }

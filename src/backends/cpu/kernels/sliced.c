@@ -15,29 +15,25 @@ INLINE void multiply_slice(Coding coding, int block, int index_bytes, const Tile
 {
   Ints length[PARTS], column[PARTS];
   Vec  sums[PARTS][LARGEST_BLOCK];
-  UNROLL for (int part = 0; part < PARTS; part++)
-  {
-    length[part]                                         = ints_load_8(lengths + part * LANES);
-    column[part]                                         = ints_splat(tile->base_column);
-    UNROLL for (int r = 0; r < block; r++) sums[part][r] = vec_splat(0);
+  UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+    length[part] = ints_load_8(lengths + part * LANES);
+    column[part] = ints_splat(tile->base_column);
+    UNROLLED_FOR (int r = 0; r < block; r++) sums[part][r] = vec_splat(0);
   }
   for (int step = 0; step < lengths[0]; step++) {
     Mask busy[PARTS];
     int  lanes = 0;
-    UNROLL for (int part = 0; part < PARTS; part++)
-    {
+    UNROLLED_FOR (int part = 0; part < PARTS; part++) {
       busy[part]   = ints_greater(length[part], ints_splat(step));
       column[part] = ints_add(column[part], ints_load(cursor->columns + part * LANES * index_bytes, index_bytes));
       lanes += mask_count(busy[part]);
     }
     prefetch(cursor->columns, PREFETCH_BYTES / 2);
     cursor->columns += lanes * index_bytes;
-    UNROLL for (int part = 0; part < PARTS; part++)
-    {
+    UNROLLED_FOR (int part = 0; part < PARTS; part++) {
       for (int c = 0; c < block; c++) {
         const Vec gathered = vec_gather(busy[part], x + c, column[part]);
-        UNROLL for (int r = 0; r < block; r++)
-        {
+        UNROLLED_FOR (int r = 0; r < block; r++) {
           const Vec value = decode(coding, values, cursor->position + (r * block + c) * lanes + part * LANES, PREFETCH_BYTES);
           sums[part][r]   = vec_fma_masked(busy[part], value, gathered, sums[part][r]);
         }
@@ -45,9 +41,8 @@ INLINE void multiply_slice(Coding coding, int block, int index_bytes, const Tile
     }
     cursor->position += block * block * lanes;
   }
-  UNROLL for (int part = 0; part < PARTS; part++)
-  {
-    UNROLL for (int r = 0; r < block; r++) vec_store(&out[r][first + part * LANES], sums[part][r]);
+  UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+    UNROLLED_FOR (int r = 0; r < block; r++) vec_store(&out[r][first + part * LANES], sums[part][r]);
   }
 }
 
@@ -61,7 +56,7 @@ INLINE void multiply(Coding coding, int block, int index_bytes, const Tile *tile
   for (int first = 0; first < kept; first += SLICE_ROWS)
     multiply_slice(coding, block, index_bytes, tile, header->length + first, values, &cursor, vectors.x, sums, first);
   for (int sorted = 0; sorted < kept; sorted++) {
-    UNROLL for (int r = 0; r < block; r++) finish_row(vectors, tile->first_row + header->row[sorted] * block + r, sums[r][sorted]);
+    UNROLLED_FOR (int r = 0; r < block; r++) finish_row(vectors, tile->first_row + header->row[sorted] * block + r, sums[r][sorted]);
   }
 }
 

@@ -8,7 +8,7 @@
 #include "backends/cpu/kernels.h"
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLLED_FOR _Pragma("GCC unroll 16") for
 
 typedef unsigned Mask;
 

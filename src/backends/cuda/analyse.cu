@@ -1,0 +1,195 @@
+// Surveying the pattern, and packing it into tiles. A block takes a panel, with a thread for each row, or a warp a segment.
+#include "backends/cuda/slices.cuh"
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+
+namespace essla
+{
+
+// A panel's distinct offsets. Every thread may add one more before it sees that there are too many.
+struct OffsetSet {
+  static constexpr int     SLOT_BITS = 9, SLOTS = 1 << SLOT_BITS;
+  static constexpr int32_t NO_OFFSET = INT32_MIN;
+  static_assert(SLOTS > MOST_DIAGONALS + PANEL_ROWS);
+
+  int32_t slots[SLOTS], found[MOST_DIAGONALS];
+  int     count;
+
+  __device__ void add(int32_t offset)
+  {
+    for (uint32_t slot = offset * 2654435761u >> (32 - SLOT_BITS);; slot = (slot + 1) % SLOTS) {
+      int32_t held = *static_cast<volatile int32_t *>(&slots[slot]);
+      if (held == NO_OFFSET) held = atomicCAS(&slots[slot], NO_OFFSET, offset);
+      if (held == offset) return;
+      if (held != NO_OFFSET) continue;
+      const int number = atomicAdd(&count, 1);
+      if (number < MOST_DIAGONALS) found[number] = offset;
+      return;
+    }
+  }
+
+  // Returns the count: 0 if there are too many, or if a row's columns do not rise.
+  __device__ int collect(const Csr &csr, int32_t row)
+  {
+    for (int slot = threadIdx.x; slot < SLOTS; slot += PANEL_ROWS) slots[slot] = NO_OFFSET;
+    if (threadIdx.x == 0) count = 0;
+    const int32_t begin = csr.row_start[min(row, csr.rows)], end = csr.row_start[min(row + 1, csr.rows)];
+    bool          hopeless = __syncthreads_or(end - begin > MOST_DIAGONALS);
+    for (int32_t k = begin, previous = -1; k < end && !hopeless; previous = csr.column[k++]) {
+      add(csr.column[k] - row);
+      hopeless = csr.column[k] <= previous || *static_cast<volatile int *>(&count) > MOST_DIAGONALS;
+    }
+    return __syncthreads_or(hopeless) || count > MOST_DIAGONALS ? 0 : count;
+  }
+};
+
+static __global__ void __launch_bounds__(PANEL_ROWS) survey_panels(Csr csr, TileRules rules, Shape *signature)
+{
+  __shared__ OffsetSet offsets;
+  const int32_t        row   = thread_number();
+  const Shape          mine  = row < csr.rows ? survey_row(&csr, &rules, row, ALL_BLOCK_SIZES) : empty_shape();
+  Shape                shape = cub::BlockReduce<Shape, PANEL_ROWS>().Reduce(mine, [](Shape a, Shape b) { return merge_shapes(a, b); });
+  shape.diagonals            = offsets.collect(csr, row);
+  if (threadIdx.x == 0) signature[blockIdx.x] = shape;
+}
+
+EsslaStatus survey(const Execution *run, const Csr *csr, const TileRules *rules, Shape *signature)
+{
+  const int64_t  panels = divide_up(csr->rows, PANEL_ROWS);
+  Scratch<Shape> shapes;
+  TRY(shapes.reserve(panels));
+  TRY(launch(survey_panels, {panels, PANEL_ROWS}, run, *csr, *rules, shapes.data));
+  return copy(run, signature, shapes.data, panels * sizeof(Shape));
+}
+
+static __global__ void __launch_bounds__(PANEL_ROWS) list_segments(Csr csr, Plan plan)
+{
+  const Tile tile = plan.tiles[blockIdx.x];
+  if (tile.form != ESSLA_KERNEL_SLICED || tile.panel.kept_rows == tile.panel.rows) return;
+  const int32_t row    = tile.first_row + threadIdx.x;
+  const bool    taken  = row < csr.rows && kept_length(&csr, &tile, threadIdx.x) < 0;
+  const int32_t pieces = taken ? segments_in_row(&plan.rules, csr_row_length(&csr, row)) : 0;
+  int32_t       earlier;
+  cub::BlockScan<int32_t, PANEL_ROWS>().ExclusiveSum(pieces, earlier);
+  Tile *segments = plan.tiles + plan.panels + tile.panel.first_segment + earlier;
+  for (int32_t piece = 0; piece < pieces; piece++) segments[piece] = cut_segment(&csr, row, piece, pieces);
+}
+
+static __global__ void shape_segments(Csr csr, Plan plan, int64_t *sizes)
+{
+  const int64_t segment = thread_number() / WARP;
+  if (segment >= plan.segments) return;
+  Tile           tile   = plan.tiles[plan.panels + segment];
+  const int32_t *column = csr.column + tile.segment.first_entry;
+  int32_t        lowest = INT32_MAX, highest = 0;
+  bool           ascending = true;
+  for (int32_t k = lane_number(); k < tile.entries; k += WARP) {
+    lowest  = min(lowest, column[k]);
+    highest = max(highest, column[k]);
+    ascending &= k == 0 || column[k] > column[k - 1];
+  }
+  shape_segment(&plan.rules, &tile, __reduce_min_sync(WHOLE_WARP, lowest), __reduce_max_sync(WHOLE_WARP, highest),
+                __all_sync(WHOLE_WARP, ascending));
+  if (lane_number() > 0) return;
+  plan.tiles[plan.panels + segment] = tile;
+  sizes[segment]                    = pattern_bytes(&tile);
+}
+
+static __global__ void pack_segments(Csr csr, Plan plan, int64_t first_offset, const int64_t *offsets)
+{
+  const int64_t segment = thread_number() / WARP;
+  if (segment >= plan.segments) return;
+  const Tile     tile    = plan.tiles[plan.panels + segment];
+  const int32_t *column  = csr.column + tile.segment.first_entry;
+  uint8_t       *pattern = plan.pattern + first_offset + offsets[segment];
+  uint32_t      *present = reinterpret_cast<uint32_t *>(pattern);
+  if (tile.form == ESSLA_KERNEL_DENSE)
+    for (int32_t word = lane_number(); word < pattern_bytes(&tile) / 4; word += WARP) present[word] = 0;
+  __syncwarp();
+  for (int32_t k = lane_number(); k < tile.entries; k += WARP) {
+    const int32_t distance = column[k] - tile.base_column;
+    if (tile.form == ESSLA_KERNEL_DENSE) atomicOr(&present[distance / 32], 1u << distance % 32);
+    else store_distance(pattern, tile.index_bytes, k, tile.base_column, column[k]);
+  }
+  if (lane_number() == 0) plan.tiles[plan.panels + segment].index_offset = first_offset + offsets[segment];
+}
+
+DEVICE void pack_diagonals(const Csr &csr, const Tile &tile, Diagonal *diagonals)
+{
+  __shared__ OffsetSet offsets;
+  __shared__ int32_t   sorted[MOST_DIAGONALS];
+  const int32_t        row   = tile.first_row + threadIdx.x;
+  const int            count = offsets.collect(csr, row);
+  if (threadIdx.x < count) {
+    int rank = 0;
+    for (int d = 0; d < count; d++) rank += offsets.found[d] < offsets.found[threadIdx.x];
+    diagonals[rank].offset = sorted[rank] = offsets.found[threadIdx.x];
+  }
+  __syncthreads();
+  int32_t       k   = csr.row_start[min(row, csr.rows)];
+  const int32_t end = csr.row_start[min(row + 1, csr.rows)];
+  for (int d = 0; d < count; d++) {
+    const bool     present = k < end && csr.column[k] - row == sorted[d];
+    const uint32_t rows    = __ballot_sync(WHOLE_WARP, present);
+    if (lane_number() == 0) diagonals[d].rows[threadIdx.x / WARP] = rows;
+    k += present;
+  }
+}
+
+// Longest first. The keys are distinct, so a row's place is the number of larger ones.
+DEVICE void sort_rows(const Csr &csr, const Tile &tile, SliceHeader *header)
+{
+  __shared__ int keys[PANEL_ROWS];
+  const int      length = kept_length(&csr, &tile, threadIdx.x), key = length * PANEL_ROWS - static_cast<int>(threadIdx.x);
+  keys[threadIdx.x] = key;
+  __syncthreads();
+  int place = 0;
+  for (int r = 0; r < PANEL_ROWS; r++) place += keys[r] > key;
+  header->row[place]    = length < 0 ? 0 : threadIdx.x;
+  header->length[place] = max(length, 0);
+  __syncthreads();
+}
+
+DEVICE void pack_slices(const Csr &csr, const Tile &tile, uint8_t *pattern)
+{
+  SliceHeader *header = reinterpret_cast<SliceHeader *>(pattern);
+  sort_rows(csr, tile, header);
+  SliceWalk      walk(tile, header, threadIdx.x / WARP);
+  const int32_t *column   = csr.column + csr.row_start[tile.first_row + walk.row * tile.block];
+  int32_t        previous = tile.base_column;
+  for (int k = 0; k < walk.steps; k++) {
+    const SliceWalk::Step step = walk.take(k);
+    if (!step.busy) continue;
+    const int32_t next = column[k * tile.block];
+    store_distance(pattern + sizeof *header, tile.index_bytes, step.first + lane_number(), previous, next);
+    previous = next;
+  }
+}
+
+static __global__ void __launch_bounds__(PANEL_ROWS) pack_panels(Csr csr, Plan plan)
+{
+  const Tile tile    = plan.tiles[blockIdx.x];
+  uint8_t   *pattern = plan.pattern + tile.index_offset;
+  if (tile.form == ESSLA_KERNEL_DIAGONAL) pack_diagonals(csr, tile, reinterpret_cast<Diagonal *>(pattern));
+  else if (tile.form != FORM_COVERED) pack_slices(csr, tile, pattern);
+}
+
+EsslaStatus pack_pattern(const Execution *run, const Csr *csr, Plan *plan)
+{
+  TRY(make_schedule(run, plan));
+  const Schedule &schedule = *static_cast<Schedule *>(plan->schedule);
+  const Grid      panels = {plan->panels, PANEL_ROWS}, segments = thread_for_each(int64_t{plan->segments} * WARP);
+  const int64_t   panel_bytes = plan->pattern_bytes;
+  if (plan->segments > 0) {
+    Report report;
+    TRY(launch(list_segments, panels, run, *csr, *plan));
+    TRY(launch(shape_segments, segments, run, *csr, *plan, schedule.offsets));
+    TRY(scan_offsets(run, schedule, plan->segments, &report));
+    plan->pattern_bytes += report.total_bytes;
+  }
+  TRY(allocate(plan->pattern_bytes, &plan->pattern));
+  TRY(launch(pack_panels, panels, run, *csr, *plan));
+  return launch(pack_segments, segments, run, *csr, *plan, panel_bytes, schedule.offsets);
+}
+
+} // namespace essla

@@ -1,0 +1,98 @@
+// The CUDA backend's table, thresholds and memory.
+#include "backends/cuda/cuda.cuh"
+
+namespace essla
+{
+
+EsslaStatus status_of(cudaError_t error)
+{
+  if (error == cudaSuccess) return ESSLA_OK;
+  (void)cudaGetLastError(); // or the caller's next launch would report it again
+  return FAILURE(error == cudaErrorMemoryAllocation ? ESSLA_ERROR_MEMORY : ESSLA_ERROR_DEVICE, "CUDA: %s", cudaGetErrorString(error));
+}
+
+EsslaStatus allocate(size_t bytes, void *pointer)
+{
+  return status_of(cudaMalloc(static_cast<void **>(pointer), LARGER(bytes, 1)));
+}
+
+void release(void *memory)
+{
+  if (memory) (void)cudaFree(memory);
+}
+
+EsslaStatus copy(const Execution *run, void *to, const void *from, size_t bytes)
+{
+  if (bytes > 0) CUDA_TRY(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(run)));
+  return status_of(cudaStreamSynchronize(stream_of(run)));
+}
+
+static __global__ void check_rows(Csr csr, int32_t *first_invalid)
+{
+  const int64_t row = thread_number();
+  if (row < csr.rows && !csr_row_is_valid(&csr, row)) atomicMin(first_invalid, row);
+}
+
+static EsslaStatus find_invalid_row(const Execution *run, const Csr *csr, int32_t *row)
+{
+  Scratch<int32_t> first_invalid;
+  TRY(first_invalid.reserve(1));
+  TRY(copy(run, first_invalid.data, &csr->rows, sizeof *row));
+  TRY(launch(check_rows, thread_for_each(csr->rows), run, *csr, first_invalid.data));
+  return copy(run, row, first_invalid.data, sizeof *row);
+}
+
+static TileRules tile_rules(const Execution *)
+{
+  TileRules rules       = {};
+  rules.short_row       = WARP;  // a longer row can keep a warp busy alone
+  rules.longest_sliced  = 96;    // a lane's steps wait for each other, so longer ones would hold up their block
+  rules.longest_segment = 1024;  // and so would a warp's
+  rules.diagonal_fill   = 0.35f; // an idle lane costs an instruction slot, but no memory traffic
+  rules.dense_fill      = 0.5f;
+  return rules;
+}
+
+static void describe(const Execution *, FILE *output)
+{
+  int            device;
+  cudaDeviceProp properties;
+  const bool     known = cudaGetDevice(&device) == cudaSuccess && cudaGetDeviceProperties(&properties, device) == cudaSuccess;
+  (void)fprintf(output, "device: cuda, %s\n", known ? properties.name : "not answering");
+}
+
+static Backend make_table()
+{
+  Backend cuda = {};
+  // A smaller product takes little longer than its launch, and one lane to a row would leave most of the GPU idle.
+  cuda.payback.fewest_entries        = 1000000;
+  cuda.payback.products_per_analysis = 20;
+  cuda.payback.products_per_load     = 8;
+  cuda.tile_rules                    = tile_rules;
+  cuda.describe                      = describe;
+  cuda.allocate                      = allocate;
+  cuda.release                       = release;
+  cuda.copy                          = copy;
+  cuda.find_invalid_row              = find_invalid_row;
+  cuda.transpose                     = transpose;
+  cuda.survey                        = survey;
+  cuda.pack_pattern                  = pack_pattern;
+  cuda.release_schedule              = release_schedule;
+  cuda.load                          = load;
+  cuda.apply                         = apply;
+  cuda.apply_in_place                = apply_in_place;
+  return cuda;
+}
+
+} // namespace essla
+
+EsslaStatus essla_cuda_backend(const Backend **backend)
+{
+  static const Backend cuda = essla::make_table();
+  int                  devices;
+  const cudaError_t    error = cudaGetDeviceCount(&devices);
+  if (essla::status_of(error) != ESSLA_OK)
+    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "CUDA finds no usable GPU: %s", cudaGetErrorString(error));
+  *backend = &cuda;
+  return ESSLA_OK;
+}
