@@ -5,7 +5,6 @@
 
 #include "tool/entries.h"
 
-#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,36 +12,28 @@
 
 enum { FIRST_CLASS = 1211211, MATRIX_CLASS = 1211216, LAST_CLASS = 1211299, DENSE_LAYOUT = -1 };
 
-static bool is_class(uint32_t big_endian)
+static bool is_class(int32_t number)
 {
-  return be32toh(big_endian) >= FIRST_CLASS && be32toh(big_endian) <= LAST_CLASS;
+  return number >= FIRST_CLASS && number <= LAST_CLASS;
 }
 
-bool petsc_binary_recognise(const char *path)
+static bool read_big_endian(Input *input, int bytes, uint64_t *bits)
 {
-  struct stat status;
-  uint32_t    start[2] = {0};
+  for (*bits = 0; bytes > 0; bytes--) {
+    const int byte = input_take(input);
 
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false; /* a look would consume a pipe */
-  gzFile file = gzopen(path, "rb");
-  if (!file) return false;
-  gzread(file, start, sizeof start);
-  gzclose(file);
-  return is_class(start[0]) || (start[0] == 0 && is_class(start[1]));
-}
-
-static bool read_bytes(Input *input, void *bytes, int size)
-{
-  if (gzread(input->file, bytes, size) == size) return true;
-  return input_ended_cleanly(input) && input_fail(input, "the file ends before the matrix that its header promises");
+    if (byte == EOF) return input_ended_cleanly(input) && input_fail(input, "the file ends before the data that its header promises");
+    *bits = *bits << 8 | byte;
+  }
+  return true;
 }
 
 static bool read_integer(Input *input, int32_t *integer)
 {
-  uint32_t bits;
+  uint64_t bits;
 
-  if (!read_bytes(input, &bits, sizeof bits)) return false;
-  *integer = (int32_t)be32toh(bits);
+  if (!read_big_endian(input, sizeof *integer, &bits)) return false;
+  *integer = (int32_t)bits;
   return true;
 }
 
@@ -50,19 +41,32 @@ static bool read_real(Input *input, double *real)
 {
   uint64_t bits;
 
-  if (!read_bytes(input, &bits, sizeof bits)) return false;
-  bits = be64toh(bits);
+  if (!read_big_endian(input, sizeof *real, &bits)) return false;
   memcpy(real, &bits, sizeof bits);
   return true;
 }
 
+bool petsc_binary_recognise(const char *path)
+{
+  struct stat status;
+  FileError   ignored;
+  Input       input;
+  int32_t     class_id = 0;
+
+  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false; /* a look would consume a pipe */
+  if (!input_open(&input, path, &ignored)) return false;
+  if (read_integer(&input, &class_id) && class_id == 0) read_integer(&input, &class_id); /* the low half of a 64-bit number */
+  input_close(&input);
+  return is_class(class_id);
+}
+
 static bool read_header(Input *input, Entries *entries, int32_t *promised)
 {
-  int32_t class, rows, columns;
+  int32_t class_id, rows, columns;
 
-  if (!read_integer(input, &class)) return false;
-  if (class == 0) return input_fail(input, "the file comes from a PETSc with 64-bit indices; only 32-bit ones are supported");
-  if (class != MATRIX_CLASS) return input_fail(input, "the first object in this PETSc binary file is not a matrix");
+  if (!read_integer(input, &class_id)) return false;
+  if (class_id == 0) return input_fail(input, "the file comes from a PETSc with 64-bit indices; only 32-bit ones are supported");
+  if (class_id != MATRIX_CLASS) return input_fail(input, "the first object in this PETSc binary file is not a matrix");
   if (!read_integer(input, &rows) || !read_integer(input, &columns) || !read_integer(input, promised)) return false;
   if (*promised == DENSE_LAYOUT) return input_fail(input, "the matrix is in PETSc's native dense layout; save it in the default one");
   return entries_set_sizes(entries, input, rows, columns, *promised);
@@ -107,12 +111,13 @@ static bool read_pattern(Input *input, int32_t promised, Entries *entries)
 /* The header does not name the scalar type. Real values are followed by the end of the file or by another object. */
 static bool read_values(Input *input, Entries *entries)
 {
-  uint32_t next = 0;
+  int32_t next;
 
   for (int64_t k = 0; k < entries->count; k++)
     if (!read_real(input, &entries->list[k].real)) return false;
-  if (gzread(input->file, &next, sizeof next) <= 0) return input_ended_cleanly(input);
-  return is_class(next) || input_fail(input, "more data follows the real values; a file from a complex PETSc is not supported");
+  if (input_peek(input) == EOF) return input_ended_cleanly(input);
+  return (read_integer(input, &next) && is_class(next)) ||
+         input_fail(input, "more data follows the real values; a file from a complex PETSc is not supported");
 }
 
 bool petsc_binary_read(const char *path, FileMatrix *matrix, FileError *error)

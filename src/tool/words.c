@@ -8,23 +8,22 @@
 #include <string.h>
 
 /* The next byte, with CR and CRLF given as LF. */
-static int next_byte(gzFile file)
+static int next_byte(Input *input)
 {
-  const int byte = gzgetc(file);
+  const int byte = input_take(input);
 
   if (byte != '\r') return byte;
-  const int after = gzgetc(file);
-  if (after != '\n' && after != EOF) gzungetc(after, file);
+  if (input_peek(input) == '\n') input_take(input);
   return '\n';
 }
 
 static bool read_line(Input *input, Comments comments, char *text, bool *is_last)
 {
-  int  byte = next_byte(input->file), length = 0;
+  int  byte = next_byte(input), length = 0;
   bool in_comment = false;
 
   if (byte != EOF) input->line++;
-  for (; byte != '\n' && byte != EOF; byte = next_byte(input->file)) {
+  for (; byte != '\n' && byte != EOF; byte = next_byte(input)) {
     in_comment |= byte == '%' && comments == DROP_COMMENTS;
     if (in_comment) continue;
     if (iscntrl(byte) && !isspace(byte)) return input_fail(input, "the byte 0x%02x is not ASCII or UTF-8 text", byte);
