@@ -3,7 +3,7 @@
 #include "peers/peers.h"
 #include "report/report.h"
 
-enum { PROGRESS_WIDTH = 79 };
+static const double PROGRESS_SECONDS = 10; /* between lines of progress, which share a terminal with the table */
 
 static PetscErrorCode FindCpuLayouts(Bench *bench)
 {
@@ -74,18 +74,14 @@ unsigned BenchLayouts(const Bench *bench, EsslaDevice device)
   return bench->layouts & (device == ESSLA_DEVICE_CUDA ? BIT(LAYOUT_GPU) : CPU_LAYOUTS);
 }
 
-/* The line ends in a carriage return, so that whatever comes next overwrites it. */
-static void ShowStatus(const char *status)
+/* Whole lines, because Open MPI 5 holds back a partial one and then sends it to stdout. */
+void BenchProgress(Bench *bench, const char *section, const char *name)
 {
-  fprintf(stderr, "%-*.*s\r", PROGRESS_WIDTH, PROGRESS_WIDTH, status);
-}
+  const double elapsed = MPI_Wtime() - bench->start;
 
-void BenchProgress(const Bench *bench, const char *section, const char *name)
-{
-  char status[2 * NAME_LENGTH];
-
-  snprintf(status, sizeof status, "[%.0f s, %d done] %s: %s", MPI_Wtime() - bench->start, bench->result_count, section, name);
-  if (bench->machine.rank == 0) ShowStatus(status);
+  if (bench->machine.rank > 0 || elapsed < bench->next_progress) return;
+  fprintf(stderr, "[%.0f s, %d races done] %s: %s\n", elapsed, bench->result_count, section, name);
+  bench->next_progress = elapsed + PROGRESS_SECONDS;
 }
 
 PetscErrorCode BenchRecord(Bench *bench, const Result *result)
@@ -96,7 +92,6 @@ PetscErrorCode BenchRecord(Bench *bench, const Result *result)
   PetscCheck(results, PETSC_COMM_SELF, PETSC_ERR_MEM, "out of memory for the results");
   bench->results                        = results;
   bench->results[bench->result_count++] = *result;
-  ShowStatus("");
   ReportPrintLatest(bench);
   PetscCall(ReportWriteJson(bench, false));
   PetscFunctionReturn(0);

@@ -11,7 +11,7 @@ typedef struct {
   unsigned layouts, peers;                     /* those that were asked for and can run */
   char     mkl[NAME_LENGTH], gpu[NAME_LENGTH]; /* versions, or empty */
   bool     with_targets;
-  double   start;
+  double   start, next_progress;
   Result  *results; /* on rank 0 */
   int      result_count;
 } Bench;
@@ -22,8 +22,8 @@ PetscErrorCode BenchBegin(MPI_Comm comm, bool with_suites, Bench *bench);
 /* The layouts that can run on a device. */
 unsigned BenchLayouts(const Bench *bench, EsslaDevice device);
 
-/* Says on stderr what is under way. */
-void BenchProgress(const Bench *bench, const char *section, const char *name);
+/* Says on stderr, now and then, what is under way. */
+void BenchProgress(Bench *bench, const char *section, const char *name);
 
 /* Prints a result and keeps it. */
 PetscErrorCode BenchRecord(Bench *bench, const Result *result);

@@ -5,9 +5,9 @@
 #include <omp.h>
 
 enum {
-  BANDWIDTH_BYTES   = 1 << 29, /* far beyond any cache */
-  BANDWIDTH_PASSES  = 5,
-  BANDWIDTH_STREAMS = 4 /* a core reads faster from several places at once, as a sparse kernel does */
+  BANDWIDTH_BYTES  = 1 << 29, /* far beyond any cache */
+  BANDWIDTH_PASSES = 10,
+  LINE_BYTES       = 64
 };
 
 /* MPI's barrier spins. A POSIX one sleeps in the kernel. */
@@ -131,28 +131,25 @@ PetscErrorCode MachinePeakMemory(Layout layout, double *bytes)
   PetscFunctionReturn(0);
 }
 
-/* The best of several passes, in bytes a second. */
+/* The best of several passes, in bytes a second. One byte of a cache line fetches it all, and the core never limits the rate. */
 static PetscErrorCode TimeReads(int threads, double *bandwidth)
 {
-  const int64_t length = BANDWIDTH_BYTES / sizeof(int64_t) / BANDWIDTH_STREAMS;
-  int64_t      *words;
+  char *bytes;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscMalloc(BANDWIDTH_BYTES, &words));
+  PetscCall(PetscMalloc(BANDWIDTH_BYTES, &bytes));
 #pragma omp parallel for num_threads(threads)
-  for (int64_t i = 0; i < length; i++)
-    for (int stream = 0; stream < BANDWIDTH_STREAMS; stream++) words[stream * length + i] = 1;
+  for (int i = 0; i < BANDWIDTH_BYTES; i += LINE_BYTES) bytes[i] = 1;
   *bandwidth = 0;
   for (int pass = 0; pass < BANDWIDTH_PASSES; pass++) {
     const double start = MPI_Wtime();
     int64_t      count = 0;
 
 #pragma omp parallel for num_threads(threads) reduction(+ : count)
-    for (int64_t i = 0; i < length; i++)
-      for (int stream = 0; stream < BANDWIDTH_STREAMS; stream++) count += words[stream * length + i];
-    *bandwidth = fmax(*bandwidth, (double)count * sizeof *words / (MPI_Wtime() - start));
+    for (int i = 0; i < BANDWIDTH_BYTES; i += LINE_BYTES) count += bytes[i];
+    *bandwidth = fmax(*bandwidth, (double)count * LINE_BYTES / (MPI_Wtime() - start));
   }
-  PetscCall(PetscFree(words));
+  PetscCall(PetscFree(bytes));
   PetscFunctionReturn(0);
 }
 

@@ -3,7 +3,6 @@
 #include "race.h"
 
 static const double SAMPLE_SECONDS = 3e-3; /* dwarfs the clock, a barrier and a GPU's synchronisation */
-static const double LONG_SECONDS   = 5e-2; /* a run this long gains nothing from a warm-up */
 
 typedef struct {
   Contender contender;
@@ -74,11 +73,11 @@ static PetscErrorCode Calibrate(PETSC_UNUSED const Contest *contest, Entry *entr
   PetscFunctionReturn(0);
 }
 
-/* The warm-up wakes the threads and takes the caches back from the contender before. */
-static PetscErrorCode Sample(PETSC_UNUSED const Contest *contest, Entry *entry)
+/* The warm-up wakes the threads and takes the caches back from the contender before. A workload starts afresh anyway. */
+static PetscErrorCode Sample(const Contest *contest, Entry *entry)
 {
   PetscFunctionBeginUser;
-  if (entry->estimate < LONG_SECONDS) PetscCall(entry->contender.run(&entry->contender, (entry->repetitions + 3) / 4));
+  if (PRODUCTS & BIT(contest->operation)) PetscCall(entry->contender.run(&entry->contender, (entry->repetitions + 3) / 4));
   PetscCall(ContenderTime(&entry->contender, entry->repetitions, &entry->samples[entry->sample_count++]));
   PetscFunctionReturn(0);
 }

@@ -15,7 +15,7 @@ static const Settings defaults = {
     .nonzeros        = {25000000, 50000000},
     .repeat_nonzeros = {12000000, 25000000},
     .solver_nonzeros = 2000000,
-    .rounds          = 9,
+    .rounds          = 7,
     .seed            = 1,
     .real_pattern    = "*",
 };

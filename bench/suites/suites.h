@@ -9,7 +9,7 @@ typedef PetscErrorCode SuiteRunner(Bench *bench, EsslaDevice device);
 SuiteRunner RaceSpMV, RaceProlongators, RaceEndToEnd;
 
 /* Generates a family on rank 0. */
-static inline PetscErrorCode SuiteGenerate(const Bench *bench, const Family *family, int64_t nonzeros, Problem *problem)
+static inline PetscErrorCode SuiteGenerate(Bench *bench, const Family *family, int64_t nonzeros, Problem *problem)
 {
   PetscFunctionBeginUser;
   *problem = (Problem){0};
