@@ -11,21 +11,27 @@
 #define MATMPIAIJESSLA "mpiaijessla"
 #define MATESSLACUDA   "esslacuda"
 
-PETSC_EXTERN PetscErrorCode PetscESSLAInitializePackage(void);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAInitializePackage(void);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLASetTakeover(PetscBool);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAGetTakeover(PetscBool *);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLASetVerify(PetscBool);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAGetVerify(PetscBool *);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLASetSummary(PetscBool);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAGetSummary(PetscBool *);
 
-PETSC_EXTERN PetscErrorCode MatESSLASetDevice(Mat, EsslaDevice);
-PETSC_EXTERN PetscErrorCode MatESSLAGetDevice(Mat, EsslaDevice *);
-PETSC_EXTERN PetscErrorCode MatESSLASetPack(Mat, EsslaPack);
-PETSC_EXTERN PetscErrorCode MatESSLAGetPack(Mat, EsslaPack *);
-PETSC_EXTERN PetscErrorCode MatESSLASetThreads(Mat, PetscInt);
-PETSC_EXTERN PetscErrorCode MatESSLAGetThreads(Mat, PetscInt *);
-PETSC_EXTERN PetscErrorCode MatESSLASetISA(Mat, EsslaIsa);
-PETSC_EXTERN PetscErrorCode MatESSLAGetISA(Mat, EsslaIsa *);
-PETSC_EXTERN PetscErrorCode MatESSLASetKernel(Mat, EsslaKernel);
-PETSC_EXTERN PetscErrorCode MatESSLAGetKernel(Mat, EsslaKernel *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetDevice(Mat, EsslaDevice);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetDevice(Mat, EsslaDevice *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetPack(Mat, EsslaPack);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetPack(Mat, EsslaPack *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetThreads(Mat, PetscInt);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetThreads(Mat, PetscInt *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetISA(Mat, EsslaIsa);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetISA(Mat, EsslaIsa *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetKernel(Mat, EsslaKernel);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetKernel(Mat, EsslaKernel *);
 
-PETSC_EXTERN PetscErrorCode MatESSLAPrepare(Mat, EsslaOperation);
-PETSC_EXTERN PetscErrorCode MatESSLAGetCount(Mat, EsslaOperation, EsslaCount, PetscInt64 *);
-PETSC_EXTERN PetscErrorCode MatESSLAGetTileCount(Mat, EsslaOperation, EsslaKernel, PetscInt64 *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPrepare(Mat, EsslaOperation);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetCount(Mat, EsslaOperation, EsslaCount, PetscInt64 *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetTileCount(Mat, EsslaOperation, EsslaKernel, PetscInt64 *);
 
 #endif

@@ -1,0 +1,148 @@
+/* What ESSLA keeps with a matrix. It is made on first use, since most AIJ matrices in a process never multiply. */
+#include "esslaimpl.h"
+
+static const char CONTEXT[] = "ESSLA";
+
+/* Drops all but the settings. */
+static PetscErrorCode ResetContext(Mat_ESSLA *context)
+{
+  Mat_ESSLA fresh = {0};
+
+  PetscFunctionBegin;
+  essla_matrix_destroy(context->core);
+  PetscCall(MatESSLAFreeStaging(context));
+  memcpy(fresh.settings, context->settings, sizeof fresh.settings);
+  *context = fresh;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DestroyContext(void *argument)
+{
+  Mat_ESSLA *context = ContainerPointer(argument);
+
+  PetscFunctionBegin;
+  PetscCall(ResetContext(context));
+  PetscCall(PetscFree(context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* NULL if there is none yet. A container holds it, because cuSPARSE has taken spptr. */
+PetscErrorCode MatESSLAFindContext(Mat A, Mat_ESSLA **context)
+{
+  PetscContainer container;
+
+  PetscFunctionBegin;
+  *context = NULL;
+  PetscCall(PetscObjectQuery((PetscObject)A, CONTEXT, (PetscObject *)&container));
+  if (container) PetscCall(PetscContainerGetPointer(container, (void **)context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatESSLAGetContext(Mat A, Mat_ESSLA **context)
+{
+  PetscContainer container;
+  Mat_ESSLA      fresh = {0};
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAFindContext(A, context));
+  if (*context) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatESSLAReadSettings(A, fresh.settings));
+  PetscCall(PetscNew(context));
+  **context = fresh;
+  PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
+  PetscCall(PetscContainerSetPointer(container, *context));
+  PetscCall(ContainerSetDestroy(container, DestroyContext));
+  PetscCall(PetscObjectCompose((PetscObject)A, CONTEXT, (PetscObject)container));
+  PetscCall(PetscContainerDestroy(&container));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatESSLAReset(Mat A)
+{
+  Mat_ESSLA *context;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAFindContext(A, &context));
+  if (context) PetscCall(ResetContext(context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatESSLAApplySettings(const PetscInt settings[], EsslaMatrix *core)
+{
+  PetscFunctionBegin;
+  PetscCallESSLA(essla_matrix_set_pack(core, (EsslaPack)settings[SETTING_PACK]));
+  PetscCallESSLA(essla_matrix_set_isa(core, (EsslaIsa)settings[SETTING_ISA]));
+  PetscCallESSLA(essla_matrix_set_kernel(core, (EsslaKernel)settings[SETTING_KERNEL]));
+  PetscCallESSLA(essla_matrix_set_threads(core, PetscESSLAThreads(settings[SETTING_THREADS])));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where the products run now: MatBindToCPU() sends those of a GPU matrix to the host. */
+static EsslaDevice CurrentDevice(PETSC_UNUSED Mat A)
+{
+#if defined(PETSC_HAVE_CUDA)
+  if (!A->boundtocpu && strcmp(((PetscObject)A)->type_name, MATSEQAIJCUSPARSE) == 0) return ESSLA_DEVICE_CUDA;
+#endif
+  return ESSLA_DEVICE_CPU;
+}
+
+static PetscErrorCode UpdateCore(Mat_ESSLA *context, EsslaDevice device)
+{
+  PetscFunctionBegin;
+  if (context->core && context->device != device) PetscCall(ResetContext(context));
+  if (!context->core) {
+    PetscCallESSLA(essla_matrix_create(device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &context->core));
+    essla_matrix_set_observer(context->core, PetscESSLAObserve);
+    context->device = device;
+  }
+  if (!context->settings_applied) PetscCall(MatESSLAApplySettings(context->settings, context->core));
+  context->settings_applied = PETSC_TRUE;
+  PetscCallESSLA(essla_matrix_set_check(context->core, essla_package.verify ? ESSLA_CHECK_RESULTS : ESSLA_CHECK_NONE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatESSLAGetArrays_Host(Mat A, MatESSLAArrays *arrays)
+{
+  const PetscScalar *values;
+
+  PetscFunctionBegin;
+  PetscCall(MatSeqAIJGetCSRAndMemType(A, &arrays->row_start, &arrays->column, NULL, NULL));
+  PetscCall(MatSeqAIJGetArrayRead(A, &values));
+  arrays->values = values;
+  PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool SamePattern(const MatESSLAArrays *a, const MatESSLAArrays *b)
+{
+  return (PetscBool)(a->id == b->id && a->nonzerostate == b->nonzerostate && a->rows == b->rows && a->columns == b->columns &&
+                     a->row_start == b->row_start && a->column == b->column);
+}
+
+/* The context of an assembled sequential matrix, whose core then knows of every change. It runs before each product. */
+PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context)
+{
+  MatESSLAArrays now = {.id           = ((PetscObject)A)->id,
+                        .state        = ((PetscObject)A)->state,
+                        .nonzerostate = A->nonzerostate,
+                        .rows         = A->rmap->n,
+                        .columns      = A->cmap->n};
+  MatInfo        info;
+
+  PetscFunctionBegin;
+  PetscCheck(!A->structure_only, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "A matrix with MAT_STRUCTURE_ONLY has no values to multiply");
+  PetscCall(MatESSLAGetContext(A, context));
+  Mat_ESSLA *essla = *context;
+  PetscCall(UpdateCore(essla, CurrentDevice(A)));
+  PetscCall(essla->device == ESSLA_DEVICE_CUDA ? MatESSLAGetArrays_CUDA(A, essla->core, &now) : MatESSLAGetArrays_Host(A, &now));
+  if (!SamePattern(&now, &essla->seen)) {
+    PetscCallESSLA(essla_matrix_set_csr(essla->core, now.rows, now.columns, now.row_start, now.column, now.values));
+    PetscCall(MatESSLAFreeStaging(essla));
+    PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
+    essla->entries = info.nz_used;
+  } else if (now.state != essla->seen.state || now.values != essla->seen.values) {
+    PetscCallESSLA(essla_matrix_set_values(essla->core, now.values));
+  }
+  essla->seen = now;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

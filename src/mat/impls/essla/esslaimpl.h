@@ -1,0 +1,189 @@
+/* MATESSLA is an AIJ matrix of PETSc's with some of its operations replaced. PETSc keeps owning the CSR arrays.
+
+   package.c, load.c   registration              context.c   a matrix's settings, and its EsslaMatrix kept current
+   parent.c            the four AIJ types        mult.c      the products; cuda.c has their GPU side
+   install.c           replacing operations      derive.c    blocks, duplicates and submatrices
+   create.c, park.c    MatSetType()              product.c   MatProduct
+   convert.c           MatConvert()              options.c, settings.c, query.c, view.c, summary.c, threads.c */
+#pragma once
+#include <petscessla.h>
+#include "compat.h"
+#include "core/observer.h"
+
+/* These names only ever select a constructor: a matrix on the GPU is called aijcusparse, as PETSc's GPU code demands. */
+#define MATSEQAIJESSLACUDA "seqaijesslacuda"
+#define MATMPIAIJESSLACUDA "mpiaijesslacuda"
+
+#define PetscCallESSLA(call)                                                                                                               \
+  do {                                                                                                                                     \
+    const EsslaStatus status_ = (call);                                                                                                    \
+    PetscCheck(status_ == ESSLA_OK, PETSC_COMM_SELF, PetscESSLAErrorCode(status_), "ESSLA: %s", essla_last_error());                       \
+  } while (0)
+
+typedef PetscErrorCode MatESSLAMethod(Mat);
+typedef PetscErrorCode MatESSLAConverter(Mat, MatType, MatReuse, Mat *);
+
+/* One of PETSc's types that ESSLA builds on. */
+typedef struct {
+  MatType            name;
+  PetscBool          parallel;
+  EsslaDevice        device;
+  MatESSLAMethod    *destroy_hook;
+  MatESSLAMethod    *create; /* PETSc's own, like the rest. NULL if this PETSc lacks the type. */
+  PetscBool          probed;
+  struct _MatOps     ops;
+  MatESSLAMethod    *retrieve_values;
+  MatESSLAConverter *convert_to_cuda;
+} MatESSLAParent;
+
+static inline const char *MatESSLAToCUDAName(const MatESSLAParent *parent)
+{
+  return parent->parallel ? "MatConvert_mpiaij_mpiaijcusparse_C" : "MatConvert_seqaij_seqaijcusparse_C";
+}
+
+typedef enum { SETTING_PACK, SETTING_ISA, SETTING_KERNEL, SETTING_THREADS, SETTINGS } MatESSLASetting;
+
+/* What a sequential matrix's arrays were when the core was last told of them. */
+typedef struct {
+  PetscObjectId      id;
+  PetscObjectState   state, nonzerostate;
+  PetscInt           rows, columns;
+  const PetscInt    *row_start, *column;
+  const PetscScalar *values;
+} MatESSLAArrays;
+
+typedef struct {
+  PetscObjectId    id;
+  PetscObjectState state;
+} MatESSLAStamp;
+
+/* Holds no pointer to its matrix, since MatHeaderMerge() and MatHeaderReplace() move it to another. */
+typedef struct {
+  PetscInt  settings[SETTINGS];
+  PetscBool settings_applied; /* to the core, or to the blocks */
+
+  /* Sequential matrices */
+  EsslaMatrix   *core;
+  EsslaDevice    device;
+  MatESSLAArrays seen;
+  PetscLogDouble entries;
+  MatESSLAStamp  origin[3]; /* of a submatrix: the matrix, rows and columns that it was cut from */
+  PetscScalar   *staging;   /* device memory for host vectors */
+
+  /* Parallel matrices */
+  PetscObjectId    block_ids[2];
+  PetscObjectState outer_state;
+} Mat_ESSLA;
+
+typedef enum {
+  TALLY_PACKED,
+  TALLY_IN_PLACE,
+  TALLY_TRANSPOSED,
+  TALLY_CUDA,
+  TALLY_HOST_VECTORS,
+  TALLY_ANALYSES,
+  TALLY_LOADS,
+  TALLY_PLAIN_AIJ,
+  TALLIES
+} PetscESSLATally;
+
+typedef struct {
+  PetscBool     initialized, takeover, verify, summary;
+  int           thread_share; /* 0 leaves the count to OpenMP */
+  PetscLogEvent analyse_event, load_event;
+  PetscInt64    tally[TALLIES];
+} PetscESSLAPackage;
+
+extern PetscESSLAPackage essla_package;
+
+/* load.c */
+PetscErrorCode PetscESSLACheckBuild(void);
+
+/* package.c */
+PetscErrorCode PetscESSLAErrorCode(EsslaStatus status);
+
+/* threads.c */
+PetscErrorCode PetscESSLAShareNode(int *threads);
+int            PetscESSLAThreads(PetscInt setting);
+
+/* summary.c */
+EsslaObserver  PetscESSLAObserve;
+PetscErrorCode PetscESSLAPrintSummary(void);
+void           MatESSLACountPlainProducts(Mat A);
+
+/* parent.c */
+extern MatESSLAParent essla_parents[2][2]; /* by [parallel][device] */
+PetscErrorCode        MatESSLAGetParent(Mat A, MatESSLAParent **parent);
+PetscErrorCode        MatESSLACreateEmpty(MPI_Comm comm, const MatESSLAParent *parent, Mat *A);
+PetscBool             MatESSLACanInstall(Mat A);
+PetscBool             MatESSLAIsNamed(Mat A);
+PetscBool             MatESSLAIsHashing(Mat A, const MatESSLAParent *parent);
+
+/* install.c */
+PetscBool      MatIsESSLA(Mat A);
+PetscErrorCode MatESSLAInstall(Mat A, PetscBool named);
+PetscErrorCode MatESSLAUninstall(Mat A);
+PetscErrorCode MatDestroy_ESSLA(Mat A, const MatESSLAParent *parent);
+
+/* create.c */
+PetscErrorCode MatESSLARegisterTypes(void);
+
+/* park.c */
+void           MatESSLASwapContents(Mat A, Mat B);
+PetscErrorCode MatESSLAPark(Mat A, const MatESSLAParent *parent);
+PetscErrorCode MatESSLATakeParked(Mat A, Mat *parked);
+PetscErrorCode MatESSLAUnpark(Mat A, Mat *parked);
+
+/* convert.c */
+PetscErrorCode    MatESSLABecome(Mat A, EsslaDevice device);
+MatESSLAConverter MatConvert_ESSLA, MatConvertFrom_ESSLA, MatConvert_AIJ_AIJCUSPARSE_Takeover;
+
+/* context.c */
+PetscErrorCode MatESSLAFindContext(Mat A, Mat_ESSLA **context);
+PetscErrorCode MatESSLAGetContext(Mat A, Mat_ESSLA **context);
+PetscErrorCode MatESSLAReset(Mat A);
+PetscErrorCode MatESSLAApplySettings(const PetscInt settings[], EsslaMatrix *core);
+PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context);
+
+/* derive.c */
+PetscErrorCode MatESSLAInherit(Mat A, Mat B);
+PetscErrorCode MatESSLAGetBlocks(Mat A, Mat blocks[2]);
+PetscErrorCode MatESSLAUpdateBlocks(Mat A);
+PetscErrorCode MatDuplicate_ESSLA(Mat A, MatDuplicateOption values, Mat *B);
+PetscErrorCode MatTranspose_ESSLA(Mat A, MatReuse reuse, Mat *B);
+PetscErrorCode MatPermute_ESSLA(Mat A, IS rows, IS columns, Mat *B);
+PetscErrorCode MatCreateSubMatrix_ESSLA(Mat A, IS rows, IS columns, MatReuse reuse, Mat *B);
+PetscErrorCode MatCreateSubMatrices_ESSLA(Mat A, PetscInt count, const IS rows[], const IS columns[], MatReuse reuse, Mat **B);
+
+/* mult.c */
+extern const struct _MatOps MatMultOps_SeqAIJESSLA, MatMultOps_MPIAIJESSLA;
+
+/* cuda.c */
+PetscErrorCode MatESSLARequireCUDA(void);
+PetscErrorCode MatESSLAGetArrays_CUDA(Mat A, EsslaMatrix *core, MatESSLAArrays *arrays);
+PetscErrorCode MatESSLAMultiply_CUDA(Mat_ESSLA *context, EsslaOperation operation, Vec x, Vec z, Vec y, PetscLogDouble flops);
+PetscErrorCode MatESSLAFreeStaging(Mat_ESSLA *context);
+
+/* product.c */
+PetscErrorCode MatProductSetFromOptions_ESSLA_AnyType(Mat C);
+PetscErrorCode MatESSLAInheritFromOperands(Mat C);
+
+/* options.c */
+PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt settings[]);
+PetscErrorCode MatESSLAReadDevice(PetscOptions database, const char prefix[], EsslaDevice *device);
+PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject);
+
+/* settings.c */
+PetscErrorCode MatESSLACheckSettings(const PetscInt settings[]);
+PetscErrorCode MatESSLASet(Mat A, MatESSLASetting which, PetscInt value);
+
+/* view.c */
+PetscErrorCode MatESSLAWrapView(Mat A, const MatESSLAParent *parent);
+PetscErrorCode MatESSLAUnwrapView(Mat A, const MatESSLAParent *parent);
+
+#define MatESSLACheckType(A)                                                                                                               \
+  PetscCheck(MatIsESSLA(A), PetscObjectComm((PetscObject)(A)), PETSC_ERR_ARG_WRONG,                                                        \
+             "This is not an ESSLA matrix: its type is %s. Use MatSetType(), MatConvert() or -essla_takeover",                             \
+             ((PetscObject)(A))->type_name ? ((PetscObject)(A))->type_name : "not set")
+
+#define MatESSLACheckOutput(pointer) PetscCheck(pointer, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "The output argument %s is NULL", #pointer)

@@ -1,0 +1,75 @@
+/* Matrix-matrix products are PETSc's. This file helps PETSc to find them, and makes their results ESSLA. */
+#include "esslaimpl.h"
+
+static int GetOperands(Mat C, Mat operands[3])
+{
+  operands[0] = C->product->A;
+  operands[1] = C->product->B;
+  operands[2] = C->product->C;
+  return C->product->type == MATPRODUCT_ABC && operands[2] ? 3 : 2;
+}
+
+/* Calls the function of that name on the first operand that has one, other than ours. */
+static PetscErrorCode TryOperands(Mat C, const char name[])
+{
+  Mat             operands[3];
+  const int       count = GetOperands(C, operands);
+  MatESSLAMethod *found = NULL;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < count && !found; k++) {
+    PetscCall(PetscObjectQueryFunction((PetscObject)operands[k], name, &found));
+    if (found == MatProductSetFromOptions_ESSLA_AnyType) found = NULL;
+  }
+  if (found) PetscCall(found(C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc comes here when it knows no product for the operands' names. Repeat its search with AIJ's name in place of ESSLA's,
+   then ask the other operands, since PETSc asks only the first that offers. */
+PetscErrorCode MatProductSetFromOptions_ESSLA_AnyType(Mat C)
+{
+  char            name[256] = "MatProductSetFromOptions_";
+  Mat             operands[3];
+  const int       count = GetOperands(C, operands);
+  MatESSLAParent *parent;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < count; k++) {
+    MatType type = ((PetscObject)operands[k])->type_name;
+    if (MatESSLAIsNamed(operands[k])) {
+      PetscCall(MatESSLAGetParent(operands[k], &parent));
+      type = parent->name;
+    }
+    PetscCall(PetscStrlcat(name, type, sizeof name));
+    PetscCall(PetscStrlcat(name, k + 1 < count ? "_" : "_C", sizeof name));
+  }
+  PetscCall(TryOperands(C, name));
+  if (!C->ops->productsymbolic) PetscCall(TryOperands(C, "MatProductSetFromOptions_anytype_C"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsCUSPARSE(Mat A, PetscBool *is)
+{
+  return PetscObjectTypeCompareAny((PetscObject)A, is, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE, "");
+}
+
+/* A product is giving its result the type aijcusparse. If an operand is ESSLA then so is the result, and so are the other
+   operands of that type: GAMG makes its prolongators from a type's name alone, and they first meet ESSLA here. */
+PetscErrorCode MatESSLAInheritFromOperands(Mat C)
+{
+  Mat       operands[3], source = NULL;
+  const int count = GetOperands(C, operands);
+  PetscBool cusparse;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < count && !source; k++)
+    if (operands[k] && MatIsESSLA(operands[k])) source = operands[k];
+  if (!source) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatESSLAInherit(source, C));
+  for (int k = 0; k < count; k++) {
+    PetscCall(IsCUSPARSE(operands[k], &cusparse));
+    if (cusparse && !MatIsESSLA(operands[k])) PetscCall(MatESSLAInherit(source, operands[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
