@@ -20,4 +20,4 @@ install: all
 
 # A PETSc that was provided in $(BUILD) stays.
 clean:
-	rm -rf $(addprefix $(BUILD)/,obj tests examples libessla* essla settings)
+	rm -rf $(addprefix $(BUILD)/,obj tests examples libessla* essla essla-bench settings)

@@ -16,8 +16,8 @@ prints() {
 
 # fails PATTERN COMMAND...: status 1, and one message, with no traceback.
 fails() {
-  "${@:2}" > /dev/null 2> errors
-  local status=$?
+  "${@:2}" 2>&1 > /dev/null | tr -d '\0' > errors # Open MPI 5 ends its notice with a zero byte
+  local status=${PIPESTATUS[0]}
   cat errors
   [[ $status = 1 && $(grep -c '^essla: ' errors) = 1 && $(< errors) == *essla:\ *$1* ]] && ! grep -q 'PETSC ERROR' errors
 }

@@ -24,7 +24,7 @@ compile() {
 
 run_tutorial() {
   # shellcheck disable=SC2086 # as above
-  on_ranks "$ranks" "$program" $options "$@" < /dev/null
+  on_ranks "$ranks" "$program" $options -options_left 0 "$@" < /dev/null
 }
 
 record_aij() {
