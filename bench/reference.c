@@ -12,7 +12,7 @@ static const double MOST_RESIDUAL = 1e-6;
 /* Of either sign, and never so small as to hide an entry of the matrix. */
 static double *draw_vector(uint64_t seed, int32_t stream, int32_t length)
 {
-  double *vector = malloc(((size_t)length + 1) * sizeof *vector);
+  double *vector = calloc((size_t)length + 1, sizeof *vector);
   Random  random = random_open(seed, -1, stream);
 
   for (int32_t i = 0; vector && i < length; i++) {

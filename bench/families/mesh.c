@@ -63,8 +63,8 @@ static int32_t row_length(const void *context, int32_t row)
 
 static int32_t write_row(const void *context, int32_t row, int32_t *columns, double *values)
 {
-  const Cloud  *cloud = context;
-  int32_t       neighbour[MOST_NEIGHBOURS], diagonal = 0;
+  const Cloud  *cloud                      = context;
+  int32_t       neighbour[MOST_NEIGHBOURS] = {0}, diagonal = 0;
   const int32_t length = find_neighbours(cloud, row, neighbour);
   double        sum    = SHIFT;
 

@@ -10,12 +10,12 @@
 
 enum { EXPECTED_CALLS = 1000000 };
 
-  #define MKL_FUNCTIONS(F)                                                                                                                 \
-    F(MKL_Set_Threading_Layer)                                                                                                             \
-    F(MKL_Set_Interface_Layer)                                                                                                             \
-    F(MKL_Set_Dynamic)                                                                                                                     \
-    F(MKL_Set_Num_Threads) F(MKL_Get_Version) F(mkl_sparse_d_create_csr) F(mkl_sparse_convert_bsr) F(mkl_sparse_set_mv_hint)               \
-        F(mkl_sparse_set_memory_hint) F(mkl_sparse_optimize) F(mkl_sparse_d_mv) F(mkl_sparse_destroy)
+/* clang-format off */
+  #define MKL_FUNCTIONS(F) \
+    F(MKL_Set_Threading_Layer) F(MKL_Set_Interface_Layer) F(MKL_Set_Dynamic) F(MKL_Set_Num_Threads) F(MKL_Get_Version) \
+    F(mkl_sparse_d_create_csr) F(mkl_sparse_convert_bsr) F(mkl_sparse_set_mv_hint) F(mkl_sparse_set_memory_hint) \
+    F(mkl_sparse_optimize) F(mkl_sparse_d_mv) F(mkl_sparse_destroy)
+/* clang-format on */
   #define DECLARE(name) __typeof__ (&(name))(name);
   #define LOOK_UP(name) found = found && (mkl.name = dlsym(library, #name));
 

@@ -154,7 +154,8 @@ static void expect_rmat(const Csr *A)
 
   for (int32_t row = 0; row < A->rows; row++)
     for (int32_t k = A->row_start[row]; k < A->row_start[row + 1]; k++) counts[2 * row / A->rows][2 * A->column_index[k] / A->columns]++;
-  for (int i = 0; i < 4; i++) EXPECT(fabs((double)counts[i / 2][i % 2] / csr_nonzeros(A) - shares[i / 2][i % 2]) < 0.02);
+  for (int i = 0; i < 2; i++)
+    for (int j = 0; j < 2; j++) EXPECT(fabs((double)counts[i][j] / csr_nonzeros(A) - shares[i][j]) < 0.02);
   EXPECT(csr_nonzeros(A) > 14 * A->rows && csr_nonzeros(A) < 16 * A->rows);
   EXPECT(unevenness(A, false) > 3 && unevenness(A, true) > 3);
 }

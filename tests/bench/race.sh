@@ -8,6 +8,7 @@ bench=$BUILD/essla-bench
 tiny=(-bench_devices "$DEVICE" -bench_rounds 1 -bench_repeat_nonzeros 2e4)
 tiny_suites=("${tiny[@]}" -bench_nonzeros 2e4 -bench_solver_nonzeros 2e4)
 if [ "$DEVICE" = cuda ]; then ranks=1 layout=gpu peer=aijcusparse; else ranks=2 layout=ranks peer=aij; fi
+[ "$DEVICE" = cpu ] || export PETSC_OPTIONS="-use_gpu_aware_mpi 0 ${PETSC_OPTIONS:-}"
 
 # runs JSON RANKS COMMAND...
 runs() {
