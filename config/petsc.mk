@@ -25,6 +25,9 @@ MPIEXEC        ?= $(call beside_petsc,$(or $(call petsc_variable,mpiexec),mpiexe
 # A CUDA PETSc refers to the driver's libraries, which a machine that only builds does not have.
 PETSC_LIBS += $(if $(PETSC_HAS_CUDA),-Xlinker --allow-shlib-undefined)
 
+# The adapter calls such a PETSc's CUDA runtime even when CUDA=0 leaves it out of the core.
+PETSC_LIBS += $(if $(filter-out 1,$(CUDA)),$(filter -L% -Wl% -lcudart,$(call petsc_variable,cudalib)))
+
 # conda's mpicc calls a compiler that is not installed with it.
 ifneq ($(wildcard $(PETSC_PREFIX)/conda-meta),)
 export OMPI_CC  := $(CC)
