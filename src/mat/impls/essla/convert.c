@@ -28,26 +28,32 @@ static PetscErrorCode MoveToGPU(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PreallocateLike(Mat A, Mat B)
+static PetscErrorCode CopyEntries(Mat A, Mat B)
 {
-  const PetscInt first = A->rmap->rstart, rows = A->rmap->n;
-  PetscInt      *inside, *outside;
+  PetscInt    *row_start, *column;
+  PetscScalar *value;
+  MatInfo      info;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc2(rows, &inside, rows, &outside));
-  for (PetscInt row = 0; row < rows; row++) {
-    const PetscInt *columns;
-    PetscInt        length;
+  PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
+  PetscCall(PetscCalloc3(A->rmap->n + 1, &row_start, (size_t)info.nz_used, &column, (size_t)info.nz_used, &value));
+  for (PetscInt row = 0; row < A->rmap->n; row++) {
+    const PetscInt    *row_column;
+    const PetscScalar *row_value;
+    PetscInt           length;
 
-    PetscCall(MatGetRow(A, first + row, &length, &columns, NULL));
-    for (PetscInt k = 0; k < length; k++) inside[row] += columns[k] >= A->cmap->rstart && columns[k] < A->cmap->rend;
-    outside[row] = length - inside[row];
-    PetscCall(MatRestoreRow(A, first + row, &length, &columns, NULL));
+    PetscCall(MatGetRow(A, A->rmap->rstart + row, &length, &row_column, &row_value));
+    PetscCall(PetscArraycpy(column + row_start[row], row_column, length));
+    PetscCall(PetscArraycpy(value + row_start[row], row_value, length));
+    row_start[row + 1] = row_start[row] + length;
+    PetscCall(MatRestoreRow(A, A->rmap->rstart + row, &length, &row_column, &row_value));
   }
-  PetscCall(MatSeqAIJSetPreallocation(B, 0, inside));
-  PetscCall(MatMPIAIJSetPreallocation(B, 0, inside, 0, outside));
-  PetscCall(MatSetOption(B, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
-  PetscCall(PetscFree2(inside, outside));
+  PetscCall(PetscLayoutReference(A->rmap, &B->rmap));
+  PetscCall(PetscLayoutReference(A->cmap, &B->cmap));
+  PetscCall(MatSeqAIJSetPreallocationCSR(B, row_start, column, value));
+  PetscCall(MatMPIAIJSetPreallocationCSR(B, row_start, column, value));
+  PetscCall(MatSetOption(B, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  PetscCall(PetscFree3(row_start, column, value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -61,12 +67,7 @@ static PetscErrorCode MoveToHost(Mat A, const MatESSLAParent *parent)
   PetscCheck(A->assembled || !A->preallocated, PetscObjectComm((PetscObject)A), PETSC_ERR_ORDER,
              "A matrix can leave the GPU before its preallocation or after its assembly, but not in between");
   PetscCall(MatESSLACreateEmpty(PetscObjectComm((PetscObject)A), host, &copy));
-  if (A->assembled) {
-    PetscCall(PetscLayoutReference(A->rmap, &copy->rmap));
-    PetscCall(PetscLayoutReference(A->cmap, &copy->cmap));
-    PetscCall(PreallocateLike(A, copy));
-    PetscCall(MatCopy(A, copy, DIFFERENT_NONZERO_PATTERN));
-  }
+  if (A->assembled) PetscCall(CopyEntries(A, copy));
   PetscCall(MatESSLAReset(A));
   PetscCall(MatESSLAUnwrapView(A, parent));
   PetscCall(parent->ops.destroy(A));
@@ -101,7 +102,7 @@ static PetscErrorCode ChooseDevice(Mat A, MatType type, EsslaDevice *device)
   MatESSLAParent *parent;
 
   PetscFunctionBegin;
-  *device = strstr(type, MATESSLACUDA) ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU;
+  *device = strstr(type, MATESSLACUDA) || strstr(type, MATAIJCUSPARSE) ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU;
   if (strcmp(type, MATESSLA) != 0 && strcmp(type, MATAIJESSLA) != 0) PetscFunctionReturn(PETSC_SUCCESS);
   if (MatESSLACanInstall(A)) {
     PetscCall(MatESSLAGetParent(A, &parent));

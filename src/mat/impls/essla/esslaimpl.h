@@ -10,9 +10,10 @@
 #include "compat.h"
 #include "core/observer.h"
 
-/* These names only ever select a constructor: a matrix on the GPU is called aijcusparse, as PETSc's GPU code demands. */
-#define MATSEQAIJESSLACUDA "seqaijesslacuda"
-#define MATMPIAIJESSLACUDA "mpiaijesslacuda"
+/* These names only ever select a constructor: a matrix on the GPU is called aijcusparse, as PETSc's GPU code demands.
+   They begin with that name so that MatSetType() converts an assembled matrix rather than destroy it. */
+#define MATSEQAIJESSLACUDA "seqaijcusparseessla"
+#define MATMPIAIJESSLACUDA "mpiaijcusparseessla"
 
 #define PetscCallESSLA(call)                                                                                                               \
   do {                                                                                                                                     \
@@ -171,6 +172,7 @@ PetscErrorCode MatESSLAInheritFromOperands(Mat C);
 /* options.c */
 PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt settings[]);
 PetscErrorCode MatESSLAReadDevice(PetscOptions database, const char prefix[], EsslaDevice *device);
+PetscErrorCode MatESSLAOfferDefaults(OptionItems PetscOptionsObject);
 PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject);
 
 /* settings.c */

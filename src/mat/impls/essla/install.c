@@ -121,7 +121,7 @@ PetscErrorCode MatESSLAInstall(Mat A, PetscBool named)
   PetscFunctionBegin;
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(SetOperations(A, parent, PETSC_TRUE));
-  A->ops->destroy = parent->destroy_hook;
+  if (A->ops->destroy == parent->ops.destroy) A->ops->destroy = parent->destroy_hook; /* a submatrix has its own, which calls on */
   if (named && parent->device == ESSLA_DEVICE_CPU) PetscCall(SetName(A, parent, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -67,6 +67,17 @@ PetscErrorCode MatESSLAReadDevice(PetscOptions database, const char prefix[], Es
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* For the package's own block of options. -help lists the options of Mat only once, often before any matrix is ESSLA. */
+PetscErrorCode MatESSLAOfferDefaults(OptionItems PetscOptionsObject)
+{
+  PetscInt device = ESSLA_DEVICE_CPU, settings[SETTINGS] = {0};
+
+  PetscFunctionBegin;
+  PetscCall(OfferOption(PetscOptionsObject, &device_option, &device));
+  for (int k = 0; k < SETTINGS; k++) PetscCall(OfferOption(PetscOptionsObject, &options[k], &settings[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject)
 {
   MatESSLAParent *parent;

@@ -34,6 +34,7 @@ static PetscErrorCode PetscESSLASetFromOptions(PetscESSLAPackage *package)
                              package->verify, &package->verify, NULL));
   PetscCall(PetscOptionsBool("-essla_summary", "At exit, say what ran in ESSLA's kernels and what was left to PETSc",
                              "PetscESSLASetSummary", package->summary, &package->summary, NULL));
+  PetscCall(MatESSLAOfferDefaults(PetscOptionsObject));
   PetscOptionsEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }

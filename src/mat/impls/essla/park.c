@@ -43,7 +43,7 @@ PetscErrorCode MatESSLAPark(Mat A, const MatESSLAParent *parent)
 
   PetscFunctionBegin;
   if (!on_gpu && A->assembled && !MatESSLAIsNamed(A)) PetscFunctionReturn(PETSC_SUCCESS); /* PETSc would convert it to ESSLA */
-  const PetscBool has_contents = (PetscBool)(A->preallocated && !MatESSLAIsHashing(A, parent));
+  const PetscBool has_contents = (PetscBool)(A->preallocated && A->ops->destroy == parent->destroy_hook); /* else freed in part */
   if (!has_contents && !(on_gpu && MatIsESSLA(A))) PetscFunctionReturn(PETSC_SUCCESS); /* an empty one still records the device */
   PetscCall(MatESSLACreateEmpty(PetscObjectComm((PetscObject)A), parent, &parked));
   if (has_contents) MatESSLASwapContents(A, parked);
