@@ -89,7 +89,7 @@ static PetscErrorCode DeriveChangeDerive(const void *argument)
 
   PetscFunctionBeginUser;
   PetscCall(CreateFilled(mode.type, &band, NONSYMMETRIC, &source[0]));
-  PetscCall(CreatePlain(&band, NONSYMMETRIC, &source[1]));
+  PetscCall(CreatePlain(mode.aij, &band, NONSYMMETRIC, &source[1]));
   for (int k = 0; k < 2; k++) PetscCall(derivation->derive(source[k], MAT_INITIAL_MATRIX, &derived[k]));
   PetscCall(CheckESSLA(derived[0]));
   for (int k = 0; k < 2; k++) PetscCall(SetOneEntry(source[k], 100, 101, 7));
@@ -150,7 +150,7 @@ static PetscErrorCode CreatePartner(const char *kind, Mat *B)
   Mat sparse;
 
   PetscFunctionBeginUser;
-  PetscCall(CreatePlain(&scattered, NONSYMMETRIC, &sparse));
+  PetscCall(CreatePlain(MATAIJ, &scattered, NONSYMMETRIC, &sparse));
   if (strcmp(kind, MATTRANSPOSEVIRTUAL) == 0) PetscCall(MatCreateTranspose(sparse, B));
   else PetscCall(MatConvert(sparse, kind, MAT_INITIAL_MATRIX, B));
   PetscCall(MatDestroy(&sparse));
@@ -165,7 +165,7 @@ static PetscErrorCode MixedProducts(const void *kind)
 
   PetscFunctionBeginUser;
   PetscCall(CreateFilled(mode.type, &band, NONSYMMETRIC, &A[0]));
-  PetscCall(CreatePlain(&band, NONSYMMETRIC, &A[1]));
+  PetscCall(CreatePlain(MATAIJ, &band, NONSYMMETRIC, &A[1]));
   PetscCall(CreatePartner(kind, &B));
   for (int order = 0; order < (one_order_only ? 1 : 2); order++) { /* PETSc has no parallel A B^T */
     for (int k = 0; k < 2; k++) PetscCall(MatMatMult(order ? A[k] : B, order ? B : A[k], MAT_INITIAL_MATRIX, PETSC_DEFAULT, &C[k]));

@@ -5,10 +5,11 @@
   #include <petscdevice.h>
   #include <petscksp.h>
 
+  /* Without a barrier, PETSc's own copies race with its kernels. */
   #if PETSC_VERSION_LT(3, 21, 0)
-    #define OWN_STREAM PETSC_STREAM_GLOBAL_NONBLOCKING
+    #define OWN_STREAM PETSC_STREAM_DEFAULT_BLOCKING
   #else
-    #define OWN_STREAM PETSC_STREAM_NONBLOCKING
+    #define OWN_STREAM PETSC_STREAM_NONBLOCKING_WITH_BARRIER
   #endif
 
 static PetscErrorCode CheckOn(Mat A, EsslaDevice device)
@@ -27,7 +28,7 @@ static PetscErrorCode MovesBetweenDevices(PETSC_UNUSED const void *unused)
 
   PetscFunctionBeginUser;
   PetscCall(CreateFilled(MATESSLA, &band, NONSYMMETRIC, &A));
-  PetscCall(CreatePlain(&band, NONSYMMETRIC, &plain));
+  PetscCall(CreatePlain(MATAIJ, &band, NONSYMMETRIC, &plain));
   PetscCall(CheckOn(A, ESSLA_DEVICE_CPU));
   PetscCall(MatESSLASetDevice(A, ESSLA_DEVICE_CUDA));
   PetscCall(CheckOn(A, ESSLA_DEVICE_CUDA));

@@ -183,12 +183,12 @@ PetscErrorCode CreateFilled(MatType type, const Shape *shape, Values values, Mat
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc's own AIJ on the host, even under takeover. */
-PetscErrorCode CreatePlain(const Shape *shape, Values values, Mat *A)
+/* PETSc's own type, even under takeover. */
+PetscErrorCode CreatePlain(MatType type, const Shape *shape, Values values, Mat *A)
 {
   PetscFunctionBeginUser;
   PetscCall(PetscESSLASetTakeover(PETSC_FALSE));
-  PetscCall(CreateFilled(MATAIJ, shape, values, A));
+  PetscCall(CreateFilled(type, shape, values, A));
   PetscCall(PetscESSLASetTakeover(mode.takeover));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -81,8 +81,9 @@ test_views() {
   solve 1 -mat_type essla -mat_essla_pack always -ksp_view -log_view
   check "the view names the kernel" shows out 'type: seqaijessla' 'diagonal +[0-9]+ tiles' 'packed copy: [0-9]+ bytes'
   check "-log_view has ESSLA's events" shows out '^MatESSLAAnalyse +1 ' '^MatESSLALoad +1 '
-  solve 2 -mat_type essla -ksp_view_mat ::ascii_info_detail
+  solve 2 -mat_type essla -mat_essla_pack never -pc_type bjacobi -ksp_view ::ascii_info_detail -ksp_view_mat ::ascii_info_detail
   check "the detailed view has every rank" shows out 'ESSLA, rank 1, off-diagonal block' 'in place, because'
+  check "each rank's subsolver shows its block" test "$(grep -c 'ESSLA:$' out)" = 2
   for type in aij essla; do
     solve 2 -mat_type $type -da_processors_x 2 -ksp_view_mat
     grep '^ *row' out > "$type.rows"
@@ -129,6 +130,9 @@ test_gpu() {
   solve 2 -dm_mat_type aijcusparse -dm_vec_type cuda -essla_takeover -essla_summary
   check "takeover covers aijcusparse" ran_essla
   check "and runs on the GPU" shows err "$on_gpu"
+  solve 2 -dm_mat_type aijessla -mat_essla_device cuda -dm_vec_type cuda -essla_summary -pc_type gamg
+  check "GAMG multiplies on the GPU" shows err "$on_gpu"
+  check "and leaves no level to cuSPARSE or the host" lacks err 'plain AIJ|host vectors'
 }
 
 "$application" "${common[@]}" > expected

@@ -65,7 +65,7 @@ static PetscErrorCode BadArguments(PETSC_UNUSED const void *unused)
   PetscCall(ExpectFailed(MatESSLAGetTileCount(A, ESSLA_NORMAL, ESSLA_KERNEL_AUTO, &count), "auto"));
   PetscCall(CheckESSLA(A));
 
-  PetscCall(CreatePlain(&band, NONSYMMETRIC, &plain));
+  PetscCall(CreatePlain(MATAIJ, &band, NONSYMMETRIC, &plain));
   PetscCall(MatESSLASetPack(plain, ESSLA_PACK_ALWAYS));
   PetscCall(ExpectFailed(MatESSLAGetCount(plain, ESSLA_NORMAL, ESSLA_COUNT_LOADS, &count), "not an ESSLA matrix"));
   PetscCall(MatDestroy(&plain));
@@ -167,7 +167,7 @@ static PetscErrorCode FlopsAreLogged(PETSC_UNUSED const void *unused)
 
   PetscFunctionBeginUser;
   PetscCall(CreateFilled(mode.type, &band, NONSYMMETRIC, &A[0]));
-  PetscCall(CreatePlain(&band, NONSYMMETRIC, &A[1]));
+  PetscCall(CreatePlain(MATAIJ, &band, NONSYMMETRIC, &A[1]));
   for (int k = 0; k < 2; k++) PetscCall(CountFlops(A[k], &flops[k]));
   EXPECT(flops[0] == flops[1] && flops[0] > 0, "ESSLA logs %g flops and AIJ %g", flops[0], flops[1]);
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&A[k]));

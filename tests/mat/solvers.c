@@ -200,6 +200,29 @@ static PetscErrorCode BoxMesh(PETSC_UNUSED const void *unused)
   return WithOptions("-dm_plex_simplex 0 -dm_plex_box_faces 7,6 -petscpartitioner_type simple", UnstructuredMesh, NULL);
 }
 
+/* PETSc quietly changes this shift unless the type's name is exactly aij. */
+static PetscErrorCode NonzeroShiftIsKept(PETSC_UNUSED const void *unused)
+{
+  MatFactorShiftType shift;
+  Mat                A, block;
+  PC                 pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateFilled(mode.type, &band, DOMINANT, &A));
+  PetscCall(MatGetDiagonalBlock(A, &block));
+  PetscCall(PCCreate(PETSC_COMM_SELF, &pc));
+  PetscCall(PCSetOperators(pc, block, block));
+  PetscCall(PCSetType(pc, PCILU));
+  PetscCall(PCFactorSetShiftType(pc, MAT_SHIFT_NONZERO));
+  PetscCall(PCSetUp(pc));
+  PetscCall(PCFactorGetShiftType(pc, &shift));
+  EXPECT(shift == MAT_SHIFT_NONZERO, "the shift became %s", MatFactorShiftTypes[shift]);
+  PetscCall(CheckESSLA(A));
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode RunSolver(const Solver *solver)
 {
   PetscBool present = PETSC_TRUE;
@@ -220,6 +243,7 @@ PetscErrorCode TestSolvers(void)
     PetscCall(SetMode((PetscBool)takeover, ESSLA_PACK_ALWAYS));
     RUN(StructuredGrid);
     RUN(BoxMesh);
+    if (takeover && mode.device == ESSLA_DEVICE_CPU) RUN(NonzeroShiftIsKept);
     for (int k = 0; k < LENGTH(solvers); k++) PetscCall(RunSolver(&solvers[k]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -55,7 +55,7 @@ PetscErrorCode Preallocate(Mat A, const Shape *shape);
 PetscErrorCode Fill(Mat A, const Shape *shape, Values values);
 PetscErrorCode Assemble(Mat A);
 PetscErrorCode CreateFilled(MatType type, const Shape *shape, Values values, Mat *A);
-PetscErrorCode CreatePlain(const Shape *shape, Values values, Mat *A);
+PetscErrorCode CreatePlain(MatType type, const Shape *shape, Values values, Mat *A);
 PetscErrorCode SetOneEntry(Mat A, PetscInt row, PetscInt column, PetscScalar value);
 PetscErrorCode CreateOwnedRows(Mat A, PetscInt first, PetscInt step, IS *rows);
 

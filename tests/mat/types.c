@@ -12,7 +12,7 @@ static PetscErrorCode CheckAgainstPlain(Mat A)
   Mat plain;
 
   PetscFunctionBeginUser;
-  PetscCall(CreatePlain(&band, SYMMETRIC, &plain));
+  PetscCall(CreatePlain(MATAIJ, &band, SYMMETRIC, &plain));
   PetscCall(CheckSameEntries(A, plain));
   PetscCall(MatDestroy(&plain));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -180,13 +180,17 @@ static PetscErrorCode CheckSymmetryKnown(Mat A)
 /* There and back: into new matrices, into old ones, and in place. */
 static PetscErrorCode Conversion(const void *type)
 {
-  Mat A, other, back;
+  MatType names[2];
+  Mat     A, other, back;
 
   PetscFunctionBeginUser;
   PetscCall(CreateFilled(mode.type, &band, SYMMETRIC, &A));
   PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
   PetscCall(CheckESSLA(A));
+  PetscCall(MatGetType(A, &names[0]));
   PetscCall(MatConvert(A, type, MAT_INITIAL_MATRIX, &other));
+  PetscCall(MatGetType(A, &names[1]));
+  EXPECT(names[0] == names[1], "the string from MatGetType() was freed");
   PetscCall(CheckPlain(other, type));
   PetscCall(CheckESSLA(A));
   PetscCall(MatConvert(other, mode.type, MAT_INITIAL_MATRIX, &back));
@@ -205,13 +209,27 @@ static PetscErrorCode Conversion(const void *type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ConversionIntoOldAIJ(PETSC_UNUSED const void *unused)
+{
+  Mat A, plain;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateFilled(mode.type, &band, SYMMETRIC, &A));
+  PetscCall(CreatePlain(MATAIJ, &band, CONSTANT, &plain));
+  PetscCall(MatConvert(A, MATAIJ, MAT_REUSE_MATRIX, &plain));
+  PetscCall(CheckPlain(plain, MATAIJ));
+  PetscCall(MatDestroy(&plain));
+  PetscCall(Finish(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ConversionKeepsArrays(PETSC_UNUSED const void *unused)
 {
   const PetscInt *before, *after;
   Mat             A, block;
 
   PetscFunctionBeginUser;
-  PetscCall(CreatePlain(&band, SYMMETRIC, &A));
+  PetscCall(CreatePlain(MATAIJ, &band, SYMMETRIC, &A));
   PetscCall(MatGetDiagonalBlock(A, &block));
   PetscCall(MatSeqAIJGetCSRAndMemType(block, NULL, &before, NULL, NULL));
   PetscCall(MatConvert(A, MATESSLA, MAT_INPLACE_MATRIX, &A));
@@ -275,6 +293,7 @@ static PetscErrorCode TestNamedTypes(void)
   PetscFunctionBeginUser;
   RUN(PreallocationSurvives);
   RUN(TypeSetAgain);
+  RUN(ConversionIntoOldAIJ);
   Run("assembled aij from options", AssembledAIJFromOptions, MATAIJ);
   for (int k = 0; k < (mode.device == ESSLA_DEVICE_CPU ? LENGTH(others) : 1); k++) Run(others[k], Conversion, others[k]);
   if (mode.device == ESSLA_DEVICE_CUDA) {

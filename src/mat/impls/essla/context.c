@@ -67,6 +67,20 @@ PetscErrorCode MatESSLAReset(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* For the places where PETSc refills a matrix's values on the host, and tells neither its state nor the GPU's copy. */
+PetscErrorCode MatESSLAHostValuesChanged(Mat A)
+{
+  PetscScalar *values;
+
+  PetscFunctionBegin;
+  if (MatESSLACanInstall(A) && !MatESSLAIsParallel(A)) {
+    PetscCall(MatSeqAIJGetArrayWrite(A, &values));
+    PetscCall(MatSeqAIJRestoreArrayWrite(A, &values));
+  }
+  PetscCall(PetscObjectStateIncrease((PetscObject)A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatESSLAApplySettings(const PetscInt settings[], EsslaMatrix *core)
 {
   PetscFunctionBegin;

@@ -118,7 +118,7 @@ static MatType FirstStop(Mat A, MatType type)
 {
   const PetscBool wants_parallel = (PetscBool)(strncmp(type, "mpi", 3) == 0);
 
-  if (MatESSLACanInstall(A) && (!wants_parallel || ((PetscObject)A)->type_name[0] == 'm')) return NULL;
+  if (MatESSLACanInstall(A) && (!wants_parallel || MatESSLAIsParallel(A))) return NULL;
   return wants_parallel ? MATMPIAIJ : MATAIJ;
 }
 
@@ -149,7 +149,7 @@ PetscErrorCode MatConvertFrom_ESSLA(Mat A, MatType type, MatReuse reuse, Mat *B)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DropPackedCopies(Mat A)
+static PetscErrorCode ConvertInPlace(Mat A, MatType type)
 {
   Mat blocks[2];
 
@@ -157,22 +157,31 @@ static PetscErrorCode DropPackedCopies(Mat A)
   PetscCall(MatESSLAGetBlocks(A, blocks));
   for (int k = 0; k < 2; k++)
     if (blocks[k]) PetscCall(MatESSLAReset(blocks[k]));
+  PetscCall(MatESSLAUninstall(A));
+  PetscCall(MatConvert(A, type, MAT_INPLACE_MATRIX, &A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The matrix is plain AIJ for the length of the call, so that every converter of AIJ's applies. */
 PetscErrorCode MatConvert_ESSLA(Mat A, MatType type, MatReuse reuse, Mat *B)
 {
-  MatESSLAParent *parent;
+  PetscObject object = (PetscObject)A;
+  char       *name   = object->type_name; /* the caller may hold it, from MatGetType() */
 
   PetscFunctionBegin;
-  PetscCall(MatESSLAGetParent(A, &parent));
-  if (reuse == MAT_INPLACE_MATRIX) PetscCall(DropPackedCopies(A));
+  if (reuse == MAT_INPLACE_MATRIX) {
+    PetscCall(ConvertInPlace(A, type));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscStrallocpy(name, &object->type_name));
   PetscCall(MatESSLAUninstall(A));
   const PetscErrorCode error = MatConvert(A, type, reuse, B);
-  if (error || reuse != MAT_INPLACE_MATRIX) PetscCall(MatESSLABecome(A, parent->device));
+  PetscCall(MatESSLAInstall(A, PETSC_TRUE));
+  PetscCall(PetscFree(object->type_name));
+  object->type_name = name;
+  if (MatESSLAIsParallel(A)) PetscCall(MatESSLAUpdateBlocks(A));
   PetscCall(error);
-  if (*B != A) PetscCall(MatPropagateSymmetryOptions(A, *B));
+  PetscCall(MatPropagateSymmetryOptions(A, *B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -27,7 +27,7 @@ PetscErrorCode MatESSLAGetBlocks(Mat A, Mat blocks[2])
   PetscFunctionBegin;
   blocks[0] = A;
   blocks[1] = NULL;
-  if (((PetscObject)A)->type_name[0] == 'm') PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
+  if (MatESSLAIsParallel(A)) PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -60,7 +60,7 @@ static PetscErrorCode InheritWithBlocks(Mat A, Mat B)
 {
   PetscFunctionBegin;
   PetscCall(MatESSLAInherit(A, B));
-  if (MatIsESSLA(B) && B->assembled && ((PetscObject)B)->type_name[0] == 'm') PetscCall(MatESSLAUpdateBlocks(B));
+  if (MatIsESSLA(B) && B->assembled && MatESSLAIsParallel(B)) PetscCall(MatESSLAUpdateBlocks(B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,6 +83,7 @@ PetscErrorCode MatTranspose_ESSLA(Mat A, MatReuse reuse, Mat *B)
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->ops.transpose(A, reuse, B));
   if (reuse == MAT_INITIAL_MATRIX) PetscCall(InheritWithBlocks(A, *B));
+  if (reuse == MAT_REUSE_MATRIX) PetscCall(MatESSLAHostValuesChanged(*B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -94,6 +95,7 @@ PetscErrorCode MatPermute_ESSLA(Mat A, IS rows, IS columns, Mat *B)
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->ops.permute(A, rows, columns, B));
   PetscCall(InheritWithBlocks(A, *B));
+  if (parent->device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLASetDevice(*B, parent->device)); /* in parallel it is made on the host */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -109,7 +111,7 @@ static PetscErrorCode FinishSubMatrix(Mat A, IS rows, IS columns, MatReuse reuse
   Mat_ESSLA          *context;
 
   PetscFunctionBegin;
-  if (reuse == MAT_REUSE_MATRIX) PetscCall(PetscObjectStateIncrease((PetscObject)B));
+  if (reuse == MAT_REUSE_MATRIX) PetscCall(MatESSLAHostValuesChanged(B));
   else PetscCall(InheritWithBlocks(A, B));
   if (!MatIsESSLA(B)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatESSLAGetContext(B, &context));

@@ -42,6 +42,12 @@ static inline const char *MatESSLAToCUDAName(const MatESSLAParent *parent)
   return parent->parallel ? "MatConvert_mpiaij_mpiaijcusparse_C" : "MatConvert_seqaij_seqaijcusparse_C";
 }
 
+/* Of an AIJ matrix. One on a single rank can be mpiaij too. */
+static inline PetscBool MatESSLAIsParallel(Mat A)
+{
+  return (PetscBool)(strncmp(((PetscObject)A)->type_name, "mpi", 3) == 0);
+}
+
 typedef enum { SETTING_PACK, SETTING_ISA, SETTING_KERNEL, SETTING_THREADS, SETTINGS } MatESSLASetting;
 
 /* What a sequential matrix's arrays were when the core was last told of them. */
@@ -143,6 +149,7 @@ MatESSLAConverter MatConvert_ESSLA, MatConvertFrom_ESSLA, MatConvert_AIJ_AIJCUSP
 PetscErrorCode MatESSLAFindContext(Mat A, Mat_ESSLA **context);
 PetscErrorCode MatESSLAGetContext(Mat A, Mat_ESSLA **context);
 PetscErrorCode MatESSLAReset(Mat A);
+PetscErrorCode MatESSLAHostValuesChanged(Mat A);
 PetscErrorCode MatESSLAApplySettings(const PetscInt settings[], EsslaMatrix *core);
 PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context);
 

@@ -54,17 +54,25 @@ static PetscErrorCode MatAssemblyEnd_MPIAIJESSLA(Mat A, MatAssemblyType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Some versions of PETSc write the host's values here without saying so. Getting and restoring the array says it. */
 static PetscErrorCode MatRetrieveValues_SeqAIJESSLA(Mat A)
 {
   MatESSLAParent *parent;
-  PetscScalar    *values;
 
   PetscFunctionBegin;
   PetscCall(MatESSLAGetParent(A, &parent));
-  PetscCall(MatSeqAIJGetArray(A, &values));
   PetscCall(parent->retrieve_values(A));
-  PetscCall(MatSeqAIJRestoreArray(A, &values));
+  PetscCall(MatESSLAHostValuesChanged(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatLoad_ESSLA(Mat A, PetscViewer viewer)
+{
+  MatESSLAParent *parent;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetParent(A, &parent));
+  PetscCall(parent->ops.load(A, viewer));
+  PetscCall(MatESSLAHostValuesChanged(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,7 +81,8 @@ static const struct _MatOps wrappers = {.duplicate         = MatDuplicate_ESSLA,
                                         .permute           = MatPermute_ESSLA,
                                         .createsubmatrix   = MatCreateSubMatrix_ESSLA,
                                         .createsubmatrices = MatCreateSubMatrices_ESSLA,
-                                        .bindtocpu         = MatBindToCPU_ESSLA};
+                                        .bindtocpu         = MatBindToCPU_ESSLA,
+                                        .load              = MatLoad_ESSLA};
 
 static const struct _MatOps parallel_wrappers = {.assemblyend = MatAssemblyEnd_MPIAIJESSLA};
 
@@ -105,7 +114,7 @@ static PetscErrorCode SetName(Mat A, const MatESSLAParent *parent, PetscBool nam
   MatType essla_name = parent->parallel ? MATMPIAIJESSLA : MATSEQAIJESSLA;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectChangeTypeName((PetscObject)A, named ? essla_name : parent->name));
+  if (named != MatESSLAIsNamed(A)) PetscCall(PetscObjectChangeTypeName((PetscObject)A, named ? essla_name : parent->name));
   PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatProductSetFromOptions_anytype_C",
                                        named ? MatProductSetFromOptions_ESSLA_AnyType : NULL));
   A->ops->convert     = named ? MatConvert_ESSLA : parent->ops.convert;

@@ -30,11 +30,12 @@ MatESSLAParent essla_parents[2][2] = {
 
 /* Other subtypes of AIJ, such as aijperm, count as AIJ itself: under takeover they keep those of our operations that they do not replace.
  */
-static MatESSLAParent *ParentByName(MatType name)
+static MatESSLAParent *FindParent(Mat A)
 {
-  const int parallel = name[0] == 'm';
-  const int cuda     = PetscDefined(HAVE_CUDA) && strcmp(name, essla_parents[parallel][ESSLA_DEVICE_CUDA].name) == 0;
-  return &essla_parents[parallel][cuda];
+  MatESSLAParent *by_device = essla_parents[MatESSLAIsParallel(A)];
+  const int       cuda      = PetscDefined(HAVE_CUDA) && strcmp(((PetscObject)A)->type_name, by_device[ESSLA_DEVICE_CUDA].name) == 0;
+
+  return &by_device[cuda ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU];
 }
 
 /* It sees no options: -mat_seqaij_type would change its type, and -help would list it. */
@@ -69,7 +70,7 @@ static PetscErrorCode Probe(MatESSLAParent *parent)
 PetscErrorCode MatESSLAGetParent(Mat A, MatESSLAParent **parent)
 {
   PetscFunctionBegin;
-  *parent = ParentByName(((PetscObject)A)->type_name);
+  *parent = FindParent(A);
   if (!(*parent)->probed) PetscCall(Probe(*parent));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -80,7 +81,7 @@ PetscBool MatESSLACanInstall(Mat A)
   MatType name = ((PetscObject)A)->type_name;
 
   if (!name || A->factortype != MAT_FACTOR_NONE) return PETSC_FALSE;
-  return (PetscBool)(strcmp(name, ParentByName(name)->name) == 0 || MatESSLAIsNamed(A));
+  return (PetscBool)(strcmp(name, FindParent(A)->name) == 0 || MatESSLAIsNamed(A));
 }
 
 PetscBool MatESSLAIsNamed(Mat A)

@@ -2,21 +2,21 @@
 #include "esslaimpl.h"
 
 typedef PetscErrorCode Viewer(Mat, PetscViewer);
+typedef PetscErrorCode Printer(PetscViewer, const char[], ...);
 
 /* The viewer that someone else set on the matrix, as a DMDA does to print in natural order. */
 static const char OTHER_VIEWER[] = "MatESSLAOtherView_C";
 
-static PetscErrorCode PrintIndented(PetscViewer viewer, char *text)
+static PetscErrorCode PrintIndented(Printer *print, PetscViewer viewer, char *text)
 {
   char *rest;
 
   PetscFunctionBegin;
-  for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-    PetscCall(PetscViewerASCIISynchronizedPrintf(viewer, "  %s\n", line));
+  for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) PetscCall(print(viewer, "  %s\n", line));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DescribeBlock(Mat block, PetscViewer viewer)
+static PetscErrorCode DescribeBlock(Mat block, Printer *print, PetscViewer viewer)
 {
   Mat_ESSLA *context;
   char      *text = NULL;
@@ -27,30 +27,36 @@ static PetscErrorCode DescribeBlock(Mat block, PetscViewer viewer)
   FILE *stream = open_memstream(&text, &length);
   PetscCheck(stream, PETSC_COMM_SELF, PETSC_ERR_MEM, "No memory for ESSLA's description of the matrix");
   const EsslaStatus    status = essla_matrix_describe(context->core, stream);
-  const PetscErrorCode error  = fclose(stream) == 0 ? PrintIndented(viewer, text) : PETSC_ERR_MEM;
+  const PetscErrorCode error  = fclose(stream) == 0 ? PrintIndented(print, viewer, text) : PETSC_ERR_MEM;
   free(text);
   PetscCallESSLA(status);
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Describe(Mat A, PetscBool parallel, PetscBool every_rank, PetscViewer viewer)
+static PetscErrorCode DescribeRank(Mat A, Printer *print, PetscViewer viewer)
 {
   Mat         blocks[2];
   PetscMPIInt rank;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)A), &rank));
-  if (parallel) PetscCall(MatESSLAUpdateBlocks(A));
+  if (MatESSLAIsParallel(A)) PetscCall(MatESSLAUpdateBlocks(A));
   PetscCall(MatESSLAGetBlocks(A, blocks));
-  PetscCall(PetscViewerASCIIPushSynchronized(viewer));
-  for (int k = 0; k < 2 && (every_rank || rank == 0); k++) {
+  for (int k = 0; k < 2; k++) {
     if (!blocks[k] || !MatIsESSLA(blocks[k])) continue;
-    if (parallel)
-      PetscCall(PetscViewerASCIISynchronizedPrintf(viewer, "ESSLA, rank %d, %s block:\n", rank, k ? "off-diagonal" : "diagonal"));
-    else PetscCall(PetscViewerASCIISynchronizedPrintf(viewer, "ESSLA:\n"));
-    PetscCall(DescribeBlock(blocks[k], viewer));
+    if (blocks[k] == A) PetscCall(print(viewer, "ESSLA:\n"));
+    else PetscCall(print(viewer, "ESSLA, rank %d, %s block:\n", rank, k ? "off-diagonal" : "diagonal"));
+    PetscCall(DescribeBlock(blocks[k], print, viewer));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DescribeEveryRank(Mat A, PetscViewer viewer)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPushSynchronized(viewer));
+  PetscCall(DescribeRank(A, PetscViewerASCIISynchronizedPrintf, viewer));
   PetscCall(PetscViewerFlush(viewer));
   PetscCall(PetscViewerASCIIPopSynchronized(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -70,8 +76,9 @@ static PetscErrorCode MatView_ESSLA(Mat A, PetscViewer viewer)
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   PetscCall(PetscViewerGetFormat(viewer, &format));
   if (!ascii || !A->assembled || A->structure_only || !MatIsESSLA(A) || !MatESSLACanInstall(A)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (format == PETSC_VIEWER_ASCII_INFO) PetscCall(Describe(A, parent->parallel, PETSC_FALSE, viewer));
-  if (format == PETSC_VIEWER_ASCII_INFO_DETAIL) PetscCall(Describe(A, parent->parallel, PETSC_TRUE, viewer));
+  if (format == PETSC_VIEWER_ASCII_INFO_DETAIL && parent->parallel) PetscCall(DescribeEveryRank(A, viewer));
+  else if (format == PETSC_VIEWER_ASCII_INFO_DETAIL || format == PETSC_VIEWER_ASCII_INFO)
+    PetscCall(DescribeRank(A, PetscViewerASCIIPrintf, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
