@@ -82,6 +82,7 @@ static PetscErrorCode CheckClose(Mat A, Mat B)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The second matrix of each pair has PETSc's own type for the device. */
 static PetscErrorCode DeriveChangeDerive(const void *argument)
 {
   const Derivation *derivation = argument;

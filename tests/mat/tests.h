@@ -70,6 +70,7 @@ PetscErrorCode CheckType(Mat A, const char *suffix);
 PetscErrorCode TestProducts(void);
 PetscErrorCode TestRealMatrices(const char *folder);
 PetscErrorCode TestChanges(void);
+PetscErrorCode TestRawWrites(void);
 PetscErrorCode TestTypes(void);
 PetscErrorCode TestDerived(void);
 PetscErrorCode TestSettings(void);
