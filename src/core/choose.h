@@ -5,6 +5,7 @@
 /* The numbers in which backends differ. Each backend gives the reasons for its own. */
 typedef struct {
   EsslaKernel forced;
+  bool chained_columns; /* they fit fewer bytes more often, but a lane must add them up */
   int32_t     short_row;       /* a panel of mostly such rows keeps no longer one */
   int32_t     longest_sliced;  /* no sliced panel keeps a longer row; at most 255 */
   int32_t     longest_segment; /* in entries */
@@ -31,7 +32,9 @@ SHARED_RULE EsslaKernel choose_kernel(const TileRules *rules, const TileFacts *t
     const bool   fits = tile->span > 0 && entries >= fill * (double)tile->span;
     return fits && (free_choice || rules->forced == ESSLA_KERNEL_DENSE) ? ESSLA_KERNEL_DENSE : ESSLA_KERNEL_BALANCED;
   }
-  const bool well_filled = entries >= rules->diagonal_fill * (double)(tile->diagonals * tile->rows);
+  /* Blocks need almost no indices and no zeros, so only diagonals that are as good as full beat them. */
+  const double fill = tile->block > 1 ? 0.95 : rules->diagonal_fill;
+  const bool well_filled = entries >= fill * (double)(tile->diagonals * tile->rows);
   if (tile->diagonals > 0 && (free_choice ? well_filled : rules->forced == ESSLA_KERNEL_DIAGONAL)) return ESSLA_KERNEL_DIAGONAL;
   if (tile->block > 1 && (free_choice || rules->forced == ESSLA_KERNEL_BLOCK)) return ESSLA_KERNEL_BLOCK;
   return ESSLA_KERNEL_SLICED;
@@ -43,7 +46,7 @@ SHARED_RULE int32_t segments_in_row(const TileRules *rules, int32_t length)
 }
 
 /* One of the equal pieces of a long row. Its form waits for its columns to be read. */
-SHARED_RULE Tile cut_segment(const Csr *csr, int32_t row, int32_t piece, int32_t pieces)
+SHARED_RULE Tile cut_segment(const Csr *csr, int32_t row, int32_t piece, int32_t pieces, int32_t first_partial)
 {
   const int64_t length = csr_row_length(csr, row);
   const int32_t begin = (int32_t)(length * piece / pieces), end = (int32_t)(length * (piece + 1) / pieces);
@@ -55,6 +58,7 @@ SHARED_RULE Tile cut_segment(const Csr *csr, int32_t row, int32_t piece, int32_t
   tile.segment.first_entry = csr->row_start[row] + begin;
   tile.segment.piece       = piece;
   tile.segment.pieces      = pieces;
+  tile.segment.first_partial = first_partial;
   return tile;
 }
 
@@ -65,4 +69,10 @@ SHARED_RULE void shape_segment(const TileRules *rules, Tile *tile, int32_t lowes
   tile->index_bytes     = bytes_for_distance((uint64_t)(highest - lowest));
   const TileFacts facts = {true, tile->entries, 1, 0, 0, ascending ? tile->segment.span : 0};
   tile->form            = (uint8_t)choose_kernel(rules, &facts);
+}
+
+/* Segments run in the order of this key, not row by row: neighbours then read the same part of x, while it is in cache. */
+SHARED_RULE int32_t segment_order(const Tile *segment)
+{
+  return segment->base_column / 512;
 }

@@ -6,7 +6,7 @@
 typedef struct {
   TileRules rules;
   int32_t   panels, segments;
-  int       block, most_diagonals; /* the largest in any panel */
+  int       block, most_diagonals; /* the largest in any tile of that form */
   Tile     *tiles;                 /* the panels, then the segments */
   uint8_t  *pattern, *values;
   double   *partial_sums; /* one for each segment */

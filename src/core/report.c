@@ -2,7 +2,6 @@
 #include "core/error.h"
 #include "core/matrix.h"
 #include "core/memory.h"
-#include "core/mirror.h"
 #include "core/names.h"
 
 /* Entries, unless the name says otherwise. */
@@ -24,7 +23,8 @@ static void tally_tile(const Tile *tile, const uint8_t *pattern, Tally *tally)
   const Diagonal *diagonals = (const Diagonal *)(pattern + tile->index_offset);
   for (int d = 0; d < tile->panel.diagonals; d++) {
     if (diagonals[d].storage == STORAGE_OWN) continue;
-    const int entries = entries_before(&diagonals[d], PANEL_ROWS);
+    int entries = 0;
+    for (int word = 0; word < MASK_WORDS; word++) entries += __builtin_popcount(diagonals[d].rows[word]);
     tally->by_coding[tile->coding] -= entries;
     if (diagonals[d].storage == STORAGE_CONSTANT) tally->constant += entries;
     else tally->mirrored += entries;

@@ -6,13 +6,15 @@ NVCC      ?= nvcc
 CPU_KERNELS := $(wildcard src/backends/cpu/kernels/*.c)
 CPU_ISAS    := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 
+# The kernels are vectorised by hand. The compiler's attempts on their short scalar loops only add set-up.
+KERNEL_FLAGS     := -fno-tree-vectorize
 ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 
 define cpu_kernel_rule
 $(BUILD)/obj/%.$1.o: %.c $(BUILD)/settings
 	@mkdir -p $$(@D)
-	$$(CC) $$(C_FLAGS) $$(CFLAGS) $$(ISA_FLAGS_$1) -DISA=$1 -MMD -MP -c $$< -o $$@
+	$$(CC) $$(C_FLAGS) $$(CFLAGS) $$(KERNEL_FLAGS) $$(ISA_FLAGS_$1) -DISA=$1 -MMD -MP -c $$< -o $$@
 endef
 $(foreach isa,$(CPU_ISAS),$(eval $(call cpu_kernel_rule,$(isa))))
 

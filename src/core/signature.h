@@ -16,8 +16,8 @@ typedef struct {
   int32_t  entries, longest_row;
   int32_t  diagonals;                   /* 0 if they are too many, or a row is unsorted; the backend counts them */
   uint32_t block_sizes;                 /* bit b: the rows are made of aligned b x b blocks */
-  int32_t  lowest_first, highest_first; /* among the rows' first columns */
-  uint32_t widest_gap;                  /* between neighbours in a row */
+  int32_t  lowest, highest; /* of the columns that would be stored as distances from the base */
+  uint32_t widest_gap;      /* before a chained column */
   LongRows over_short, over_sliced;
 } Shape;
 
@@ -38,8 +38,8 @@ SHARED_RULE Shape merge_shapes(Shape a, Shape b)
   a.entries += b.entries;
   a.block_sizes &= b.block_sizes;
   a.longest_row   = LARGER(a.longest_row, b.longest_row);
-  a.lowest_first  = SMALLER(a.lowest_first, b.lowest_first);
-  a.highest_first = LARGER(a.highest_first, b.highest_first);
+  a.lowest  = SMALLER(a.lowest, b.lowest);
+  a.highest = LARGER(a.highest, b.highest);
   a.widest_gap    = LARGER(a.widest_gap, b.widest_gap);
   a.over_short    = add_long_rows(a.over_short, b.over_short);
   a.over_sliced   = add_long_rows(a.over_sliced, b.over_sliced);
@@ -81,7 +81,14 @@ SHARED_RULE Shape survey_row(const Csr *csr, const TileRules *rules, int32_t row
     if (length > rules->longest_sliced) shape.over_sliced = this_row;
   }
   if (length == 0 || (length > rules->longest_sliced && !shape.block_sizes)) return shape;
-  shape.lowest_first = shape.highest_first = column[0];
-  for (int32_t k = 1; k < length; k++) shape.widest_gap = LARGER(shape.widest_gap, (uint32_t)(column[k] - column[k - 1]));
+  shape.lowest = shape.highest = column[0];
+  for (int32_t k = 1; k < length; k++) {
+    if (rules->chained_columns) {
+      shape.widest_gap = LARGER(shape.widest_gap, (uint32_t)(column[k] - column[k - 1]));
+    } else {
+      shape.lowest  = SMALLER(shape.lowest, column[k]);
+      shape.highest = LARGER(shape.highest, column[k]);
+    }
+  }
   return shape;
 }

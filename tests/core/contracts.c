@@ -164,11 +164,11 @@ static void test_narrowing(void)
   static const struct {
     Values      values;
     const char *saving;
-    double      most_bytes; /* for each entry */
-  } cases[]       = {{VALUES_STENCIL, "100.0% constant", 0.4},   {VALUES_SYMMETRIC, "shared by symmetry", 4.8},
-                     {VALUES_NONSYMMETRIC, "100.0% fp64", 8.4},  {VALUES_FP32, "100.0% exact in fp32", 4.4},
-                     {VALUES_FP16, "100.0% exact in fp16", 2.4}, {VALUES_FEW, "100.0% from a dictionary", 1.4},
-                     {VALUES_CONSTANT, "100.0% constant", 0.4}};
+    double      value_bytes; /* for each entry; symmetry leaves 7 of 13 diagonals, and the first rows */
+  } cases[]       = {{VALUES_STENCIL, "100.0% constant", 0},   {VALUES_SYMMETRIC, "shared by symmetry", 4.5},
+                     {VALUES_NONSYMMETRIC, "100.0% fp64", 8},  {VALUES_FP32, "100.0% exact in fp32", 4},
+                     {VALUES_FP16, "100.0% exact in fp16", 2}, {VALUES_FEW, "100.0% from a dictionary", 1},
+                     {VALUES_CONSTANT, "100.0% constant", 0}};
   Sample  sample  = make_sample("stencil", VALUES_CONSTANT);
   Subject subject = make_subject(&sample);
   must(essla_matrix_set_threads(subject.matrix, 1));
@@ -178,9 +178,21 @@ static void test_narrowing(void)
     must(essla_matrix_set_values(subject.matrix, subject.value));
     must(essla_matrix_prepare(subject.matrix, ESSLA_NORMAL));
     const double bytes = (double)count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_PACKED_BYTES) / entries_of(&sample);
-    expect(description_has(&subject, cases[c].saving) && bytes <= cases[c].most_bytes, "%s, in %.2f bytes an entry", cases[c].saving,
+    expect(description_has(&subject, cases[c].saving) && bytes <= cases[c].value_bytes + 0.6, "%s, in %.2f bytes an entry", cases[c].saving,
            bytes);
   }
+  free_subject(&subject);
+  free_sample(&sample);
+}
+
+/* Two bytes a column would take this matrix past 10 bytes an entry. */
+static void test_listed_offsets(void)
+{
+  Sample  sample  = make_sample("thin band", VALUES_NONSYMMETRIC);
+  Subject subject = make_subject(&sample);
+  must(essla_matrix_prepare(subject.matrix, ESSLA_NORMAL));
+  const double bytes = (double)count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_PACKED_BYTES) / entries_of(&sample);
+  expect(bytes < 10, "a thin band names its diagonals in one byte, but takes %.2f bytes an entry", bytes);
   free_subject(&subject);
   free_sample(&sample);
 }
@@ -192,6 +204,7 @@ int main(int argc, char **argv)
   test_bad_arguments();
   test_when_to_pack();
   test_narrowing();
+  test_listed_offsets();
   for (EsslaOperation operation = ESSLA_NORMAL; operation <= ESSLA_TRANSPOSE; operation++) {
     test_unannounced_writes("stencil", operation);
     test_unannounced_writes("3 x 3 blocks", operation);

@@ -1,5 +1,6 @@
 /* Surveying the pattern, and packing it into tiles. */
 #include "backends/cpu/cpu.h"
+#include "backends/cpu/offset_set.h"
 #include "core/error.h"
 #include "core/memory.h"
 
@@ -16,14 +17,15 @@ EsslaStatus essla_cpu_survey(const Execution *run, const Csr *csr, const TileRul
   return ESSLA_OK;
 }
 
-static void list_segments(const Csr *csr, const TileRules *rules, const Tile *panel, Tile *segment)
+static void list_segments(const Csr *csr, const TileRules *rules, const Tile *panel, Tile *segments)
 {
+  Tile *segment = segments + panel->panel.first_segment;
   if (panel->form != ESSLA_KERNEL_SLICED || panel->panel.kept_rows == panel->panel.rows) return;
   for (int r = 0; r < panel->panel.rows; r++) {
     if (kept_length(csr, panel, r) >= 0) continue;
     const int32_t row = panel->first_row + r, pieces = segments_in_row(rules, csr_row_length(csr, row));
     for (int32_t piece = 0; piece < pieces; piece++, segment++) {
-      *segment              = cut_segment(csr, row, piece, pieces);
+      *segment              = cut_segment(csr, row, piece, pieces, (int32_t)(segment - segments) - piece);
       const int32_t *column = csr->column + segment->segment.first_entry;
       int32_t        lowest = column[0], highest = column[0], descents = 0;
       for (int32_t k = 1; k < segment->entries; k++) {
@@ -34,6 +36,12 @@ static void list_segments(const Csr *csr, const TileRules *rules, const Tile *pa
       shape_segment(rules, segment, lowest, highest, descents == 0);
     }
   }
+}
+
+static int by_running_order(const void *a, const void *b)
+{
+  const Tile *left = a, *right = b;
+  return segment_order(left) != segment_order(right) ? segment_order(left) - segment_order(right) : left->segment.first_entry - right->segment.first_entry;
 }
 
 /* A stable counting sort, longest first. */
@@ -61,24 +69,25 @@ static void pack_slices(const Csr *csr, const Tile *tile, uint8_t *pattern)
 {
   SliceHeader *header = (SliceHeader *)pattern;
   sort_rows(csr, tile, header);
-  const int block = tile->block, index_bytes = tile->index_bytes;
+  const int block = tile->block, index_bytes = tile->index_bytes, base = tile->base_column;
+  uint8_t *columns = pattern + columns_start(tile);
+  OffsetSet offsets;
+  clear_offsets(&offsets);
   int64_t   position = 0;
   for (int first = 0; first < tile->panel.kept_rows; first += SLICE_ROWS) {
     const int32_t *column[SLICE_ROWS];
-    int32_t        previous[SLICE_ROWS];
-    for (int lane = 0; lane < SLICE_ROWS; lane++) {
-      column[lane]   = csr->column + csr->row_start[tile->first_row + header->row[first + lane] * block];
-      previous[lane] = tile->base_column;
-    }
+    for (int lane = 0; lane < SLICE_ROWS; lane++) column[lane] = csr->column + csr->row_start[tile->first_row + header->row[first + lane] * block];
     for (int step = 0, lanes = SLICE_ROWS; step < header->length[first]; step++) {
       lanes = busy_lanes(header->length + first, lanes, step);
-      for (int lane = 0; lane < lanes; lane++) {
+      for (int lane = 0; lane < lanes; lane++, position++) {
         const int32_t next = column[lane][step * block];
-        store_distance(pattern + sizeof *header, index_bytes, position++, previous[lane], next);
-        previous[lane] = next;
+        if (tile->panel.diagonals) columns[position] = (uint8_t)number_of(&offsets, next - tile->first_row - header->row[first + lane]);
+        else store_distance(columns, index_bytes, position, base, next);
       }
     }
   }
+  memcpy(header + 1, offsets.found, (size_t)offsets.count * sizeof *offsets.found);
+  memset(columns + position * index_bytes, 0, COLUMN_PADDING);
 }
 
 static void pack_segment(const Csr *csr, const Tile *tile, uint8_t *pattern)
@@ -87,6 +96,7 @@ static void pack_segment(const Csr *csr, const Tile *tile, uint8_t *pattern)
   const int32_t  base = tile->base_column, entries = tile->entries, index_bytes = tile->index_bytes;
   if (tile->form == ESSLA_KERNEL_BALANCED) {
     for (int32_t k = 0; k < entries; k++) store_distance(pattern, index_bytes, k, base, column[k]);
+    memset(pattern + (int64_t)entries * index_bytes, 0, COLUMN_PADDING);
     return;
   }
   memset(pattern, 0, (size_t)pattern_bytes(tile));
@@ -109,12 +119,13 @@ EsslaStatus essla_cpu_pack_pattern(const Execution *run, const Csr *csr, Plan *p
   Tile     *segments = plan->tiles + plan->panels;
 #pragma omp parallel for schedule(dynamic, 16) num_threads(threads)
   for (int32_t p = 0; p < plan->panels; p++)
-    list_segments(csr, &plan->rules, &plan->tiles[p], segments + plan->tiles[p].panel.first_segment);
+    list_segments(csr, &plan->rules, &plan->tiles[p], segments);
+  qsort(segments, (size_t)plan->segments, sizeof *segments, by_running_order);
   for (int32_t s = 0; s < plan->segments; s++) {
     segments[s].index_offset = plan->pattern_bytes;
-    plan->pattern_bytes += pattern_bytes(&segments[s]);
+    plan->pattern_bytes += pattern_bytes(&segments[s]) + COLUMN_PADDING;
   }
-  TRY(essla_allocate((size_t)plan->pattern_bytes + READ_SLACK, &plan->pattern));
+  TRY(essla_allocate((size_t)plan->pattern_bytes, &plan->pattern));
   TRY(essla_cpu_schedule(threads, plan));
 
   const Schedule *schedule = plan->schedule;
@@ -122,6 +133,7 @@ EsslaStatus essla_cpu_pack_pattern(const Execution *run, const Csr *csr, Plan *p
   for (int s = 0; s < threads; s++) {
     pack_tiles(csr, plan, schedule->shares[s].panels);
     pack_tiles(csr, plan, schedule->shares[s].segments);
+    essla_cpu_look_ahead(csr, plan, schedule->shares[s].panels);
   }
   return ESSLA_OK;
 }

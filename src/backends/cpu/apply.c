@@ -6,26 +6,24 @@ static void apply_share(const Kernels *kernels, const Plan *plan, const Share *s
   for (const Tile *tile = plan->tiles + share->panels.begin; tile < plan->tiles + share->panels.end; tile++) {
     if (tile->form == FORM_COVERED) continue;
     PanelKernel *kernel = tile->form == ESSLA_KERNEL_DIAGONAL ? kernels->diagonal : kernels->sliced;
-    kernel(tile, plan->pattern + tile->index_offset, plan->values + tile->value_offset, vectors);
+    kernel(tile, plan->pattern + tile->index_offset, plan->values + tile->value_offset, &((const Schedule *)plan->schedule)->lookaheads[tile - plan->tiles], vectors);
   }
   for (int32_t t = share->segments.begin; t < share->segments.end; t++) {
     const Tile    *tile   = &plan->tiles[t];
     SegmentKernel *kernel = tile->form == ESSLA_KERNEL_DENSE ? kernels->dense : kernels->balanced;
     const double   sum    = kernel(tile, plan->pattern + tile->index_offset, plan->values + tile->value_offset, vectors.x);
     if (tile->segment.pieces == 1) finish_row(vectors, tile->first_row, sum);
-    else plan->partial_sums[t - plan->panels] = sum;
+    else plan->partial_sums[tile->segment.first_partial + tile->segment.piece] = sum;
   }
 }
 
 /* The pieces add up in their order in the row, whichever threads computed them. */
 static void finish_split_rows(const Plan *plan, const Schedule *schedule, Vectors vectors)
 {
-  for (int32_t r = 0; r < schedule->split_row_count; r++) {
-    const int32_t first = schedule->split_rows[r];
-    const Tile   *tile  = &plan->tiles[plan->panels + first];
-    double        sum   = 0;
-    for (int32_t piece = 0; piece < tile->segment.pieces; piece++) sum += plan->partial_sums[first + piece];
-    finish_row(vectors, tile->first_row, sum);
+  for (const SplitRow *split = schedule->split_rows; split < schedule->split_rows + schedule->split_row_count; split++) {
+    double sum = 0;
+    for (int32_t piece = 0; piece < split->pieces; piece++) sum += plan->partial_sums[split->first_partial + piece];
+    finish_row(vectors, split->row, sum);
   }
 }
 

@@ -6,15 +6,13 @@
 
 static TileRules tile_rules(const Execution *run)
 {
-  /* A vector along a diagonal or a dense row costs the same however few lanes are busy, while a gather costs by the lane. */
-  const int   lanes = essla_cpu_kernels(run)->lanes;
-  const float fill  = lanes >= 8 ? 0.35f : lanes >= 4 ? 0.5f : 0.85f;
   return (TileRules){
-      .short_row       = 48,   /* a row alone needs a few vectors to cover its tile's overhead */
+      .short_row = 48,   /* a row alone needs a few vectors to cover its tile's overhead */
       .longest_sliced  = 255,  /* what the format allows */
-      .longest_segment = 8192, /* small beside a thread's share, large beside that overhead */
-      .diagonal_fill   = fill,
-      .dense_fill      = LARGER(fill, 0.5f),
+      .longest_segment = 384, /* spans about as much of x as the first-level cache holds, at a tenth full */
+      .diagonal_fill   = 0.6f, /* zeros cost bytes, but reading x in order saves more than that */
+      /* A vector along a dense row costs the same however few lanes are busy, while a gather costs by the lane. */
+      .dense_fill      = essla_cpu_kernels(run)->lanes >= 8 ? 0.5f : 0.8f,
   };
 }
 

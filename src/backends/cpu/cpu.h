@@ -18,9 +18,14 @@ typedef struct {
 } Share;
 
 typedef struct {
+  int32_t row, first_partial, pieces;
+} SplitRow;
+
+typedef struct {
   double   watched[WATCHED_VALUES];
   int32_t  watched_entry[WATCHED_VALUES];
-  int32_t *split_rows; /* the first segment of each row that has several */
+  Lookahead *lookaheads; /* for each panel, what the next one needs */
+  SplitRow *split_rows;
   int32_t  split_row_count;
   int      share_count;
   Share    shares[];
@@ -35,6 +40,9 @@ void        essla_cpu_release_schedule(void *schedule);
 /* isa.c */
 EsslaIsa       essla_cpu_isa(const Execution *run);
 const Kernels *essla_cpu_kernels(const Execution *run);
+
+/* lookahead.c */
+void essla_cpu_look_ahead(const Csr *csr, const Plan *plan, Range panels);
 
 /* diagonals.c */
 int  essla_cpu_count_diagonals(const Csr *csr, int32_t first_row, int rows);

@@ -1,38 +1,13 @@
-/* Finding a panel's diagonals, with a small hash set of offsets. */
+/* Finding a panel's diagonals. */
 #include "backends/cpu/cpu.h"
+#include "backends/cpu/offset_set.h"
 #include <stdlib.h>
-
-enum { SLOT_BITS = 9, SLOTS = 1 << SLOT_BITS, NO_OFFSET = INT32_MIN };
-
-typedef struct {
-  int32_t offset[SLOTS];
-  uint8_t number[SLOTS]; /* in the order found */
-  int     count;
-} OffsetSet;
-
-static void clear(OffsetSet *set)
-{
-  for (int slot = 0; slot < SLOTS; slot++) set->offset[slot] = NO_OFFSET;
-  set->count = 0;
-}
-
-static int number_of(OffsetSet *set, int32_t offset)
-{
-  uint32_t slot = (uint32_t)offset * 2654435761u >> (32 - SLOT_BITS);
-  while (set->offset[slot] != offset) {
-    if (set->offset[slot] == NO_OFFSET) {
-      set->offset[slot] = offset;
-      set->number[slot] = (uint8_t)set->count++;
-    } else slot = (slot + 1) % SLOTS;
-  }
-  return set->number[slot];
-}
 
 /* 0 if there are too many, or if a row's columns do not rise. */
 int essla_cpu_count_diagonals(const Csr *csr, int32_t first_row, int rows)
 {
   OffsetSet set;
-  clear(&set);
+  clear_offsets(&set);
   for (int32_t row = first_row; row < first_row + rows; row++) {
     int32_t previous = -1;
     for (int32_t k = csr->row_start[row], end = csr->row_start[row + 1]; k < end; k++) {
@@ -52,14 +27,13 @@ static int by_offset(const void *a, const void *b)
 void essla_cpu_pack_diagonals(const Csr *csr, const Tile *tile, Diagonal *diagonals)
 {
   OffsetSet set;
-  clear(&set);
+  clear_offsets(&set);
   memset(diagonals, 0, tile->panel.diagonals * sizeof *diagonals);
   for (int r = 0; r < tile->panel.rows; r++) {
     const int32_t row = tile->first_row + r;
     for (int32_t k = csr->row_start[row], end = csr->row_start[row + 1]; k < end; k++)
       diagonals[number_of(&set, csr->column[k] - row)].rows[r / 32] |= 1u << r % 32;
   }
-  for (int slot = 0; slot < SLOTS; slot++)
-    if (set.offset[slot] != NO_OFFSET) diagonals[set.number[slot]].offset = set.offset[slot];
+  for (int d = 0; d < set.count; d++) diagonals[d].offset = set.found[d];
   qsort(diagonals, tile->panel.diagonals, sizeof *diagonals, by_offset);
 }

@@ -34,20 +34,25 @@ static void find_row_values(const Loader *loader, const Tile *tile, const double
   }
 }
 
+typedef struct {
+  ValueCensus found;
+  double      dictionary[DICTIONARY_SIZE];
+} Census;
+
 /* Gives up as soon as no narrow coding is left, which ordinary values show at once. */
-static Coding find_coding(const double *values, int64_t count, double *dictionary)
+static void take_census(Census *census, const double *values, int64_t count)
 {
-  ValueCensus census = {0, true, true};
-  for (int64_t k = 0; k < count && (census.fit_fp32 || census.distinct <= DICTIONARY_SIZE); k++) {
+  ValueCensus found = census->found;
+  for (int64_t k = 0; k < count && (found.fit_fp32 || found.distinct <= DICTIONARY_SIZE); k++) {
     if (k > 0 && bits_of(values[k]) == bits_of(values[k - 1])) continue;
-    census.fit_fp32 &= fits_fp32(values[k]);
-    census.fit_fp16 &= fits_fp16(values[k]);
-    if (census.distinct > DICTIONARY_SIZE) continue;
+    found.fit_fp32 &= fits_fp32(values[k]);
+    found.fit_fp16 &= fits_fp16(values[k]);
+    if (found.distinct > DICTIONARY_SIZE) continue;
     int code = 0;
-    while (code < census.distinct && bits_of(dictionary[code]) != bits_of(values[k])) code++;
-    if (code == census.distinct && census.distinct++ < DICTIONARY_SIZE) dictionary[code] = values[k];
+    while (code < found.distinct && bits_of(census->dictionary[code]) != bits_of(values[k])) code++;
+    if (code == found.distinct && found.distinct++ < DICTIONARY_SIZE) census->dictionary[code] = values[k];
   }
-  return choose_coding(census, count);
+  census->found = found;
 }
 
 /* Returns the bytes written. */
@@ -66,9 +71,10 @@ static int64_t encode(Coding coding, const double *dictionary, const double *val
 
 static int64_t load_consecutive(const Loader *loader, Tile *tile, const double *values)
 {
-  double dictionary[DICTIONARY_SIZE] = {0};
-  tile->coding                       = find_coding(values, tile->entries, dictionary);
-  return encode(tile->coding, dictionary, values, tile->entries, loader->plan->values + tile->value_offset);
+  Census census = {.found = {0, true, true}};
+  take_census(&census, values, tile->entries);
+  tile->coding = choose_coding(census.found, tile->entries);
+  return encode(tile->coding, census.dictionary, values, tile->entries, loader->plan->values + tile->value_offset);
 }
 
 static int64_t load_slices(const Loader *loader, Tile *tile)
@@ -84,67 +90,92 @@ static int64_t load_slices(const Loader *loader, Tile *tile)
       for (int lane = 0; lane < SLICE_ROWS; lane++) from[r][lane] = row_values[header->row[first + lane] * block + r];
     for (int step = 0, lanes = SLICE_ROWS; step < header->length[first]; step++) {
       lanes = busy_lanes(header->length + first, lanes, step);
-      for (int r = 0; r < block; r++)
-        for (int k = step * block; k < (step + 1) * block; k++)
+      for (int k = step * block; k < (step + 1) * block; k++)
+        for (int r = 0; r < block; r++)
           for (int lane = 0; lane < lanes; lane++) *out++ = from[r][lane][k];
     }
   }
   return load_consecutive(loader, tile, loader->arranged);
 }
 
-/* Sets constant diagonals aside, and puts the others' values one after another, from start[d] to start[d + 1]. */
-static void arrange_diagonals(const Loader *loader, const Tile *tile, Diagonal *diagonals, int32_t *start)
+/* Puts a diagonal's values in their rows, with zeros between. Returns whether they are all the same. */
+static bool arrange_diagonal(Diagonal *diagonal, const double **next, double *values)
 {
-  const double *next[PANEL_ROWS];
-  find_row_values(loader, tile, next);
-  start[0] = 0;
-  for (int d = 0; d < tile->panel.diagonals; d++) {
-    double *values = loader->arranged + start[d];
-    int     count  = 0;
-    for (int word = 0; word < MASK_WORDS; word++)
-      for (uint32_t rows = diagonals[d].rows[word]; rows; rows &= rows - 1) values[count++] = *next[32 * word + __builtin_ctz(rows)]++;
-    const bool constant  = memcmp(values, values + 1, (size_t)(count - 1) * sizeof *values) == 0;
-    diagonals[d].storage = constant ? STORAGE_CONSTANT : STORAGE_OWN;
-    diagonals[d].split   = PANEL_ROWS;
-    if (constant) diagonals[d].constant = values[0];
-    else diagonals[d].run.start = start[d];
-    start[d + 1] = start[d] + (constant ? 0 : count);
-  }
+  uint64_t any = 0, all = UINT64_MAX;
+  memset(values, 0, PANEL_ROWS * sizeof *values);
+  for (int word = 0; word < MASK_WORDS; word++)
+    for (uint32_t rows = diagonal->rows[word]; rows; rows &= rows - 1) {
+      const int    row   = WORD_ROWS * word + __builtin_ctz(rows);
+      const double value = *next[row]++;
+      values[row]        = value;
+      any |= bits_of(value);
+      all &= bits_of(value);
+    }
+  memcpy(&diagonal->constant, &any, sizeof any);
+  return any == all;
 }
 
-static bool try_mirror(const Loader *loader, const Tile *tile, Diagonal *lower, const double *values)
+/* Writes the diagonals that store their own values, in the tile's order. Returns the number of values. */
+static int32_t interleave(const Tile *tile, Diagonal *diagonals, const double *arranged, double *out)
+{
+  int own[MOST_DIAGONALS], count = 0;
+  for (int d = 0; d < tile->panel.diagonals; d++)
+    if (diagonals[d].storage == STORAGE_OWN) own[count++] = d;
+  for (int place = 0; place < count; place++) set_own(&diagonals[own[place]], place, count);
+  for (int row = 0; row < PANEL_ROWS; row += WORD_ROWS)
+    for (int place = 0; place < count; place++, out += WORD_ROWS) memcpy(out, arranged + own[place] * PANEL_ROWS + row, WORD_ROWS * sizeof *out);
+  return count * PANEL_ROWS;
+}
+
+static bool confirm_mirror(const Loader *loader, const Tile *tile, Diagonal *lower, const double *values)
 {
   const Plan   *plan   = loader->plan;
   const double *stored = (const double *)(plan->values + tile->value_offset);
-  Mirror        mirror;
-  if (!find_mirror(plan->tiles, plan->pattern, loader->first_panel, (int)(tile - plan->tiles), lower, &mirror)) return false;
-  for (int part = 0; part < 2; values += mirror.entries[part++])
-    if (memcmp(values, stored + mirror.run[part], (size_t)mirror.entries[part] * sizeof *values) != 0) return false;
-  use_mirror(lower, &mirror);
+  if (!find_mirror(plan->tiles, plan->pattern, loader->first_panel, (int)(tile - plan->tiles), lower, lower)) return false;
+  for (int row = 0, count; row < PANEL_ROWS; row += count) {
+    const int source = row + shift_of(lower);
+    count            = SMALLER(WORD_ROWS - source % WORD_ROWS, PANEL_ROWS - row);
+    if (memcmp(values + row, stored + word_start(lower, source / WORD_ROWS) + source % WORD_ROWS, (size_t)count * sizeof *values) != 0) return false;
+  }
   return true;
+}
+
+/* A near lower diagonal has its twin in this very tile, whose layout depends on which diagonals are mirrors. So all lower
+   ones are first taken for mirrors, and the tile is written again without those that were not. */
+static int32_t store_with_mirrors(const Loader *loader, const Tile *tile, Diagonal *diagonals)
+{
+  for (int d = 0; d < tile->panel.diagonals; d++)
+    if (diagonals[d].offset < 0 && diagonals[d].storage == STORAGE_OWN) diagonals[d].storage = STORAGE_MIRROR;
+  for (;;) {
+    const int32_t stored    = interleave(tile, diagonals, loader->arranged, (double *)(loader->plan->values + tile->value_offset));
+    bool          confirmed = true;
+    for (int d = 0; d < tile->panel.diagonals; d++) {
+      if (diagonals[d].storage != STORAGE_MIRROR || confirm_mirror(loader, tile, &diagonals[d], loader->arranged + d * PANEL_ROWS)) continue;
+      diagonals[d].storage = STORAGE_OWN;
+      confirmed            = false;
+    }
+    if (confirmed) return stored;
+  }
 }
 
 static int64_t load_diagonals(const Loader *loader, Tile *tile)
 {
-  Diagonal *diagonals = (Diagonal *)(loader->plan->pattern + tile->index_offset);
-  uint8_t  *coded     = loader->plan->values + tile->value_offset;
-  int32_t   start[MOST_DIAGONALS + 1];
-  double    dictionary[DICTIONARY_SIZE] = {0};
-  arrange_diagonals(loader, tile, diagonals, start);
-  const int32_t varying = start[tile->panel.diagonals];
-  tile->coding          = find_coding(loader->arranged, varying, dictionary);
-  if (tile->coding != CODING_FP64) return encode(tile->coding, dictionary, loader->arranged, varying, coded);
-
-  /* Upper diagonals go first, since a near lower one has its twin in this very tile. */
-  int32_t stored = 0;
-  for (int d = tile->panel.diagonals - 1; d >= 0; d--) {
-    const double *values = loader->arranged + start[d];
-    if (diagonals[d].storage == STORAGE_CONSTANT || try_mirror(loader, tile, &diagonals[d], values)) continue;
-    diagonals[d].run.start = stored;
-    memcpy((double *)coded + stored, values, (size_t)(start[d + 1] - start[d]) * sizeof *values);
-    stored += start[d + 1] - start[d];
+  Diagonal     *diagonals = (Diagonal *)(loader->plan->pattern + tile->index_offset);
+  const double *next[PANEL_ROWS];
+  Census        census = {.found = {0, true, true}};
+  int           varying = 0;
+  find_row_values(loader, tile, next);
+  for (int d = 0; d < tile->panel.diagonals; d++) {
+    double *values       = loader->arranged + d * PANEL_ROWS;
+    diagonals[d].storage = arrange_diagonal(&diagonals[d], next, values) ? STORAGE_CONSTANT : STORAGE_OWN;
+    if (diagonals[d].storage == STORAGE_CONSTANT) continue;
+    take_census(&census, values, PANEL_ROWS);
+    varying += PANEL_ROWS;
   }
-  return coded_bytes(CODING_FP64, stored);
+  tile->coding = choose_coding(census.found, varying);
+  if (tile->coding == CODING_FP64) return coded_bytes(CODING_FP64, store_with_mirrors(loader, tile, diagonals));
+  interleave(tile, diagonals, loader->arranged, loader->gathered);
+  return encode(tile->coding, census.dictionary, loader->gathered, varying, loader->plan->values + tile->value_offset);
 }
 
 /* Returns the offset after the range's values. */

@@ -47,8 +47,8 @@ static void share_out(const Tile *tiles, Range all, bool segments, Schedule *sch
     const int64_t goal  = total * (s + 1) / schedule->share_count;
     for (; t < all.end && done + work_of(&tiles[t]) / 2 <= goal; t++) {
       done += work_of(&tiles[t]);
-      share->value_room += aligned_bytes(&tiles[t], coded_bytes(CODING_FP64, tiles[t].entries));
-      share->largest_tile = LARGER(share->largest_tile, tiles[t].entries);
+      share->value_room += aligned_bytes(&tiles[t], coded_bytes(CODING_FP64, value_slots(&tiles[t])));
+      share->largest_tile = LARGER(share->largest_tile, value_slots(&tiles[t]));
     }
     *(segments ? &share->segments : &share->panels) = (Range){begin, t};
   }
@@ -61,7 +61,7 @@ static EsslaStatus list_split_rows(Plan *plan, Schedule *schedule)
   for (int32_t s = 0; s < plan->segments; s++) count += segments[s].segment.piece == 1;
   TRY(essla_allocate(count * sizeof *schedule->split_rows, &schedule->split_rows));
   for (int32_t s = 0; s < plan->segments; s++)
-    if (segments[s].segment.piece == 1) schedule->split_rows[schedule->split_row_count++] = s - 1;
+    if (segments[s].segment.piece == 1) schedule->split_rows[schedule->split_row_count++] = (SplitRow){segments[s].first_row, segments[s].segment.first_partial, segments[s].segment.pieces};
   plan->schedule_bytes += (int64_t)(count * sizeof *schedule->split_rows);
   return ESSLA_OK;
 }
@@ -82,11 +82,15 @@ EsslaStatus essla_cpu_schedule(int threads, Plan *plan)
     room += round_up(schedule->shares[s].value_room + READ_SLACK, PANEL_ALIGNMENT);
   }
   TRY(essla_allocate((size_t)room, &plan->values));
+  TRY(essla_allocate((size_t)plan->panels * sizeof(Lookahead), &schedule->lookaheads));
+  plan->schedule_bytes += plan->panels * (int64_t)sizeof(Lookahead);
   return list_split_rows(plan, schedule);
 }
 
 void essla_cpu_release_schedule(void *schedule)
 {
-  if (schedule) free(((Schedule *)schedule)->split_rows);
+  if (!schedule) return;
+  free(((Schedule *)schedule)->lookaheads);
+  free(((Schedule *)schedule)->split_rows);
   free(schedule);
 }

@@ -1,7 +1,6 @@
-// Surveying the pattern, and packing it into tiles. A block takes a panel, with a thread for each row, or a warp a segment.
+// Surveying the pattern, and packing its panels. A block takes a panel, with a thread for each row.
 #include "backends/cuda/slices.cuh"
 #include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
 
 namespace essla
 {
@@ -62,70 +61,25 @@ EsslaStatus survey(const Execution *run, const Csr *csr, const TileRules *rules,
   return copy(run, signature, shapes.data, panels * sizeof(Shape));
 }
 
-static __global__ void __launch_bounds__(PANEL_ROWS) list_segments(Csr csr, Plan plan)
-{
-  const Tile tile = plan.tiles[blockIdx.x];
-  if (tile.form != ESSLA_KERNEL_SLICED || tile.panel.kept_rows == tile.panel.rows) return;
-  const int32_t row    = tile.first_row + threadIdx.x;
-  const bool    taken  = row < csr.rows && kept_length(&csr, &tile, threadIdx.x) < 0;
-  const int32_t pieces = taken ? segments_in_row(&plan.rules, csr_row_length(&csr, row)) : 0;
-  int32_t       earlier;
-  cub::BlockScan<int32_t, PANEL_ROWS>().ExclusiveSum(pieces, earlier);
-  Tile *segments = plan.tiles + plan.panels + tile.panel.first_segment + earlier;
-  for (int32_t piece = 0; piece < pieces; piece++) segments[piece] = cut_segment(&csr, row, piece, pieces);
-}
-
-static __global__ void shape_segments(Csr csr, Plan plan, int64_t *sizes)
-{
-  const int64_t segment = thread_number() / WARP;
-  if (segment >= plan.segments) return;
-  Tile           tile   = plan.tiles[plan.panels + segment];
-  const int32_t *column = csr.column + tile.segment.first_entry;
-  int32_t        lowest = INT32_MAX, highest = 0;
-  bool           ascending = true;
-  for (int32_t k = lane_number(); k < tile.entries; k += WARP) {
-    lowest  = min(lowest, column[k]);
-    highest = max(highest, column[k]);
-    ascending &= k == 0 || column[k] > column[k - 1];
-  }
-  shape_segment(&plan.rules, &tile, __reduce_min_sync(WHOLE_WARP, lowest), __reduce_max_sync(WHOLE_WARP, highest),
-                __all_sync(WHOLE_WARP, ascending));
-  if (lane_number() > 0) return;
-  plan.tiles[plan.panels + segment] = tile;
-  sizes[segment]                    = pattern_bytes(&tile);
-}
-
-static __global__ void pack_segments(Csr csr, Plan plan, int64_t first_offset, const int64_t *offsets)
-{
-  const int64_t segment = thread_number() / WARP;
-  if (segment >= plan.segments) return;
-  const Tile     tile    = plan.tiles[plan.panels + segment];
-  const int32_t *column  = csr.column + tile.segment.first_entry;
-  uint8_t       *pattern = plan.pattern + first_offset + offsets[segment];
-  uint32_t      *present = reinterpret_cast<uint32_t *>(pattern);
-  if (tile.form == ESSLA_KERNEL_DENSE)
-    for (int32_t word = lane_number(); word < pattern_bytes(&tile) / 4; word += WARP) present[word] = 0;
-  __syncwarp();
-  for (int32_t k = lane_number(); k < tile.entries; k += WARP) {
-    const int32_t distance = column[k] - tile.base_column;
-    if (tile.form == ESSLA_KERNEL_DENSE) atomicOr(&present[distance / 32], 1u << distance % 32);
-    else store_distance(pattern, tile.index_bytes, k, tile.base_column, column[k]);
-  }
-  if (lane_number() == 0) plan.tiles[plan.panels + segment].index_offset = first_offset + offsets[segment];
-}
-
-DEVICE void pack_diagonals(const Csr &csr, const Tile &tile, Diagonal *diagonals)
+// The whole block calls this. Returns the panel's offsets in rising order, in shared memory.
+DEVICE const int32_t *sorted_offsets(const Csr &csr, const Tile &tile)
 {
   __shared__ OffsetSet offsets;
   __shared__ int32_t   sorted[MOST_DIAGONALS];
-  const int32_t        row   = tile.first_row + threadIdx.x;
-  const int            count = offsets.collect(csr, row);
+  const int            count = offsets.collect(csr, tile.first_row + threadIdx.x);
   if (threadIdx.x < count) {
     int rank = 0;
     for (int d = 0; d < count; d++) rank += offsets.found[d] < offsets.found[threadIdx.x];
-    diagonals[rank].offset = sorted[rank] = offsets.found[threadIdx.x];
+    sorted[rank] = offsets.found[threadIdx.x];
   }
   __syncthreads();
+  return sorted;
+}
+
+DEVICE void pack_diagonals(const Csr &csr, const Tile &tile, const int32_t *sorted, Diagonal *diagonals)
+{
+  const int32_t row = tile.first_row + threadIdx.x, count = tile.panel.diagonals;
+  if (threadIdx.x < count) diagonals[threadIdx.x].offset = sorted[threadIdx.x];
   int32_t       k   = csr.row_start[min(row, csr.rows)];
   const int32_t end = csr.row_start[min(row + 1, csr.rows)];
   for (int d = 0; d < count; d++) {
@@ -150,9 +104,11 @@ DEVICE void sort_rows(const Csr &csr, const Tile &tile, SliceHeader *header)
   __syncthreads();
 }
 
-DEVICE void pack_slices(const Csr &csr, const Tile &tile, uint8_t *pattern)
+DEVICE void pack_slices(const Csr &csr, const Tile &tile, const int32_t *offsets, uint8_t *pattern)
 {
   SliceHeader *header = reinterpret_cast<SliceHeader *>(pattern);
+  uint8_t *columns = pattern + columns_start(&tile);
+  if (threadIdx.x < tile.panel.diagonals) reinterpret_cast<int32_t *>(header + 1)[threadIdx.x] = offsets[threadIdx.x];
   sort_rows(csr, tile, header);
   SliceWalk      walk(tile, header, threadIdx.x / WARP);
   const int32_t *column   = csr.column + csr.row_start[tile.first_row + walk.row * tile.block];
@@ -161,7 +117,8 @@ DEVICE void pack_slices(const Csr &csr, const Tile &tile, uint8_t *pattern)
     const SliceWalk::Step step = walk.take(k);
     if (!step.busy) continue;
     const int32_t next = column[k * tile.block];
-    store_distance(pattern + sizeof *header, tile.index_bytes, step.first + lane_number(), previous, next);
+    if (offsets) columns[step.first + lane_number()] = lower_bound(offsets, 0, tile.panel.diagonals, next - tile.first_row - walk.row);
+    else store_distance(columns, tile.index_bytes, step.first + lane_number(), previous, next);
     previous = next;
   }
 }
@@ -170,26 +127,19 @@ static __global__ void __launch_bounds__(PANEL_ROWS) pack_panels(Csr csr, Plan p
 {
   const Tile tile    = plan.tiles[blockIdx.x];
   uint8_t   *pattern = plan.pattern + tile.index_offset;
-  if (tile.form == ESSLA_KERNEL_DIAGONAL) pack_diagonals(csr, tile, reinterpret_cast<Diagonal *>(pattern));
-  else if (tile.form != FORM_COVERED) pack_slices(csr, tile, pattern);
+  const int32_t *offsets = tile.panel.diagonals ? sorted_offsets(csr, tile) : nullptr;
+  if (tile.form == ESSLA_KERNEL_DIAGONAL) pack_diagonals(csr, tile, offsets, reinterpret_cast<Diagonal *>(pattern));
+  else if (tile.form != FORM_COVERED) pack_slices(csr, tile, offsets, pattern);
 }
 
 EsslaStatus pack_pattern(const Execution *run, const Csr *csr, Plan *plan)
 {
   TRY(make_schedule(run, plan));
-  const Schedule &schedule = *static_cast<Schedule *>(plan->schedule);
-  const Grid      panels = {plan->panels, PANEL_ROWS}, segments = thread_for_each(int64_t{plan->segments} * WARP);
-  const int64_t   panel_bytes = plan->pattern_bytes;
-  if (plan->segments > 0) {
-    Report report;
-    TRY(launch(list_segments, panels, run, *csr, *plan));
-    TRY(launch(shape_segments, segments, run, *csr, *plan, schedule.offsets));
-    TRY(scan_offsets(run, schedule, plan->segments, &report));
-    plan->pattern_bytes += report.total_bytes;
-  }
+  const int64_t panel_bytes = plan->pattern_bytes;
+  if (plan->segments > 0) TRY(lay_out_segments(run, *csr, plan));
   TRY(allocate(plan->pattern_bytes, &plan->pattern));
-  TRY(launch(pack_panels, panels, run, *csr, *plan));
-  return launch(pack_segments, segments, run, *csr, *plan, panel_bytes, schedule.offsets);
+  TRY(launch(pack_panels, {plan->panels, PANEL_ROWS}, run, *csr, *plan));
+  return pack_segments(run, *csr, *plan, panel_bytes);
 }
 
 } // namespace essla

@@ -45,10 +45,11 @@ static EsslaStatus find_invalid_row(const Execution *run, const Csr *csr, int32_
 static TileRules tile_rules(const Execution *)
 {
   TileRules rules       = {};
-  rules.short_row       = WARP;  // a longer row can keep a warp busy alone
-  rules.longest_sliced  = 96;    // a lane's steps wait for each other, so longer ones would hold up their block
-  rules.longest_segment = 1024;  // and so would a warp's
-  rules.diagonal_fill   = 0.35f; // an idle lane costs an instruction slot, but no memory traffic
+  rules.chained_columns = true; // an addition is cheap here, and bytes are not
+  rules.short_row       = getenv("SHORT") ? atoi(getenv("SHORT")) : WARP;  // a longer row can keep a warp busy alone
+  rules.longest_sliced  = getenv("LONG") ? atoi(getenv("LONG")) : 96;    // a lane's steps wait for each other, so longer ones would hold up their block
+  rules.longest_segment = getenv("SEG") ? atoi(getenv("SEG")) : 1024;  // and so would a warp's
+  rules.diagonal_fill   = 0.7f; // below it, the zeros outweigh a sliced tile's columns
   rules.dense_fill      = 0.5f;
   return rules;
 }

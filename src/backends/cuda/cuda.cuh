@@ -3,13 +3,10 @@
 #include <cstdint>
 #include <cuda_runtime.h>
 
+#include <cstdlib>
 #define SHARED_RULE static inline __host__ __device__
 #define DEVICE      static __device__ __forceinline__
 #define UNROLLED_FOR _Pragma("unroll") for
-
-#ifdef __CUDA_ARCH__
-  #define count_bits __popc
-#endif
 
 #include "core/backend.h"
 #include "core/error.h"
@@ -51,6 +48,13 @@ EsslaStatus copy(const Execution *run, void *to, const void *from, size_t bytes)
 EsslaStatus make_schedule(const Execution *run, Plan *plan);
 void        release_schedule(void *schedule);
 EsslaStatus scan_offsets(const Execution *run, const Schedule &schedule, int count, Report *report);
+
+// segments.cu
+EsslaStatus lay_out_segments(const Execution *run, const Csr &csr, Plan *plan);
+EsslaStatus pack_segments(const Execution *run, const Csr &csr, const Plan &plan, int64_t first_offset);
+
+// transpose.cu. A stable sort of keys from 0 to `largest`; order[i] is the place that the i-th smallest came from.
+EsslaStatus sort_by_key(const Execution *run, int32_t count, int32_t largest, const int32_t *keys, int32_t *sorted_keys, int32_t *order);
 
 // The entries of the backend's table.
 EsslaStatus survey(const Execution *run, const Csr *csr, const TileRules *rules, Shape *signature);

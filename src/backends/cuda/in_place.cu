@@ -2,7 +2,7 @@
 // windows, and a block takes the rows that start in its window. It puts their products in shared memory with coalesced
 // loads, then adds up each row: with a thread if it is short, else with a warp. A last row that runs far past the
 // window is added up by the whole block.
-#include "backends/cuda/cuda.cuh"
+#include "backends/cuda/reads.cuh"
 #include <cub/block/block_reduce.cuh>
 
 namespace essla
@@ -11,6 +11,12 @@ namespace essla
 constexpr int ROW_WARPS = 4, ROW_THREADS = ROW_WARPS * WARP;
 constexpr int PRODUCTS_PER_THREAD = 8, PRODUCTS = PRODUCTS_PER_THREAD * ROW_THREADS;
 constexpr int WINDOW = PRODUCTS - 96; // so that an ordinary last row fits too
+
+// Rows of one even length would otherwise meet in the same banks of shared memory.
+DEVICE int padded(int place)
+{
+  return place + place / 16;
+}
 
 // The first row that starts at or after `work`. The warp probes 32 places at a time.
 DEVICE int32_t find_row(const Csr &csr, int64_t work)
@@ -30,18 +36,18 @@ DEVICE int32_t find_row(const Csr &csr, int64_t work)
 // This thread's products among the entries from `first` up to `end`, or zeros.
 template <bool INDIRECT> DEVICE void multiply_entries(const Csr &csr, int64_t first, int32_t end, const double *x, double *products)
 {
-  int32_t   column[PRODUCTS_PER_THREAD] = {}, source[PRODUCTS_PER_THREAD] = {};
+  const int count = min(end - first, int64_t{PRODUCTS}) - threadIdx.x;
+  uint32_t  column[PRODUCTS_PER_THREAD] = {}, source[PRODUCTS_PER_THREAD] = {};
   double    value[PRODUCTS_PER_THREAD] = {};
-  const int count                      = min(end - first, int64_t{PRODUCTS}) - threadIdx.x;
   first += threadIdx.x;
   UNROLLED_FOR (int i = 0; i < PRODUCTS_PER_THREAD; i++) {
-    if (i * ROW_THREADS < count) column[i] = __ldcs(csr.column + first + i * ROW_THREADS);
-    if (i * ROW_THREADS < count && INDIRECT) source[i] = __ldcs(csr.source + first + i * ROW_THREADS);
-    if (i * ROW_THREADS < count && !INDIRECT) value[i] = __ldcs(csr.value + first + i * ROW_THREADS);
+    stream_if<4>(i * ROW_THREADS < count, csr.column + first, i * ROW_THREADS, column[i]);
+    if (INDIRECT) stream_if<4>(i * ROW_THREADS < count, csr.source + first, i * ROW_THREADS, source[i]);
+    else stream_if(i * ROW_THREADS < count, csr.value + first + i * ROW_THREADS, value[i]);
   }
   UNROLLED_FOR (int i = 0; i < PRODUCTS_PER_THREAD; i++) {
-    if (i * ROW_THREADS < count && INDIRECT) value[i] = __ldg(csr.value + source[i]);
-    products[i] = i * ROW_THREADS < count ? __ldg(x + column[i]) : 0;
+    if (INDIRECT) read_if(i * ROW_THREADS < count, csr.value + source[i], value[i]);
+    read_if(i * ROW_THREADS < count, x + column[i], products[i] = 0);
   }
   UNROLLED_FOR (int i = 0; i < PRODUCTS_PER_THREAD; i++) products[i] *= value[i];
 }
@@ -55,12 +61,12 @@ DEVICE void add_up_rows(const Csr &csr, int32_t begin, int32_t end, int32_t firs
     const int32_t from = __ldg(csr.row_start + min(row, end)) - first, to = __ldg(csr.row_start + min(row + 1, end)) - first;
     double        sum = 0;
     if (to - from <= WARP)
-      for (int32_t k = from; k < to; k++) sum += products[k];
+      for (int32_t k = from; k < to; k++) sum += products[padded(k)];
     for (unsigned long_rows = __ballot_sync(WHOLE_WARP, to - from > WARP); long_rows; long_rows &= long_rows - 1) {
       const int     owner = __ffs(long_rows) - 1;
       const int32_t stop  = __shfl_sync(WHOLE_WARP, to, owner);
       double        part  = 0;
-      for (int32_t k = __shfl_sync(WHOLE_WARP, from, owner) + lane_number(); k < stop; k += WARP) part += products[k];
+      for (int32_t k = __shfl_sync(WHOLE_WARP, from, owner) + lane_number(); k < stop; k += WARP) part += products[padded(k)];
       part = warp_sum(part);
       if (lane_number() == owner) sum = part;
     }
@@ -79,9 +85,9 @@ template <bool INDIRECT> DEVICE void multiply_long_row(const Csr &csr, int32_t r
   if (threadIdx.x == 0) finish_row(vectors, row, sum);
 }
 
-template <bool INDIRECT> static __global__ void __launch_bounds__(ROW_THREADS, 12) multiply_rows(Csr csr, Vectors vectors)
+template <bool INDIRECT> static __global__ void __launch_bounds__(ROW_THREADS, 10) multiply_rows(Csr csr, Vectors vectors)
 {
-  __shared__ double  products[PRODUCTS];
+  __shared__ double  products[PRODUCTS + PRODUCTS / 16];
   __shared__ int32_t bounds[2];
   const int          warp = threadIdx.x / WARP;
   if (warp < 2) bounds[warp] = find_row(csr, (int64_t{blockIdx.x} + warp) * WINDOW);
@@ -93,7 +99,7 @@ template <bool INDIRECT> static __global__ void __launch_bounds__(ROW_THREADS, 1
 
   double mine[PRODUCTS_PER_THREAD];
   multiply_entries<INDIRECT>(csr, first, last_is_long ? last_start : last_end, vectors.x, mine);
-  UNROLLED_FOR (int i = 0; i < PRODUCTS_PER_THREAD; i++) products[i * ROW_THREADS + threadIdx.x] = mine[i];
+  UNROLLED_FOR (int i = 0; i < PRODUCTS_PER_THREAD; i++) products[padded(i * ROW_THREADS + threadIdx.x)] = mine[i];
   __syncthreads();
   add_up_rows(csr, begin, end - last_is_long, first, products, vectors);
   if (last_is_long) multiply_long_row<INDIRECT>(csr, end - 1, vectors);

@@ -44,15 +44,25 @@ template <typename Next, typename Use, typename Done> DEVICE void for_each_move(
   }
 }
 
-// The values on the diagonals that have this storage.
-template <typename Use, typename Done>
-DEVICE void for_each_on_diagonals(const TileView &view, const StagedDiagonal *staged, Storage storage, Use use, Done done)
+// A copy of a tile's diagonals in shared memory.
+DEVICE void stage_diagonals(const TileView &view, Diagonal *staged)
 {
+  __syncthreads();
+  if (threadIdx.x < view.tile.panel.diagonals) staged[threadIdx.x] = view.diagonals()[threadIdx.x];
+  __syncthreads();
+}
+
+// The values on the diagonals that have this storage. A place where the row has no entry is never written or read.
+template <typename Use, typename Done>
+DEVICE void for_each_on_diagonals(const TileView &view, Diagonal *staged, Storage storage, Use use, Done done)
+{
+  stage_diagonals(view, staged);
   int32_t    entry = view.csr.row_start[min(view.tile.first_row + static_cast<int>(threadIdx.x), view.csr.rows)];
   const auto next  = [&](int d) {
-    const StagedDiagonal::Word word = staged[d].words[threadIdx.x / WARP];
-    entry += has_entry(word);
-    return Move{has_entry(word) && staged[d].head.storage == storage ? entry - 1 : -1, value_position(staged[d].head, word, threadIdx.x)};
+    const bool here = staged[d].rows[threadIdx.x / WARP] >> lane_number() & 1;
+    entry += here;
+    if (staged[d].storage != storage) return Move{-1, 0};
+    return Move{here ? entry - 1 : -1, word_of(staged[d], threadIdx.x / WARP).value_position()};
   };
   for_each_move(view.csr, view.tile.panel.diagonals, next, use, done);
 }
@@ -77,7 +87,7 @@ template <typename Use, typename Done> DEVICE void for_each_in_slices(const Tile
 }
 
 // The values that the tile stores itself.
-template <typename Use, typename Done> DEVICE void for_each_value(const TileView &view, StagedDiagonal *staged, Use use, Done done)
+template <typename Use, typename Done> DEVICE void for_each_value(const TileView &view, Diagonal *staged, Use use, Done done)
 {
   const Tile &tile = view.tile;
   if (is_segment(&tile)) {
@@ -87,7 +97,6 @@ template <typename Use, typename Done> DEVICE void for_each_value(const TileView
     };
     for_each_move(view.csr, (tile.entries + WARP - 1) / WARP, next, use, done);
   } else if (tile.form == ESSLA_KERNEL_DIAGONAL) {
-    stage_diagonals(view.diagonals(), tile.panel.diagonals, 1, staged);
     for_each_on_diagonals(view, staged, STORAGE_OWN, use, done);
   } else for_each_in_slices(view, use, done);
 }
@@ -117,51 +126,39 @@ DEVICE double value_on(const Csr &csr, const Diagonal &diagonal, int32_t row)
   return csr_value(&csr, find_entry(csr, row, row + diagonal.offset));
 }
 
-DEVICE void set_own(Diagonal &diagonal, int32_t start)
-{
-  diagonal.storage = STORAGE_OWN;
-  diagonal.split   = PANEL_ROWS;
-  diagonal.run     = {start, 0};
-}
-
-// Only a diagonal whose ends agree is read in full. Returns the entries that are left to store.
-DEVICE int32_t find_constants(const TileView &view, StagedDiagonal *staged)
+// Only a diagonal whose ends agree is read in full. A constant must be finite, since the kernel multiplies it by zero
+// where a row has no entry. Returns the values that are left to store.
+DEVICE int32_t find_constants(const TileView &view, Diagonal *staged)
 {
   __shared__ int     varies[MOST_DIAGONALS];
-  __shared__ int32_t varying_entries;
   const bool         has_diagonal = threadIdx.x < view.tile.panel.diagonals;
   Diagonal          &diagonal     = view.diagonals()[has_diagonal ? threadIdx.x : 0];
   bool               ends_agree   = false;
-  if (threadIdx.x == 0) varying_entries = 0;
   if (has_diagonal) {
     const double first  = value_on(view.csr, diagonal, end_of(view.tile, diagonal, false));
-    ends_agree          = bits_of(first) == bits_of(value_on(view.csr, diagonal, end_of(view.tile, diagonal, true)));
+    ends_agree          = isfinite(first) && bits_of(first) == bits_of(value_on(view.csr, diagonal, end_of(view.tile, diagonal, true)));
     varies[threadIdx.x] = !ends_agree;
-    set_own(diagonal, 0);
+    set_own(&diagonal, 0, 0);
     if (ends_agree) {
       diagonal.storage  = STORAGE_CONSTANT;
       diagonal.constant = first;
     }
   }
   if (__syncthreads_or(ends_agree)) {
-    stage_diagonals(view.diagonals(), view.tile.panel.diagonals, 1, staged);
     const auto compare = [&](double value, int32_t, int d) {
-      if (bits_of(value) != bits_of(staged[d].head.constant)) varies[d] = true;
+      if (bits_of(value) != bits_of(staged[d].constant)) varies[d] = true;
     };
     for_each_on_diagonals(view, staged, STORAGE_CONSTANT, compare, Never());
     __syncthreads();
   }
-  if (has_diagonal && varies[threadIdx.x]) {
-    set_own(diagonal, 0);
-    atomicAdd(&varying_entries, entries_before(&diagonal, PANEL_ROWS));
-  }
-  __syncthreads();
-  return varying_entries;
+  const bool stored = has_diagonal && varies[threadIdx.x];
+  if (stored) set_own(&diagonal, 0, 0);
+  return __syncthreads_count(stored) * PANEL_ROWS;
 }
 
 static __global__ void __launch_bounds__(PANEL_ROWS) classify(Csr csr, Plan plan, int first_tile, int64_t *sizes)
 {
-  extern __shared__ StagedDiagonal staged[];
+  extern __shared__ Diagonal staged[];
   __shared__ Census                census;
   const int                        t = first_tile + blockIdx.x;
   const TileView                   view(csr, plan, t);
@@ -179,7 +176,7 @@ static __global__ void __launch_bounds__(PANEL_ROWS) classify(Csr csr, Plan plan
 
 DEVICE bool looks_mirrored(const Csr &csr, const Plan &plan, const Tile &tile, const Diagonal &lower)
 {
-  Mirror mirror;
+  Diagonal mirror;
   if (!find_mirror(plan.tiles, plan.pattern, 0, blockIdx.x, &lower, &mirror)) return false;
   const int32_t row = end_of(tile, lower, false), twin = find_entry(csr, row + lower.offset, row);
   return twin >= 0 && bits_of(csr_value(&csr, twin)) == bits_of(value_on(csr, lower, row));
@@ -194,19 +191,19 @@ static __global__ void __launch_bounds__(MOST_DIAGONALS) measure(Csr csr, Plan p
   Diagonal  &diagonal     = view.diagonals()[has_diagonal ? threadIdx.x : 0];
   const bool varies       = has_diagonal && diagonal.storage != STORAGE_CONSTANT;
   const bool mirrored     = varies && with_mirrors && view.tile.coding == CODING_FP64 && looks_mirrored(csr, plan, view.tile, diagonal);
-  int32_t    start, stored;
-  cub::BlockScan<int32_t, MOST_DIAGONALS>().ExclusiveSum(varies && !mirrored ? entries_before(&diagonal, PANEL_ROWS) : 0, start, stored);
-  if (varies) set_own(diagonal, start);
+  int place, stored;
+  cub::BlockScan<int, MOST_DIAGONALS>().ExclusiveSum(varies && !mirrored, place, stored);
+  if (varies) set_own(&diagonal, place, stored);
   if (mirrored) {
     diagonal.storage    = STORAGE_MIRROR;
     report->has_mirrors = true;
   }
-  if (threadIdx.x == 0) sizes[blockIdx.x] = aligned_bytes(&view.tile, coded_bytes(static_cast<Coding>(view.tile.coding), stored));
+  if (threadIdx.x == 0) sizes[blockIdx.x] = aligned_bytes(&view.tile, coded_bytes(static_cast<Coding>(view.tile.coding), stored * PANEL_ROWS));
 }
 
 static __global__ void __launch_bounds__(PANEL_ROWS) fill(Csr csr, Plan plan, int first_tile, Schedule schedule)
 {
-  extern __shared__ StagedDiagonal staged[];
+  extern __shared__ Diagonal staged[];
   __shared__ Census                census;
   const int                        t = first_tile + blockIdx.x;
   const TileView                   view(csr, plan, t);
@@ -233,18 +230,17 @@ static __global__ void __launch_bounds__(PANEL_ROWS) fill(Csr csr, Plan plan, in
 
 static __global__ void __launch_bounds__(PANEL_ROWS) confirm(Csr csr, Plan plan, Report *report)
 {
-  extern __shared__ StagedDiagonal staged[];
+  extern __shared__ Diagonal staged[];
   const TileView                   view(csr, plan, blockIdx.x);
   if (view.tile.form != ESSLA_KERNEL_DIAGONAL) return;
   bool wrong = false;
   if (threadIdx.x < view.tile.panel.diagonals && view.diagonals()[threadIdx.x].storage == STORAGE_MIRROR) {
-    Mirror mirror;
-    wrong = !find_mirror(plan.tiles, plan.pattern, 0, blockIdx.x, &view.diagonals()[threadIdx.x], &mirror);
-    if (!wrong) use_mirror(&view.diagonals()[threadIdx.x], &mirror);
+    Diagonal &lower = view.diagonals()[threadIdx.x], mirror;
+    wrong = !find_mirror(plan.tiles, plan.pattern, 0, blockIdx.x, &lower, &mirror);
+    if (!wrong) lower = mirror;
   }
   if (!__syncthreads_or(wrong)) {
     const double *stored = reinterpret_cast<const double *>(plan.values + view.tile.value_offset);
-    stage_diagonals(view.diagonals(), view.tile.panel.diagonals, 1, staged);
     const auto compare = [&](double value, int32_t position, int) { wrong |= bits_of(value) != bits_of(stored[position]); };
     for_each_on_diagonals(view, staged, STORAGE_MIRROR, compare, Never());
   }
@@ -281,7 +277,7 @@ static EsslaStatus place_and_fill(const Execution *run, const Csr &csr, Plan *pl
 
 EsslaStatus load(const Execution *run, const Csr *csr, Plan *plan)
 {
-  const Grid panels = {plan->panels, PANEL_ROWS, plan->most_diagonals * sizeof(StagedDiagonal)}, segments = {plan->segments, WARP};
+  const Grid panels = {plan->panels, PANEL_ROWS, plan->most_diagonals * sizeof(Diagonal)}, segments = {plan->segments, WARP};
   Report     report;
   TRY(place_and_fill(run, *csr, plan, panels, segments, &report));
   if (!report.mirror_is_wrong) return ESSLA_OK;

@@ -41,7 +41,7 @@ struct SliceWalk {
   // The place of this lane's value at (r, c) of its block.
   static __device__ int value_position(Step step, int block, int r, int c)
   {
-    return step.first * block * block + (r * block + c) * step.lanes + lane_number();
+    return step.first * block * block + (c * block + r) * step.lanes + lane_number();
   }
 
 private:

@@ -18,21 +18,27 @@ static __global__ void read_off_transpose(Csr csr, const int32_t *sorted_columns
   if (i < csr.entries) column[i] = lower_bound(csr.row_start, 0, csr.rows, source[i] + 1) - 1;
 }
 
-EsslaStatus transpose(const Execution *run, const Csr *csr, int32_t *row_start, int32_t *column, int32_t *source)
+EsslaStatus sort_by_key(const Execution *run, int32_t count, int32_t largest, const int32_t *keys, int32_t *sorted_keys, int32_t *order)
 {
   int key_bits = 1;
-  while (csr->columns >> key_bits) key_bits++;
-  Scratch<int32_t> scratch; // the sorted columns, then the sort's own space
+  while (largest >> key_bits) key_bits++;
+  Scratch<int32_t> numbers; // then the sort's own space
   size_t           sort_bytes = 0;
   const auto       sort       = [&](void *space) {
-    return cub::DeviceRadixSort::SortPairs(space, sort_bytes, csr->column, scratch.data, column, source, csr->entries, 0, key_bits,
-                                                       stream_of(run));
+    return cub::DeviceRadixSort::SortPairs(space, sort_bytes, keys, sorted_keys, numbers.data, order, count, 0, key_bits, stream_of(run));
   };
   CUDA_TRY(sort(nullptr));
-  TRY(scratch.reserve(csr->entries + divide_up(sort_bytes, sizeof(int32_t))));
-  TRY(launch(number_entries, thread_for_each(csr->entries), run, csr->entries, column));
-  CUDA_TRY(sort(scratch.data + csr->entries));
-  return launch(read_off_transpose, thread_for_each(LARGER(csr->entries, csr->columns + 1)), run, *csr, scratch.data, source, row_start,
+  TRY(numbers.reserve(count + divide_up(sort_bytes, sizeof(int32_t))));
+  TRY(launch(number_entries, thread_for_each(count), run, count, numbers.data));
+  return status_of(sort(numbers.data + count));
+}
+
+EsslaStatus transpose(const Execution *run, const Csr *csr, int32_t *row_start, int32_t *column, int32_t *source)
+{
+  Scratch<int32_t> sorted_columns;
+  TRY(sorted_columns.reserve(csr->entries));
+  TRY(sort_by_key(run, csr->entries, csr->columns, csr->column, sorted_columns.data, source));
+  return launch(read_off_transpose, thread_for_each(LARGER(csr->entries, csr->columns + 1)), run, *csr, sorted_columns.data, source, row_start,
                 column);
 }
 

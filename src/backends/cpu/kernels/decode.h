@@ -2,8 +2,9 @@
 #pragma once
 #include "backends/cpu/kernels/vector.h"
 
-/* Hardware prefetchers do not run far enough ahead to keep one core's share of the memory busy. */
-enum { PREFETCH_BYTES = 2048 };
+/* Hardware prefetchers follow a plain stream well, but lose it among the reads of x. Fetching a page ahead covers the
+   memory's latency. */
+enum { PREFETCH_BYTES = 4096 };
 
 INLINE const uint8_t *address_of(Coding coding, const uint8_t *values, int64_t position)
 {
@@ -15,7 +16,7 @@ INLINE Vec decode(Coding coding, const uint8_t *values, int64_t position, int64_
 {
   if (coding == CODING_UNIFORM) return vec_splat(*(const double *)values);
   const uint8_t *from = address_of(coding, values, position);
-  prefetch(from, prefetch_bytes);
+  if (prefetch_bytes) prefetch(from, prefetch_bytes);
   switch (coding) {
   case CODING_FP32: return vec_load_fp32((const float *)from);
   case CODING_FP16: return vec_load_fp16((const uint16_t *)from);
@@ -31,12 +32,3 @@ INLINE Vec decode(Coding coding, const uint8_t *values, int64_t position, int64_
    : (coding) == CODING_FP16       ? kernel(CODING_FP16, __VA_ARGS__)                                                                      \
    : (coding) == CODING_DICTIONARY ? kernel(CODING_DICTIONARY, __VA_ARGS__)                                                                \
                                    : kernel(CODING_UNIFORM, __VA_ARGS__))
-
-/* Adds values * x over the lanes of `present`, where the values are stored with no gaps. Returns the next position. */
-INLINE int64_t add_present(Coding coding, const uint8_t *values, int64_t position, int64_t prefetch_bytes, Mask present, const double *x,
-                           Vec *sum)
-{
-  const Vec stored = decode(coding, values, position, prefetch_bytes);
-  *sum = vec_fma_masked(present, coding == CODING_UNIFORM ? stored : vec_expand(present, stored), vec_load_masked(present, x), *sum);
-  return position + mask_count(present);
-}

@@ -1,38 +1,53 @@
 /* Products on the caller's CSR arrays, in place. */
 #include "backends/cpu/kernels/decode.h"
 
-INLINE void prefetch_entries(const double *value, const int32_t *column)
+enum {
+  /* A second loop costs a second mispredicted branch in each row, which only rows of this mean length repay. */
+  UNROLLED_ROW = 12,
+  /* Smaller arrays stay in the second-level cache, where prefetching only takes time. */
+  CACHED_ENTRIES = 100000
+};
+
+INLINE void prefetch_entries(const Csr *csr, int64_t entry)
 {
-  prefetch(value, PREFETCH_BYTES);
-  prefetch(column, PREFETCH_BYTES / 2);
+  prefetch(csr->value + entry, PREFETCH_BYTES);
+  prefetch(csr->column + entry, PREFETCH_BYTES / 2);
 }
 
-void ISA_NAME(multiply_rows)(const Csr *csr, int32_t begin, int32_t end, Vectors vectors)
+INLINE void multiply_rows(bool unrolled, bool streamed, Csr csr, int64_t begin, int64_t end, Vectors vectors)
 {
-  const int32_t *column = csr->column, *row_start = csr->row_start;
-  const double  *value = csr->value, *x = vectors.x;
-  for (int64_t row = begin, k = row_start[begin]; row < end; row++) {
-    const int64_t stop = row_start[row + 1];
+  const int32_t *column = csr.column;
+  const double  *value = csr.value, *x = vectors.x;
+  for (int64_t row = begin, k = csr.row_start[begin]; row < end; row++) {
+    const int64_t stop = csr.row_start[row + 1];
     double        even = 0, odd = 0;
-    prefetch_entries(value + k, column + k);
-    for (; k + 4 <= stop; k += 4) {
-      prefetch_entries(value + k + 4, column + k + 4);
+    if (streamed) prefetch_entries(&csr, k);
+    for (; unrolled && k + 4 <= stop; k += 4) {
+      if (streamed) prefetch_entries(&csr, k + 4);
       even += value[k] * x[column[k]] + value[k + 1] * x[column[k + 1]];
       odd += value[k + 2] * x[column[k + 2]] + value[k + 3] * x[column[k + 3]];
     }
     for (; k < stop; k++) even += value[k] * x[column[k]];
-    finish_row(vectors, row, even + odd);
+    finish_row(vectors, row, unrolled ? even + odd : even);
   }
+}
+
+void ISA_NAME(multiply_rows)(const Csr *csr, int32_t begin, int32_t end, Vectors vectors)
+{
+  const bool unrolled = csr->entries >= (int64_t)UNROLLED_ROW * csr->rows, streamed = csr->entries > CACHED_ENTRIES;
+  if (unrolled && streamed) multiply_rows(true, true, *csr, begin, end, vectors);
+  else if (unrolled) multiply_rows(true, false, *csr, begin, end, vectors);
+  else if (streamed) multiply_rows(false, true, *csr, begin, end, vectors);
+  else multiply_rows(false, false, *csr, begin, end, vectors);
 }
 
 /* Adds to y, and ignores z. */
 void ISA_NAME(multiply_rows_transposed)(const Csr *csr, int32_t begin, int32_t end, Vectors vectors)
 {
-  const int32_t *column = csr->column, *row_start = csr->row_start;
-  const double  *value = csr->value;
-  for (int64_t row = begin, k = row_start[begin]; row < end; row++) {
+  const int32_t *column = csr->column;
+  const double  *value  = csr->value;
+  for (int64_t row = begin, k = csr->row_start[begin]; row < end; row++) {
     const double x = vectors.x[row];
-    prefetch_entries(value + k, column + k);
-    for (const int64_t stop = row_start[row + 1]; k < stop; k++) vectors.y[column[k]] += value[k] * x;
+    for (const int64_t stop = csr->row_start[row + 1]; k < stop; k++) vectors.y[column[k]] += value[k] * x;
   }
 }

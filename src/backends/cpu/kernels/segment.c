@@ -4,8 +4,7 @@
 INLINE Vec add_gathered(Coding coding, int index_bytes, const uint8_t *columns, const uint8_t *values, int64_t position, Mask busy,
                         const double *x, Vec sum)
 {
-  const Ints at = ints_load(columns + position * index_bytes, index_bytes);
-  return vec_fma_masked(busy, decode(coding, values, position, PREFETCH_BYTES), vec_gather(busy, x, at), sum);
+  return vec_fma_masked(busy, decode(coding, values, position, PREFETCH_BYTES), vec_gather(x, columns, index_bytes, position), sum);
 }
 
 INLINE double balanced(Coding coding, int index_bytes, const Tile *tile, const uint8_t *columns, const uint8_t *values, const double *x)
@@ -38,8 +37,10 @@ INLINE double dense(Coding coding, const Tile *tile, const uint64_t *present, co
   for (int32_t first = 0; first < tile->segment.span; first += 64) {
     const uint64_t word = present[first / 64];
     UNROLLED_FOR (int v = 0; v < 64 / LANES; v++) {
-      position =
-          add_present(coding, values, position, PREFETCH_BYTES, word >> v * LANES & ALL_LANES, x + first + v * LANES, &sums[v % SUMS]);
+      const Mask here = word >> v * LANES & ALL_LANES;
+      const Vec  value = vec_expand(here, decode(coding, values, position, PREFETCH_BYTES));
+      sums[v % SUMS] = vec_fma_masked(here, value, vec_load_masked(here, x + first + v * LANES), sums[v % SUMS]);
+      position += mask_count(here);
     }
   }
   return vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));

@@ -1,83 +1,93 @@
 /* Sliced and block tiles: a sliced tile is a block tile with 1 x 1 blocks. Each lane walks one (block) row, so a
-   slice needs no horizontal sum, and its rows share one loop whose length changes little from slice to slice. */
+   slice needs no horizontal sum, and its rows share one loop whose length changes little from slice to slice.
+   An idle lane reads the next step's column, or padding, so its load from x is harmless and needs no mask. */
 #include "backends/cpu/kernels/decode.h"
 
-enum { PARTS = SLICE_ROWS / LANES };
 
-/* Where the walk through the tile's two streams has got to. */
+enum { PARTS = SLICE_ROWS / LANES, LISTED = 0 /* in place of an index width: a byte that names a listed offset */ };
+
 typedef struct {
-  const uint8_t *columns;
-  int64_t        position;
-} Cursor;
+  const uint8_t *columns, *values;
+  const int32_t *offsets;
+  const double  *x; /* from the base column, or with listed offsets from the first row */
+} Streams;
 
-INLINE void multiply_slice(Coding coding, int block, int index_bytes, const Tile *tile, const uint8_t *lengths, const uint8_t *values,
-                           Cursor *cursor, const double *x, double (*out)[PANEL_ROWS], int first)
+/* Leaves the sums in `out`, PANEL_ROWS apart for each row of the block. Returns the next position. */
+INLINE int64_t multiply_slice(Coding coding, int block, int index_bytes, const SliceHeader *header, int first, Streams tile, int64_t position, double *out)
 {
-  Ints length[PARTS], column[PARTS];
-  Vec  sums[PARTS][LARGEST_BLOCK];
-  UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-    length[part] = ints_load_8(lengths + part * LANES);
-    column[part] = ints_splat(tile->base_column);
+  const int64_t ahead = block == 1 ? PREFETCH_BYTES : 0; /* blocks read x seldom enough for the hardware to keep up */
+  const uint8_t *lengths = header->length + first;
+  const double *x_of_row[SLICE_ROWS];
+  UNROLLED_FOR (int lane = 0; lane < SLICE_ROWS; lane++) x_of_row[lane] = tile.x + header->row[first + lane];
+  Vec sums[PARTS][LARGEST_BLOCK];
+  UNROLLED_FOR (int part = 0; part < PARTS; part++)
     UNROLLED_FOR (int r = 0; r < block; r++) sums[part][r] = vec_splat(0);
-  }
-  for (int step = 0; step < lengths[0]; step++) {
-    Mask busy[PARTS];
-    int  lanes = 0;
+  for (int step = 0, steps = lengths[0]; step < steps; step++) {
+    Mask    busy[PARTS];
+    int64_t lanes = 0;
     UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-      busy[part]   = ints_greater(length[part], ints_splat(step));
-      column[part] = ints_add(column[part], ints_load(cursor->columns + part * LANES * index_bytes, index_bytes));
+      busy[part] = mask_longer(lengths + part * LANES, step);
       lanes += mask_count(busy[part]);
     }
-    prefetch(cursor->columns, PREFETCH_BYTES / 2);
-    cursor->columns += lanes * index_bytes;
-    UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-      for (int c = 0; c < block; c++) {
-        const Vec gathered = vec_gather(busy[part], x + c, column[part]);
+    prefetch(tile.columns + position * LARGER(index_bytes, 1), PREFETCH_BYTES / 2);
+    UNROLLED_FOR (int part = 0; part < PARTS; part++)
+      UNROLLED_FOR (int c = 0; c < block; c++) {
+        const Vec gathered = block == 1 && index_bytes == LISTED ? vec_gather_listed(x_of_row + part * LANES, tile.offsets, tile.columns + position + part * LANES) : vec_gather(tile.x + c, tile.columns, index_bytes, position + part * LANES);
         UNROLLED_FOR (int r = 0; r < block; r++) {
-          const Vec value = decode(coding, values, cursor->position + (r * block + c) * lanes + part * LANES, PREFETCH_BYTES);
+          const Vec value = decode(coding, tile.values, position * block * block + (c * block + r) * lanes + part * LANES, ahead);
           sums[part][r]   = vec_fma_masked(busy[part], value, gathered, sums[part][r]);
         }
       }
-    }
-    cursor->position += block * block * lanes;
+    position += lanes;
   }
-  UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-    UNROLLED_FOR (int r = 0; r < block; r++) vec_store(&out[r][first + part * LANES], sums[part][r]);
-  }
+  UNROLLED_FOR (int part = 0; part < PARTS; part++)
+    UNROLLED_FOR (int r = 0; r < block; r++) vec_store(out + r * PANEL_ROWS + part * LANES, sums[part][r]);
+  return position;
 }
 
-INLINE void multiply(Coding coding, int block, int index_bytes, const Tile *tile, const uint8_t *pattern, const uint8_t *values,
-                     Vectors vectors)
+/* Sends the sums back to their rows. */
+static void unsort(int64_t block, const uint8_t *row, int count, const double *sums, Vectors vectors)
 {
-  const SliceHeader *header = (const SliceHeader *)pattern;
-  const int          kept   = tile->panel.kept_rows;
-  Cursor             cursor = {pattern + sizeof *header, 0};
-  double             sums[LARGEST_BLOCK][PANEL_ROWS];
-  for (int first = 0; first < kept; first += SLICE_ROWS)
-    multiply_slice(coding, block, index_bytes, tile, header->length + first, values, &cursor, vectors.x, sums, first);
-  for (int sorted = 0; sorted < kept; sorted++) {
-    UNROLLED_FOR (int r = 0; r < block; r++) finish_row(vectors, tile->first_row + header->row[sorted] * block + r, sums[r][sorted]);
+  for (int64_t r = 0; r < block; r++, sums += PANEL_ROWS)
+    UNROLLED_FOR (int sorted = 0; sorted < count; sorted++) finish_row(vectors, row[sorted] * block + r, sums[sorted]);
+}
+
+INLINE void multiply(Coding coding, int block, int index_bytes, const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next, Vectors vectors)
+{
+  const SliceHeader *header  = (const SliceHeader *)pattern;
+  const Streams      streams = {pattern + columns_start(tile), values, (const int32_t *)(header + 1), vectors.x + (index_bytes == LISTED ? tile->first_row : tile->base_column)};
+  const int          kept    = tile->panel.kept_rows;
+  _Alignas(CACHE_LINE) double sums[LARGEST_BLOCK * PANEL_ROWS];
+  int64_t position = 0;
+  vectors.y += tile->first_row;
+  if (vectors.z) vectors.z += tile->first_row;
+  for (int first = 0; first < kept; first += SLICE_ROWS) {
+    fetch_ahead(next, first / SLICE_ROWS, PANEL_ROWS / SLICE_ROWS, vectors.x);
+    fetch_output(vectors.y + first * block, SLICE_ROWS * block);
+    position = multiply_slice(coding, block, index_bytes, header, first, streams, position, sums + first);
   }
+  unsort(block, header->row, kept, sums, vectors);
 }
 
 /* A block spreads the cost of testing the index width over its entries, so only single entries get a loop for each. */
-INLINE void multiply_any_shape(Coding coding, const Tile *tile, const uint8_t *pattern, const uint8_t *values, Vectors vectors)
+INLINE void multiply_any_shape(Coding coding, const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next, Vectors vectors)
 {
   const int width = tile->index_bytes;
   switch (tile->block) {
-  case 2: multiply(coding, 2, width, tile, pattern, values, vectors); break;
-  case 3: multiply(coding, 3, width, tile, pattern, values, vectors); break;
-  case 4: multiply(coding, 4, width, tile, pattern, values, vectors); break;
-  case 5: multiply(coding, 5, width, tile, pattern, values, vectors); break;
-  case 6: multiply(coding, 6, width, tile, pattern, values, vectors); break;
+  case 2: multiply(coding, 2, width, tile, pattern, values, next, vectors); break;
+  case 3: multiply(coding, 3, width, tile, pattern, values, next, vectors); break;
+  case 4: multiply(coding, 4, width, tile, pattern, values, next, vectors); break;
+  case 5: multiply(coding, 5, width, tile, pattern, values, next, vectors); break;
+  case 6: multiply(coding, 6, width, tile, pattern, values, next, vectors); break;
   default:
-    if (width == 1) multiply(coding, 1, 1, tile, pattern, values, vectors);
-    else if (width == 2) multiply(coding, 1, 2, tile, pattern, values, vectors);
-    else multiply(coding, 1, 4, tile, pattern, values, vectors);
+    if (tile->panel.diagonals) multiply(coding, 1, LISTED, tile, pattern, values, next, vectors);
+    else if (width == 1) multiply(coding, 1, 1, tile, pattern, values, next, vectors);
+    else if (width == 2) multiply(coding, 1, 2, tile, pattern, values, next, vectors);
+    else multiply(coding, 1, 4, tile, pattern, values, next, vectors);
   }
 }
 
-void ISA_NAME(multiply_sliced)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, Vectors vectors)
+void ISA_NAME(multiply_sliced)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next, Vectors vectors)
 {
-  WITH_CODING(tile->coding, multiply_any_shape, tile, pattern, values, vectors);
+  WITH_CODING(tile->coding, multiply_any_shape, tile, pattern, values, next, vectors);
 }

@@ -2,9 +2,9 @@
 #include <immintrin.h>
 
 enum { LANES = 4 };
+#define EACH_LANE(AT) ((Vec){AT(0), AT(1), AT(2), AT(3)})
 
 typedef __m256d Vec;
-typedef __m128i Ints;
 
 /* AVX2 has neither mask registers nor an expand, so both are looked up by the mask's bits. */
 #define FOR_EACH_MASK(ROW)                                                                                                                 \
@@ -26,15 +26,8 @@ INLINE Vec  vec_load_fp32(const float *from)             { return _mm256_cvtps_p
 INLINE Vec  vec_load_fp16(const uint16_t *from)          { return _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadl_epi64((const void *)from))); }
 INLINE void vec_store(double *to, Vec v)                 { _mm256_storeu_pd(to, v); }
 INLINE Vec  vec_fma(Vec a, Vec b, Vec sum)               { return _mm256_fmadd_pd(a, b, sum); }
-INLINE Vec  vec_fma_masked(Mask m, Vec a, Vec b, Vec sum) { return _mm256_fmadd_pd(_mm256_and_pd(a, flags_of(m)), b, sum); }
-INLINE Vec  vec_gather(Mask m, const double *x, Ints at) { return _mm256_mask_i32gather_pd(_mm256_setzero_pd(), x, at, flags_of(m), 8); }
+INLINE Vec  vec_fma_masked(Mask m, Vec a, Vec b, Vec sum) { return _mm256_fmadd_pd(_mm256_and_pd(a, flags_of(m)), _mm256_and_pd(b, flags_of(m)), sum); }
 
-INLINE Ints ints_splat(int32_t value)         { return _mm_set1_epi32(value); }
-INLINE Ints ints_load_8(const uint8_t *from)  { return _mm_cvtepu8_epi32(_mm_loadu_si32(from)); }
-INLINE Ints ints_load_16(const uint8_t *from) { return _mm_cvtepu16_epi32(_mm_loadl_epi64((const void *)from)); }
-INLINE Ints ints_load_32(const uint8_t *from) { return _mm_loadu_si128((const void *)from); }
-INLINE Ints ints_add(Ints a, Ints b)          { return _mm_add_epi32(a, b); }
-INLINE Mask ints_greater(Ints a, Ints b)      { return (Mask)_mm_movemask_ps(_mm_castsi128_ps(_mm_cmpgt_epi32(a, b))); }
 INLINE int  mask_count(Mask m)                { return __builtin_popcount(m); }
 // clang-format on
 
@@ -51,4 +44,16 @@ INLINE double vec_sum(Vec v)
 INLINE Vec vec_look_up(const double *dictionary, const uint8_t *codes)
 {
   return (Vec){dictionary[codes[0]], dictionary[codes[1]], dictionary[codes[2]], dictionary[codes[3]]};
+}
+
+INLINE Mask mask_longer(const uint8_t *lengths, int step)
+{
+  return (Mask)_mm_movemask_ps(_mm_castsi128_ps(_mm_cmpgt_epi32(_mm_cvtepu8_epi32(_mm_loadu_si32(lengths)), _mm_set1_epi32(step))));
+}
+
+INLINE Vec vec_window(Vec low, Vec high, int first)
+{
+  const Vec     both     = _mm256_blendv_pd(low, high, flags_of((1u << first) - 1));
+  const __m256i rotation = _mm256_add_epi32(_mm256_set1_epi32(2 * first), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+  return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(both), rotation));
 }

@@ -2,9 +2,9 @@
 #include <immintrin.h>
 
 enum { LANES = 8 };
+#define EACH_LANE(AT) ((Vec){AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7)})
 
 typedef __m512d Vec;
-typedef __m256i Ints;
 
 // clang-format off
 INLINE Vec    vec_splat(double value)                      { return _mm512_set1_pd(value); }
@@ -15,20 +15,29 @@ INLINE Vec    vec_load_fp16(const uint16_t *from)          { return _mm512_cvtps
 INLINE void   vec_store(double *to, Vec v)                 { _mm512_storeu_pd(to, v); }
 INLINE Vec    vec_fma(Vec a, Vec b, Vec sum)               { return _mm512_fmadd_pd(a, b, sum); }
 INLINE Vec    vec_fma_masked(Mask m, Vec a, Vec b, Vec sum) { return _mm512_mask3_fmadd_pd(a, b, sum, (__mmask8)m); }
-INLINE Vec    vec_expand(Mask m, Vec v)                    { return _mm512_maskz_expand_pd((__mmask8)m, v); }
 INLINE double vec_sum(Vec v)                               { return _mm512_reduce_add_pd(v); }
-INLINE Vec    vec_gather(Mask m, const double *x, Ints at) { return _mm512_mask_i32gather_pd(_mm512_setzero_pd(), (__mmask8)m, at, x, 8); }
 
-INLINE Ints ints_splat(int32_t value)         { return _mm256_set1_epi32(value); }
-INLINE Ints ints_load_8(const uint8_t *from)  { return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from)); }
-INLINE Ints ints_load_16(const uint8_t *from) { return _mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from)); }
-INLINE Ints ints_load_32(const uint8_t *from) { return _mm256_loadu_si256((const void *)from); }
-INLINE Ints ints_add(Ints a, Ints b)          { return _mm256_add_epi32(a, b); }
-INLINE Mask ints_greater(Ints a, Ints b)      { return _mm256_cmpgt_epi32_mask(a, b); }
 INLINE int  mask_count(Mask m)                { return __builtin_popcount(m); }
 // clang-format on
 
 INLINE Vec vec_look_up(const double *dictionary, const uint8_t *codes)
 {
   return _mm512_permutex2var_pd(vec_load(dictionary), _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)codes)), vec_load(dictionary + 8));
+}
+
+INLINE Mask mask_longer(const uint8_t *lengths, int step)
+{
+  return _mm_cmpgt_epu8_mask(_mm_loadl_epi64((const void *)lengths), _mm_set1_epi8((char)step));
+}
+
+/* The barrier keeps the load out of the instruction: AMD's cores run that form in microcode. */
+INLINE Vec vec_expand(Mask m, Vec v)
+{
+  __asm__("" : "+v"(v));
+  return _mm512_maskz_expand_pd((__mmask8)m, v);
+}
+
+INLINE Vec vec_window(Vec low, Vec high, int first)
+{
+  return _mm512_permutex2var_pd(low, _mm512_add_epi64(_mm512_set1_epi64(first), _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7)), high);
 }
