@@ -84,7 +84,8 @@ ESSLA_API void essla_matrix_destroy(EsslaMatrix *matrix);
 ESSLA_API EsslaStatus essla_matrix_set_csr(EsslaMatrix *matrix, int64_t rows, int64_t columns, const void *row_start,
                                            const void *column_index, const void *values);
 
-/* Borrows new values for the same pattern. Call it after writing to the old array too. */
+/* Borrows new values for the same pattern. Call it after writing to the old array too: without it, only a write that
+   changes most values is noticed, and a GPU's products stay slow until the call. */
 ESSLA_API EsslaStatus essla_matrix_set_values(EsslaMatrix *matrix, const void *values);
 
 /* y = op(A) x + z. z may be NULL for zero, or y itself. x may not overlap y.
@@ -113,7 +114,8 @@ ESSLA_API EsslaStatus essla_matrix_get_kernel(const EsslaMatrix *matrix, EsslaKe
 ESSLA_API EsslaStatus essla_matrix_set_check(EsslaMatrix *matrix, EsslaCheck check);
 ESSLA_API EsslaStatus essla_matrix_get_check(const EsslaMatrix *matrix, EsslaCheck *check);
 
-/* A cudaStream_t; NULL, the default, is CUDA's default stream. The CPU ignores it. */
+/* A cudaStream_t; NULL, the default, is CUDA's default stream. The CPU ignores it.
+   Before changing streams, make the new one wait for the matrix's work on the old one. */
 ESSLA_API EsslaStatus essla_matrix_set_stream(EsslaMatrix *matrix, void *stream);
 ESSLA_API EsslaStatus essla_matrix_get_stream(const EsslaMatrix *matrix, void **stream);
 

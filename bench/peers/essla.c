@@ -4,7 +4,8 @@
 
 enum {
   SETTLING_PRODUCTS = 1000, /* a long solve's worth: by then the default settings have packed, if they ever will */
-  VALUE_CHANGES     = 4,    /* even, so that the changes of sign cancel */
+  PACKINGS          = 3,
+  VALUE_CHANGES     = 4, /* even, so that the changes of sign cancel */
   WARM_UP_NONZEROS  = 200000
 };
 
@@ -53,15 +54,24 @@ static PetscErrorCode MeasurePacking(const Contender *contender)
 {
   const Arena *arena   = contender->arena;
   Packing     *packing = contender->packing;
-  double       before, peak, samples[VALUE_CHANGES], spread;
+  double       before, peak, packings[PACKINGS], samples[VALUE_CHANGES], spread;
+  EsslaPack    pack;
 
   PetscFunctionBeginUser;
   PetscCall(TouchOperands(contender));
   PetscCall(MachineMarkMemory(arena->layout, &before));
-  PetscCall(TimePreparation(contender, &packing->analysis_seconds));
+  PetscCall(TimePreparation(contender, &packings[0]));
   PetscCall(MachinePeakMemory(arena->layout, &peak));
   packing->peak_bytes = peak - before;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &packing->peak_bytes, 1, MPI_DOUBLE, MPI_SUM, arena->comm));
+  PetscCall(MatESSLAGetPack(contender->data, &pack));
+  for (int again = 1; again < PACKINGS; again++) {
+    PetscCall(MatESSLASetPack(contender->data, ESSLA_PACK_NEVER));
+    PetscCall(MatESSLAPrepare(contender->data, CoreOperation(arena))); /* frees the packed copy */
+    PetscCall(MatESSLASetPack(contender->data, pack));
+    PetscCall(TimePreparation(contender, &packings[again]));
+  }
+  PetscCall(SummariseSamples(PACKINGS, packings, &packing->analysis_seconds, &spread));
   for (int change = 0; change < VALUE_CHANGES; change++) {
     PetscCall(MatScale(contender->data, -1));
     PetscCall(TimePreparation(contender, &samples[change]));

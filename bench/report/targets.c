@@ -8,6 +8,7 @@ enum { CPU = CPU_LAYOUTS, GPU = BIT(LAYOUT_GPU), MULT = BIT(OPERATION_MULT), UNT
 /* clang-format off */
 #define PDE                     {MULT, BIT(GROUP_PDE), NULL, 5}
 #define IRREGULAR               {MULT, BIT(GROUP_IRREGULAR) | BIT(GROUP_REAL), NULL, 3}
+#define ALL_FAMILIES            {MULT, BIT(GROUP_PDE) | BIT(GROUP_IRREGULAR) | BIT(GROUP_REAL), NULL, 8}
 #define FAMILY(name)            {MULT, EVERY, name, 1}
 #define PROLONGATORS(operation) {BIT(operation), BIT(GROUP_PDE), NULL, 5}
 #define WORST(operations)       {operations, EVERY, NULL, 0}
@@ -38,10 +39,14 @@ const Target targets[] = {
   {"assembly over aij",                        CPU,       WORST(BIT(OPERATION_ASSEMBLY)),    MEASURE_SPEEDUP,      BIT(PEER_AIJ),  0.95},
   {"GMRES with ILU over aij",                  CPU,       WORST(BIT(OPERATION_GMRES)),       MEASURE_SPEEDUP,      BIT(PEER_AIJ),  0.95},
   {"Newton over aij",                          CPU,       WORST(BIT(OPERATION_NEWTON)),      MEASURE_SPEEDUP,      BIT(PEER_AIJ),  0.95},
-  {"analysis and packing, aij products",       CPU,       WORST(UNTRANSPOSED),               MEASURE_ANALYSIS,     0,              20},
-  {"analysis and packing, cuSPARSE products",  GPU,       WORST(UNTRANSPOSED),               MEASURE_ANALYSIS,     0,              40},
-  {"new values, products",                     CPU | GPU, WORST(UNTRANSPOSED),               MEASURE_NEW_VALUES,   0,              4},
-  {"packed over CSR bytes, PDE",               CPU | GPU, WORST_PDE,                         MEASURE_PACKED_SHARE, 0,              0.8},
+  {"analysis and packing, aij products",       CPU,       ALL_FAMILIES,                      MEASURE_ANALYSIS,     0,              20},
+  {"  the worst single matrix",                CPU,       WORST(UNTRANSPOSED),               MEASURE_ANALYSIS,     0,              20},
+  {"analysis and packing, cuSPARSE products",  GPU,       ALL_FAMILIES,                      MEASURE_ANALYSIS,     0,              40},
+  {"  the worst single matrix",                GPU,       WORST(UNTRANSPOSED),               MEASURE_ANALYSIS,     0,              40},
+  {"new values, products",                     CPU | GPU, ALL_FAMILIES,                      MEASURE_NEW_VALUES,   0,              4},
+  {"  the worst single matrix",                CPU | GPU, WORST(UNTRANSPOSED),               MEASURE_NEW_VALUES,   0,              4},
+  {"packed over CSR bytes, PDE",               CPU | GPU, PDE,                               MEASURE_PACKED_SHARE, 0,              0.8},
+  {"  the worst single matrix",                CPU | GPU, WORST_PDE,                         MEASURE_PACKED_SHARE, 0,              0.8},
   {"packed over CSR bytes, any matrix",        CPU | GPU, WORST(UNTRANSPOSED),               MEASURE_PACKED_SHARE, 0,              1.25},
 };
 /* clang-format on */

@@ -15,7 +15,7 @@ typedef struct {
 
 /* When packing repays itself. Counts decide, never a clock, so that every run gives the same bits. */
 typedef struct {
-  int32_t fewest_entries;
+  int32_t fewest_entries, fewest_transposed_entries;
   int     products_per_analysis; /* on one pattern, before it is analysed */
   int     products_per_load;     /* on one set of values, before they are loaded */
 } Payback;

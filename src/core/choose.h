@@ -5,7 +5,7 @@
 /* The numbers in which backends differ. Each backend gives the reasons for its own. */
 typedef struct {
   EsslaKernel forced;
-  bool chained_columns; /* they fit fewer bytes more often, but a lane must add them up */
+  bool        chained_columns; /* they fit fewer bytes more often, but a lane must add them up */
   int32_t     short_row;       /* a panel of mostly such rows keeps no longer one */
   int32_t     longest_sliced;  /* no sliced panel keeps a longer row; at most 255 */
   int32_t     longest_segment; /* in entries */
@@ -33,8 +33,8 @@ SHARED_RULE EsslaKernel choose_kernel(const TileRules *rules, const TileFacts *t
     return fits && (free_choice || rules->forced == ESSLA_KERNEL_DENSE) ? ESSLA_KERNEL_DENSE : ESSLA_KERNEL_BALANCED;
   }
   /* Blocks need almost no indices and no zeros, so only diagonals that are as good as full beat them. */
-  const double fill = tile->block > 1 ? 0.95 : rules->diagonal_fill;
-  const bool well_filled = entries >= fill * (double)(tile->diagonals * tile->rows);
+  const double fill        = tile->block > 1 ? 0.95 : rules->diagonal_fill;
+  const bool   well_filled = entries >= fill * (double)(tile->diagonals * tile->rows);
   if (tile->diagonals > 0 && (free_choice ? well_filled : rules->forced == ESSLA_KERNEL_DIAGONAL)) return ESSLA_KERNEL_DIAGONAL;
   if (tile->block > 1 && (free_choice || rules->forced == ESSLA_KERNEL_BLOCK)) return ESSLA_KERNEL_BLOCK;
   return ESSLA_KERNEL_SLICED;
@@ -52,12 +52,12 @@ SHARED_RULE Tile cut_segment(const Csr *csr, int32_t row, int32_t piece, int32_t
   const int32_t begin = (int32_t)(length * piece / pieces), end = (int32_t)(length * (piece + 1) / pieces);
   Tile          tile;
   memset(&tile, 0, sizeof tile);
-  tile.first_row           = row;
-  tile.entries             = end - begin;
-  tile.block               = 1;
-  tile.segment.first_entry = csr->row_start[row] + begin;
-  tile.segment.piece       = piece;
-  tile.segment.pieces      = pieces;
+  tile.first_row             = row;
+  tile.entries               = end - begin;
+  tile.block                 = 1;
+  tile.segment.first_entry   = csr->row_start[row] + begin;
+  tile.segment.piece         = piece;
+  tile.segment.pieces        = pieces;
   tile.segment.first_partial = first_partial;
   return tile;
 }

@@ -8,7 +8,7 @@ typedef enum { CODING_FP64, CODING_FP32, CODING_FP16, CODING_DICTIONARY, CODING_
 enum {
   DICTIONARY_SIZE  = 16, /* what one AVX-512 permutation can look up */
   DICTIONARY_BYTES = DICTIONARY_SIZE * sizeof(double),
-  CODE_PADDING     = 32 /* zeros after narrow codes, so that a vector load past the last one decodes harmlessly */
+  CODE_PADDING     = 32 /* after narrow codes; the CPU zeroes it, so that a load past the last one decodes harmlessly */
 };
 
 /* What is true of all of a tile's values. */

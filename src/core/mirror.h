@@ -25,7 +25,8 @@ SHARED_RULE int mirror_source(int panel, int32_t offset)
 
 /* Looks for the twin of a lower diagonal of panels[panel], no further back than panels[first_panel].
    If there is one, `mirror` becomes the diagonal that reads from it. */
-SHARED_RULE bool find_mirror(const Tile *panels, const uint8_t *pattern, int first_panel, int panel, const Diagonal *lower, Diagonal *mirror)
+SHARED_RULE bool find_mirror(const Tile *panels, const uint8_t *pattern, int first_panel, int panel, const Diagonal *lower,
+                             Diagonal *mirror)
 {
   const int earliest = mirror_source(panel, lower->offset);
   if (lower->offset >= 0 || earliest < first_panel) return false;

@@ -2,19 +2,20 @@
 #include "core/error.h"
 #include "core/matrix.h"
 
-static EsslaStatus look_at_arrays(EsslaMatrix *matrix, EsslaOperation operation)
+static EsslaStatus ready_arrays(EsslaMatrix *matrix, EsslaOperation operation)
 {
   const Operand *operand = &matrix->operands[operation];
   const Backend *backend = matrix->backend;
   if (operand->is_loaded && backend->values_moved && backend->values_moved(&operand->csr, &operand->plan)) essla_forget_values(matrix);
-  return essla_count_entries(matrix);
+  TRY(essla_count_entries(matrix));
+  return operation == ESSLA_TRANSPOSE && !backend->apply_transposed_in_place ? essla_transpose_pattern(matrix) : ESSLA_OK;
 }
 
 EsslaStatus essla_matrix_prepare(EsslaMatrix *matrix, EsslaOperation operation)
 {
   REQUIRE_POINTER(matrix);
   REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
-  TRY(look_at_arrays(matrix, operation));
+  TRY(ready_arrays(matrix, operation));
   if (matrix->pack == ESSLA_PACK_NEVER || matrix->operands[operation].csr.entries == 0) return ESSLA_OK;
   return essla_pack(matrix, operation);
 }
@@ -47,12 +48,11 @@ EsslaStatus essla_matrix_multiply(EsslaMatrix *matrix, EsslaOperation operation,
   REQUIRE(!overlap(x, columns, y, rows), "x overlaps y: a product needs separate vectors");
   REQUIRE(!z || z == y || !overlap(z, rows, y, rows), "z overlaps y without being y");
 
-  TRY(look_at_arrays(matrix, operation));
+  TRY(ready_arrays(matrix, operation));
   if (!operand->is_loaded && !essla_reason_not_to_pack(matrix, operation)) {
     const EsslaStatus status = essla_pack(matrix, operation);
     if (status != ESSLA_ERROR_MEMORY) TRY(status); /* without memory, the product can still run in place */
   }
-  if (operation == ESSLA_TRANSPOSE && !matrix->backend->apply_transposed_in_place) TRY(essla_transpose_pattern(matrix));
 
   const Vectors   vectors = {x, z, y};
   const EsslaStep step    = operand->is_loaded ? ESSLA_STEP_APPLY_PACKED : ESSLA_STEP_APPLY_IN_PLACE;

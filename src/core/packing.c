@@ -18,7 +18,8 @@ const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation o
   if (operand->csr.entries == 0) return "the matrix has no entries";
   if (operand->out_of_memory) return "there was no memory for a packed copy";
   if (matrix->pack == ESSLA_PACK_ALWAYS) return NULL;
-  if (operand->csr.entries < payback->fewest_entries) return "the matrix is too small to repay packing";
+  if (operand->csr.entries < (operation == ESSLA_TRANSPOSE ? payback->fewest_transposed_entries : payback->fewest_entries))
+    return "the matrix is too small to repay packing";
   if (!operand->has_plan && operand->products_on_pattern < factor * payback->products_per_analysis)
     return "too few products so far to repay packing";
   if (LARGER(operand->products_on_values, operand->products_on_previous_values) < factor * payback->products_per_load)
@@ -26,9 +27,17 @@ const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation o
   return NULL;
 }
 
-static void drop_plan(const Backend *backend, Operand *operand)
+static void drop_transposed_pattern(EsslaMatrix *matrix)
 {
-  Plan *plan = &operand->plan;
+  matrix->backend->release(matrix->transposed_pattern);
+  matrix->transposed_pattern = NULL;
+}
+
+static void drop_plan(EsslaMatrix *matrix, Operand *operand)
+{
+  const Backend *backend = matrix->backend;
+  Plan          *plan    = &operand->plan;
+  if (operand == &matrix->operands[ESSLA_TRANSPOSE] && backend->apply_transposed_in_place) drop_transposed_pattern(matrix);
   backend->release(plan->tiles);
   backend->release(plan->pattern);
   backend->release(plan->values);
@@ -50,15 +59,14 @@ void essla_forget_values(EsslaMatrix *matrix)
 void essla_forget_plans(EsslaMatrix *matrix)
 {
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++)
-    if (operand->has_plan) drop_plan(matrix->backend, operand);
+    if (operand->has_plan) drop_plan(matrix, operand);
 }
 
 void essla_forget_pattern(EsslaMatrix *matrix)
 {
   essla_forget_plans(matrix);
-  matrix->backend->release(matrix->transposed_pattern);
-  matrix->transposed_pattern = NULL;
-  matrix->knows_entries      = false;
+  drop_transposed_pattern(matrix);
+  matrix->knows_entries = false;
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
     operand->products_on_pattern = operand->products_on_values = operand->products_on_previous_values = 0;
     operand->out_of_memory                                                                            = false;
@@ -70,6 +78,7 @@ EsslaStatus essla_count_entries(EsslaMatrix *matrix)
   if (matrix->knows_entries) return ESSLA_OK;
   Csr *csr = &matrix->operands[ESSLA_NORMAL].csr;
   if (csr->rows > 0) TRY(matrix->backend->copy(&matrix->run, &csr->entries, csr->row_start + csr->rows, sizeof csr->entries));
+  REQUIRE(csr->entries == 0 || (csr->column && csr->value), "the matrix has %d entries, but its columns or values are NULL", csr->entries);
   matrix->operands[ESSLA_TRANSPOSE].csr.entries = csr->entries;
   matrix->knows_entries                         = true;
   return ESSLA_OK;
@@ -142,6 +151,6 @@ EsslaStatus essla_pack(EsslaMatrix *matrix, EsslaOperation operation)
   }
   operand->out_of_memory = status == ESSLA_ERROR_MEMORY;
   operand->has_plan = operand->is_loaded = true;
-  if (status != ESSLA_OK) drop_plan(matrix->backend, operand);
+  if (status != ESSLA_OK) drop_plan(matrix, operand);
   return status;
 }

@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct {
   int32_t  entries, longest_row;
-  int32_t  diagonals;                   /* 0 if they are too many, or a row is unsorted; the backend counts them */
-  uint32_t block_sizes;                 /* bit b: the rows are made of aligned b x b blocks */
+  int32_t  diagonals;       /* 0 if they are too many, or a row is unsorted; the backend counts them */
+  uint32_t block_sizes;     /* bit b: the rows are made of aligned b x b blocks */
   int32_t  lowest, highest; /* of the columns that would be stored as distances from the base */
   uint32_t widest_gap;      /* before a chained column */
   LongRows over_short, over_sliced;
@@ -37,12 +37,12 @@ SHARED_RULE Shape merge_shapes(Shape a, Shape b)
 {
   a.entries += b.entries;
   a.block_sizes &= b.block_sizes;
-  a.longest_row   = LARGER(a.longest_row, b.longest_row);
-  a.lowest  = SMALLER(a.lowest, b.lowest);
-  a.highest = LARGER(a.highest, b.highest);
-  a.widest_gap    = LARGER(a.widest_gap, b.widest_gap);
-  a.over_short    = add_long_rows(a.over_short, b.over_short);
-  a.over_sliced   = add_long_rows(a.over_sliced, b.over_sliced);
+  a.longest_row = LARGER(a.longest_row, b.longest_row);
+  a.lowest      = SMALLER(a.lowest, b.lowest);
+  a.highest     = LARGER(a.highest, b.highest);
+  a.widest_gap  = LARGER(a.widest_gap, b.widest_gap);
+  a.over_short  = add_long_rows(a.over_short, b.over_short);
+  a.over_sliced = add_long_rows(a.over_sliced, b.over_sliced);
   return a;
 }
 

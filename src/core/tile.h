@@ -2,19 +2,19 @@
 
    Rows are cut into panels, each diagonal, block or sliced. A row too long for its sliced panel is taken out and cut
    into segments, each balanced or dense. Panels and segments are the tiles. Masks and lengths say which lanes take
-   part, so x is never multiplied into a row that does not use it. Only diagonals store zeros for missing entries. */
+   part, so x is never multiplied into a row that does not use it. Only diagonals keep a place for a missing entry. */
 #pragma once
 #include "core/coding.h"
 #include <essla.h>
 
 enum {
   PANEL_ROWS      = 256, /* so that one byte names a row of the panel */
-  WORD_ROWS = 32,
-  MASK_WORDS = PANEL_ROWS / WORD_ROWS,
+  WORD_ROWS       = 32,
+  MASK_WORDS      = PANEL_ROWS / WORD_ROWS,
   MOST_DIAGONALS  = 128, /* room for a 27-point stencil with 3 unknowns a node, or a 125-point one */
   LARGEST_BLOCK   = 6,   /* shell elements */
   PANEL_ALIGNMENT = 128, /* a GPU's cache line, and two of a CPU's */
-  COLUMN_PADDING = 32, /* zeros after a tile's columns, so that the idle lanes of its last step stay inside x */
+  COLUMN_PADDING  = 32,  /* after a tile's columns; the CPU zeroes it, so that its idle lanes stay inside x */
   /* The form of the slots after a block tile, which spans as many panels as its block size. */
   FORM_COVERED = ESSLA_KERNEL_AUTO,
   FORMS        = ESSLA_KERNEL_DENSE + 1
@@ -50,7 +50,7 @@ typedef struct {
    block, then by row of the block, then by lane.
 
    After this header come the columns, as distances from the base or, where the backend chains them, from the row's
-   previous column. A sliced tile that counts diagonals lists their offsets first, and a column is a place in that list. */
+   previous column. */
 typedef struct {
   uint8_t row[PANEL_ROWS], length[PANEL_ROWS];
 } SliceHeader;
@@ -84,18 +84,13 @@ SHARED_RULE int64_t aligned_bytes(const Tile *tile, int64_t bytes)
   return round_up(bytes, is_segment(tile) ? 8 : PANEL_ALIGNMENT);
 }
 
-SHARED_RULE int64_t columns_start(const Tile *sliced)
-{
-  return (int64_t)(sizeof(SliceHeader) + sliced->panel.diagonals * sizeof(int32_t));
-}
-
 SHARED_RULE int64_t pattern_bytes(const Tile *tile)
 {
-  const int64_t columns = (int64_t)tile->entries / (tile->block * tile->block) * tile->index_bytes;
+  const int64_t columns = (int64_t)(tile->entries / (tile->block * tile->block)) * tile->index_bytes;
   switch (tile->form) {
   case ESSLA_KERNEL_DIAGONAL: return aligned_bytes(tile, tile->panel.diagonals * (int64_t)sizeof(Diagonal));
   case ESSLA_KERNEL_BLOCK:
-  case ESSLA_KERNEL_SLICED: return aligned_bytes(tile, columns_start(tile) + columns + COLUMN_PADDING);
+  case ESSLA_KERNEL_SLICED: return aligned_bytes(tile, (int64_t)sizeof(SliceHeader) + columns + COLUMN_PADDING);
   case ESSLA_KERNEL_BALANCED: return aligned_bytes(tile, columns);
   case ESSLA_KERNEL_DENSE: return divide_up(tile->segment.span, 64) * 8;
   default: return 0;
@@ -137,8 +132,8 @@ SHARED_RULE int32_t word_start(const Diagonal *diagonal, int word)
 
 SHARED_RULE void set_own(Diagonal *diagonal, int place, int stored_diagonals)
 {
-  diagonal->storage   = STORAGE_OWN;
-  diagonal->start[0]  = diagonal->start[1] = place * WORD_ROWS;
+  diagonal->storage  = STORAGE_OWN;
+  diagonal->start[0] = diagonal->start[1] = place * WORD_ROWS;
   diagonal->stride[0] = diagonal->stride[1] = (uint8_t)stored_diagonals;
 }
 

@@ -17,15 +17,6 @@ static int dominant_block_size(const Shape *signature, int32_t panels)
   return best;
 }
 
-/* Rows that draw on a few diagonals, but fill them too thinly for the diagonal form, can name each entry's diagonal in a
-   byte. Short rows save too little to pay for the look-up. Unchained lanes load x even when idle, on any of the
-   diagonals, so all of those must lie inside the matrix. */
-static bool lists_offsets(const Csr *csr, const TileRules *rules, const Shape *shape, int32_t rows)
-{
-  const bool inside = rules->chained_columns || (shape->lowest >= PANEL_ROWS && shape->highest < csr->columns - PANEL_ROWS);
-  return shape->diagonals > 0 && shape->entries >= 8 * rows && inside;
-}
-
 /* The tile that `count` panels from `first` would make together. `block` is the block size to consider. */
 static Tile make_panel(const Csr *csr, const Shape *signature, int32_t first, int count, int block, const Plan *plan)
 {
@@ -50,19 +41,15 @@ static Tile make_panel(const Csr *csr, const Shape *signature, int32_t first, in
     tile.panel.kept_rows = (uint16_t)(rows / block);
   } else {
     /* A few long rows among short ones would leave most lanes of their slice idle. */
-    const bool     uneven   = 2 * shape.over_short.rows < rows;
+    const bool     uneven   = 4 * shape.over_short.rows < rows;
     const LongRows taken    = uneven ? shape.over_short : shape.over_sliced;
     tile.panel.longest_kept = uneven ? plan->rules.short_row : plan->rules.longest_sliced;
     tile.panel.kept_rows    = (uint16_t)(rows - taken.rows);
     tile.entries -= taken.entries;
   }
-  tile.base_column        = SMALLER(shape.lowest, shape.highest);
+  tile.base_column         = SMALLER(shape.lowest, shape.highest);
   const uint64_t from_base = (uint64_t)(shape.highest - tile.base_column), chained = (uint64_t)shape.widest_gap + tile.block - 1;
   tile.index_bytes = bytes_for_distance(LARGER(from_base, chained));
-  if (tile.form == ESSLA_KERNEL_SLICED && tile.index_bytes > 1 && lists_offsets(csr, &plan->rules, &shape, rows)) {
-    tile.panel.diagonals = (uint16_t)shape.diagonals;
-    tile.index_bytes     = 1;
-  }
   return tile;
 }
 
@@ -87,7 +74,7 @@ void essla_lay_out_panels(const Csr *csr, const Shape *signature, Plan *plan, Ti
     panels[p].index_offset        = plan->pattern_bytes;
     panels[p].panel.first_segment = plan->segments;
     plan->block                   = LARGER(plan->block, panels[p].block);
-    if (panels[p].form == ESSLA_KERNEL_DIAGONAL) plan->most_diagonals = LARGER(plan->most_diagonals, panels[p].panel.diagonals);
+    plan->most_diagonals          = LARGER(plan->most_diagonals, panels[p].panel.diagonals);
     plan->pattern_bytes += pattern_bytes(&panels[p]);
     plan->segments += segments_taken(&panels[p], &signature[p], &plan->rules);
   }

@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/matrix.h"
 #include "core/memory.h"
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 
@@ -87,7 +88,12 @@ static EsslaStatus verify_packed_copy(const EsslaMatrix *matrix, EsslaOperation 
   TRY(matrix->backend->allocate(((size_t)csr->columns + (size_t)csr->rows) * sizeof(double), &host->probe));
   for (int32_t column = 0; column < csr->columns; column++) host->x[column] = 0.5 + ldexp((uint32_t)column * 2654435761u, -33);
   TRY(matrix->backend->copy(&matrix->run, host->probe, host->x, (size_t)csr->columns * sizeof(double)));
-  return verify_product(matrix, operation, (Vectors){.x = host->probe, .y = host->probe + csr->columns}, host, "the packed copy");
+  fenv_t callers; /* the probe may overflow where the caller's vector does not */
+  (void)feholdexcept(&callers);
+  const EsslaStatus status =
+      verify_product(matrix, operation, (Vectors){.x = host->probe, .y = host->probe + csr->columns}, host, "the packed copy");
+  (void)fesetenv(&callers);
+  return status;
 }
 
 static EsslaStatus verify(const EsslaMatrix *matrix, EsslaOperation operation, Vectors vectors, Workspace *host)

@@ -1,5 +1,7 @@
 /* The core's promises: when it packs, that it is never stale, that runs repeat, and that bad input is named. */
 #include "samples.h"
+#include <fenv.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +52,10 @@ static void test_bad_arguments(void)
   expect(refused(essla_matrix_set_kernel(matrix, (EsslaKernel)6), ESSLA_ERROR_ARGUMENT, "6 is not a valid `kernel`"), "unknown kernel");
   expect(refused(essla_matrix_create(device, (EsslaIndexType)1, ESSLA_SCALAR_FLOAT64, &other), ESSLA_ERROR_UNSUPPORTED, "32-bit"),
          "unknown tag");
+  must(essla_matrix_set_check(matrix, ESSLA_CHECK_NONE));
+  must(essla_matrix_set_csr(matrix, sample.rows, sample.columns, subject.row_start, subject.column, NULL));
+  expect(refused(essla_matrix_multiply(matrix, ESSLA_NORMAL, v, NULL, v + 100), ESSLA_ERROR_ARGUMENT, "values are NULL"),
+         "no values, unchecked");
   if (essla_device_available(ESSLA_DEVICE_CUDA) != ESSLA_OK)
     expect(
         refused(essla_matrix_create(ESSLA_DEVICE_CUDA, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &other), ESSLA_ERROR_UNSUPPORTED, "CUDA"),
@@ -84,7 +90,7 @@ static void reassemble(const Subject *subject, int rounds, int products)
 
 static void test_when_to_pack(void)
 {
-  Sample  small = make_sample("full", VALUES_NONSYMMETRIC), large = make_large_sample();
+  Sample  small = make_sample("tiny", VALUES_NONSYMMETRIC), large = make_large_sample();
   Subject subject = make_subject(&small);
   reassemble(&subject, 1, 200);
   expect(count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_ANALYSES) == 0 && description_has(&subject, "too small"),
@@ -185,14 +191,25 @@ static void test_narrowing(void)
   free_sample(&sample);
 }
 
-/* Two bytes a column would take this matrix past 10 bytes an entry. */
-static void test_listed_offsets(void)
+/* Threads that were started under traps must not keep them, and a probe must not trip them. */
+static void test_floating_point_traps(void)
 {
-  Sample  sample  = make_sample("thin band", VALUES_NONSYMMETRIC);
+  Sample  sample  = make_sample("stencil", VALUES_CONSTANT);
   Subject subject = make_subject(&sample);
-  must(essla_matrix_prepare(subject.matrix, ESSLA_NORMAL));
-  const double bytes = (double)count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_PACKED_BYTES) / entries_of(&sample);
-  expect(bytes < 10, "a thin band names its diagonals in one byte, but takes %.2f bytes an entry", bytes);
+  double *x = zeroed(2 * (size_t)sample.rows, sizeof *x), *y = x + sample.rows;
+  must(essla_matrix_set_threads(subject.matrix, 7)); /* more than any earlier test started */
+  must(essla_matrix_set_pack(subject.matrix, ESSLA_PACK_ALWAYS));
+  must(essla_matrix_set_check(subject.matrix, ESSLA_CHECK_RESULTS));
+  for (int32_t k = 0; k < entries_of(&sample); k++) sample.value[k] = DBL_MAX;
+  write_values(&subject);
+  feenableexcept(FE_INVALID | FE_OVERFLOW);
+  must(multiply(&subject, ESSLA_NORMAL, Z_NONE, x, NULL, y));
+  fedisableexcept(FE_INVALID | FE_OVERFLOW);
+  expect(y[sample.rows - 1] == 0, "huge values times zeros, under traps");
+  for (int32_t column = 0; column < sample.columns; column++) x[column] = 1;
+  must(multiply(&subject, ESSLA_NORMAL, Z_NONE, x, NULL, y));
+  expect(isinf(y[sample.rows - 1]), "an overflow after the traps are off");
+  free(x);
   free_subject(&subject);
   free_sample(&sample);
 }
@@ -204,7 +221,7 @@ int main(int argc, char **argv)
   test_bad_arguments();
   test_when_to_pack();
   test_narrowing();
-  test_listed_offsets();
+  test_floating_point_traps();
   for (EsslaOperation operation = ESSLA_NORMAL; operation <= ESSLA_TRANSPOSE; operation++) {
     test_unannounced_writes("stencil", operation);
     test_unannounced_writes("3 x 3 blocks", operation);

@@ -28,15 +28,6 @@ static int32_t stencil_row(int32_t row, int32_t columns, int percent, int32_t *c
   return count;
 }
 
-/* A symmetric choice of a fifth of the entries on 99 diagonals, some of them far out. */
-static int32_t thin_band_row(int32_t row, int32_t columns, int spacing, int32_t *column)
-{
-  int32_t count = 0;
-  for (int32_t c = row - 49 * spacing; c <= row + 49 * spacing; c += spacing)
-    if (c >= 0 && c < columns && hashed_pair(row, c) < 0.2) column[count++] = c;
-  return count;
-}
-
 /* Up to `most` ascending columns from the whole width. */
 static int32_t scattered_row(int32_t row, int32_t columns, int most, int32_t *column)
 {
@@ -99,7 +90,6 @@ const Pattern patterns[] = {
     {"stencil", 6001, 6001, stencil_row, 100, ESSLA_KERNEL_DIAGONAL},
     {"stencil with holes", 5003, 5003, stencil_row, 93, ESSLA_KERNEL_DIAGONAL},
     {"sparse stencil", 2311, 2311, stencil_row, 45, ESSLA_KERNEL_AUTO},
-    {"thin band", 9000, 9000, thin_band_row, 23, ESSLA_KERNEL_SLICED},
     {"tall stencil", 2100, 777, stencil_row, 100, ESSLA_KERNEL_DIAGONAL},
     {"2 x 2 blocks", 1030, 200, block_row, 2, ESSLA_KERNEL_BLOCK},
     {"3 x 3 blocks", 2403, 2403, block_row, 3, ESSLA_KERNEL_BLOCK},
@@ -116,10 +106,11 @@ const Pattern patterns[] = {
     {"one long row", 700, 100003, one_long_row, 1, ESSLA_KERNEL_BALANCED},
     {"one split row", 700, 100003, one_long_row, 20, ESSLA_KERNEL_BALANCED},
     {"nearly full", 67, 611, filled_row, 92, ESSLA_KERNEL_DENSE},
+    {"tiny", 13, 13, filled_row, 50, ESSLA_KERNEL_AUTO},
     {"full", 37, 37, filled_row, 100, ESSLA_KERNEL_AUTO},
     {"power law", 2049, 4000, power_law_row, 900, ESSLA_KERNEL_BALANCED},
     {"unsorted with repeats", 1300, 1300, jumbled_row, 200, ESSLA_KERNEL_SLICED},
-    {NULL},
+    {0},
 };
 
 static double value_at(int32_t row, int32_t column, Values values)

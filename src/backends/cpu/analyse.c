@@ -1,6 +1,5 @@
 /* Surveying the pattern, and packing it into tiles. */
 #include "backends/cpu/cpu.h"
-#include "backends/cpu/offset_set.h"
 #include "core/error.h"
 #include "core/memory.h"
 
@@ -41,7 +40,8 @@ static void list_segments(const Csr *csr, const TileRules *rules, const Tile *pa
 static int by_running_order(const void *a, const void *b)
 {
   const Tile *left = a, *right = b;
-  return segment_order(left) != segment_order(right) ? segment_order(left) - segment_order(right) : left->segment.first_entry - right->segment.first_entry;
+  return segment_order(left) != segment_order(right) ? segment_order(left) - segment_order(right)
+                                                     : left->segment.first_entry - right->segment.first_entry;
 }
 
 /* A stable counting sort, longest first. */
@@ -70,23 +70,18 @@ static void pack_slices(const Csr *csr, const Tile *tile, uint8_t *pattern)
   SliceHeader *header = (SliceHeader *)pattern;
   sort_rows(csr, tile, header);
   const int block = tile->block, index_bytes = tile->index_bytes, base = tile->base_column;
-  uint8_t *columns = pattern + columns_start(tile);
-  OffsetSet offsets;
-  clear_offsets(&offsets);
+  uint8_t  *columns  = pattern + sizeof *header;
   int64_t   position = 0;
   for (int first = 0; first < tile->panel.kept_rows; first += SLICE_ROWS) {
     const int32_t *column[SLICE_ROWS];
-    for (int lane = 0; lane < SLICE_ROWS; lane++) column[lane] = csr->column + csr->row_start[tile->first_row + header->row[first + lane] * block];
-    for (int step = 0, lanes = SLICE_ROWS; step < header->length[first]; step++) {
+    for (int lane = 0; lane < SLICE_ROWS; lane++)
+      column[lane] = csr->column + csr->row_start[tile->first_row + header->row[first + lane] * block];
+    int lanes = SLICE_ROWS;
+    for (int64_t step = 0; step < header->length[first]; step++) {
       lanes = busy_lanes(header->length + first, lanes, step);
-      for (int lane = 0; lane < lanes; lane++, position++) {
-        const int32_t next = column[lane][step * block];
-        if (tile->panel.diagonals) columns[position] = (uint8_t)number_of(&offsets, next - tile->first_row - header->row[first + lane]);
-        else store_distance(columns, index_bytes, position, base, next);
-      }
+      for (int lane = 0; lane < lanes; lane++) store_distance(columns, index_bytes, position++, base, column[lane][step * block]);
     }
   }
-  memcpy(header + 1, offsets.found, (size_t)offsets.count * sizeof *offsets.found);
   memset(columns + position * index_bytes, 0, COLUMN_PADDING);
 }
 
@@ -118,8 +113,7 @@ EsslaStatus essla_cpu_pack_pattern(const Execution *run, const Csr *csr, Plan *p
   const int threads  = essla_cpu_threads(run, csr);
   Tile     *segments = plan->tiles + plan->panels;
 #pragma omp parallel for schedule(dynamic, 16) num_threads(threads)
-  for (int32_t p = 0; p < plan->panels; p++)
-    list_segments(csr, &plan->rules, &plan->tiles[p], segments);
+  for (int32_t p = 0; p < plan->panels; p++) list_segments(csr, &plan->rules, &plan->tiles[p], segments);
   qsort(segments, (size_t)plan->segments, sizeof *segments, by_running_order);
   for (int32_t s = 0; s < plan->segments; s++) {
     segments[s].index_offset = plan->pattern_bytes;

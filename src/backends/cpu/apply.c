@@ -1,12 +1,15 @@
 /* Running the microkernels, on one thread or several. */
 #include "backends/cpu/cpu.h"
+#include <fenv.h>
 
-static void apply_share(const Kernels *kernels, const Plan *plan, const Share *share, Vectors vectors)
+static void apply_share(const Kernels *kernels, const Plan *plan, int part, Vectors vectors)
 {
+  const Schedule *schedule = plan->schedule;
+  const Share    *share    = &schedule->shares[part];
   for (const Tile *tile = plan->tiles + share->panels.begin; tile < plan->tiles + share->panels.end; tile++) {
-    if (tile->form == FORM_COVERED) continue;
+    if (tile->form == FORM_COVERED || (tile->entries == 0 && vectors.z == vectors.y)) continue;
     PanelKernel *kernel = tile->form == ESSLA_KERNEL_DIAGONAL ? kernels->diagonal : kernels->sliced;
-    kernel(tile, plan->pattern + tile->index_offset, plan->values + tile->value_offset, &((const Schedule *)plan->schedule)->lookaheads[tile - plan->tiles], vectors);
+    kernel(tile, plan->pattern + tile->index_offset, plan->values + tile->value_offset, &schedule->lookaheads[tile - plan->tiles], vectors);
   }
   for (int32_t t = share->segments.begin; t < share->segments.end; t++) {
     const Tile    *tile   = &plan->tiles[t];
@@ -27,33 +30,67 @@ static void finish_split_rows(const Plan *plan, const Schedule *schedule, Vector
   }
 }
 
-/* Even a team of one costs OpenMP an allocation, so a single thread never enters a parallel region. */
+/* When adding to y, steps over runs of empty rows, which are most of a parallel matrix's off-diagonal block. */
+static void apply_rows(RowsKernel *kernel, const Csr *csr, Range rows, Vectors vectors)
+{
+  enum { RUN = 64 };
+  if (vectors.z != vectors.y || csr->entries >= csr->rows) {
+    kernel(csr, rows.begin, rows.end, vectors);
+    return;
+  }
+  for (int32_t begin = rows.begin; begin < rows.end; begin += RUN) {
+    const int32_t end = SMALLER(begin + RUN, rows.end);
+    if (csr->row_start[end] > csr->row_start[begin]) kernel(csr, begin, end, vectors);
+  }
+}
+
+typedef struct {
+  const Kernels *kernels;
+  const Csr     *csr;
+  const Plan    *plan; /* NULL for a product in place */
+  Vectors        vectors;
+  int            parts;
+} Product;
+
+static void apply_part(const Product *product, int part)
+{
+  if (product->plan) apply_share(product->kernels, product->plan, part, product->vectors);
+  else apply_rows(product->kernels->rows, product->csr, essla_cpu_rows_of_thread(product->csr, part, product->parts), product->vectors);
+}
+
+static void apply_parts(const Product *product, int threads)
+{
+  /* Even a team of one costs OpenMP an allocation. */
+  if (threads == 1) {
+    for (int part = 0; part < product->parts; part++) apply_part(product, part);
+    return;
+  }
+  /* A pool's threads keep the traps and rounding that they were born with, so they borrow the caller's. */
+  fenv_t callers;
+  (void)fegetenv(&callers);
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (int part = 0; part < product->parts; part++) {
+    fenv_t own;
+    (void)fegetenv(&own);
+    (void)fesetenv(&callers);
+    apply_part(product, part);
+    (void)fesetenv(&own);
+  }
+}
+
+/* If OpenMP now allows fewer threads than there are shares, each takes several, and the bits stay the same. */
 EsslaStatus essla_cpu_apply(const Execution *run, const Csr *csr, const Plan *plan, Vectors vectors)
 {
-  (void)csr;
-  const Kernels  *kernels  = essla_cpu_kernels(run);
   const Schedule *schedule = plan->schedule;
-  if (schedule->share_count == 1) apply_share(kernels, plan, schedule->shares, vectors);
-  else {
-#pragma omp parallel for schedule(static) num_threads(schedule->share_count)
-    for (int s = 0; s < schedule->share_count; s++) apply_share(kernels, plan, &schedule->shares[s], vectors);
-  }
+  apply_parts(&(Product){essla_cpu_kernels(run), csr, plan, vectors, schedule->share_count}, essla_cpu_team(run, csr, schedule));
   finish_split_rows(plan, schedule, vectors);
   return ESSLA_OK;
 }
 
 EsslaStatus essla_cpu_apply_in_place(const Execution *run, const Csr *csr, Vectors vectors)
 {
-  RowsKernel *kernel  = essla_cpu_kernels(run)->rows;
-  const int   threads = essla_cpu_threads(run, csr);
-  if (threads == 1) kernel(csr, 0, csr->rows, vectors);
-  else {
-#pragma omp parallel for schedule(static) num_threads(threads)
-    for (int thread = 0; thread < threads; thread++) {
-      const Range rows = essla_cpu_rows_of_thread(csr, thread, threads);
-      kernel(csr, rows.begin, rows.end, vectors);
-    }
-  }
+  const int threads = essla_cpu_threads(run, csr);
+  apply_parts(&(Product){essla_cpu_kernels(run), csr, NULL, vectors, threads}, threads);
   return ESSLA_OK;
 }
 
@@ -63,6 +100,7 @@ EsslaStatus essla_cpu_apply_transposed_in_place(const Execution *run, const Csr 
   const size_t bytes = (size_t)csr->columns * sizeof *vectors.y;
   if (!vectors.z) memset(vectors.y, 0, bytes);
   else if (vectors.z != vectors.y) memcpy(vectors.y, vectors.z, bytes);
-  if (csr->entries > 0) essla_cpu_kernels(run)->rows_transposed(csr, 0, csr->rows, vectors);
+  vectors.z = vectors.y;
+  if (csr->entries > 0) apply_rows(essla_cpu_kernels(run)->rows_transposed, csr, (Range){0, csr->rows}, vectors);
   return ESSLA_OK;
 }

@@ -7,12 +7,12 @@
 static TileRules tile_rules(const Execution *run)
 {
   return (TileRules){
-      .short_row = 48,   /* a row alone needs a few vectors to cover its tile's overhead */
+      .short_row       = 48,   /* a row alone needs a few vectors to cover its tile's overhead */
       .longest_sliced  = 255,  /* what the format allows */
-      .longest_segment = 384, /* spans about as much of x as the first-level cache holds, at a tenth full */
-      .diagonal_fill   = 0.6f, /* zeros cost bytes, but reading x in order saves more than that */
+      .longest_segment = 384,  /* spans about as much of x as the first-level cache holds, at a tenth full */
+      .diagonal_fill   = 0.7f, /* zeros cost bytes, but reading x in order saves more than that */
       /* A vector along a dense row costs the same however few lanes are busy, while a gather costs by the lane. */
-      .dense_fill      = essla_cpu_kernels(run)->lanes >= 8 ? 0.5f : 0.8f,
+      .dense_fill = essla_cpu_kernels(run)->lanes >= 8 ? 0.5f : 0.8f,
   };
 }
 
@@ -39,23 +39,23 @@ static EsslaStatus find_invalid_row(const Execution *run, const Csr *csr, int32_
 EsslaStatus essla_cpu_backend(const Backend **backend)
 {
   static const Backend cpu = {
-      /* Packing costs about 10 products and a load about 3, and a packed product saves about half of one. Waiting until
-         that much has been lost bounds the regret. Below the size limit, a tile's overhead outweighs the saving. */
-      .payback                   = {.fewest_entries = 2000, .products_per_analysis = 20, .products_per_load = 8},
-      .tile_rules                = tile_rules,
-      .describe                  = describe,
-      .allocate                  = essla_allocate,
-      .release                   = free,
-      .copy                      = copy,
-      .find_invalid_row          = find_invalid_row,
-      .transpose                 = essla_cpu_transpose,
-      .survey                    = essla_cpu_survey,
-      .pack_pattern              = essla_cpu_pack_pattern,
-      .release_schedule          = essla_cpu_release_schedule,
-      .load                      = essla_cpu_load,
-      .values_moved              = essla_cpu_values_moved,
-      .apply                     = essla_cpu_apply,
-      .apply_in_place            = essla_cpu_apply_in_place,
+      /* Packing costs 5 to 15 products and a load 1 to 4, and a packed product saves about half of one. Waiting until that
+         much has been lost bounds the regret. Below the size limit, a tile's overhead outweighs the saving. */
+      .payback          = {.fewest_entries = 500, .fewest_transposed_entries = 500, .products_per_analysis = 32, .products_per_load = 8},
+      .tile_rules       = tile_rules,
+      .describe         = describe,
+      .allocate         = essla_allocate,
+      .release          = free,
+      .copy             = copy,
+      .find_invalid_row = find_invalid_row,
+      .transpose        = essla_cpu_transpose,
+      .survey           = essla_cpu_survey,
+      .pack_pattern     = essla_cpu_pack_pattern,
+      .release_schedule = essla_cpu_release_schedule,
+      .load             = essla_cpu_load,
+      .values_moved     = essla_cpu_values_moved,
+      .apply            = essla_cpu_apply,
+      .apply_in_place   = essla_cpu_apply_in_place,
       .apply_transposed_in_place = essla_cpu_apply_transposed_in_place,
   };
   *backend = &cpu;

@@ -22,17 +22,18 @@ typedef struct {
 } SplitRow;
 
 typedef struct {
-  double   watched[WATCHED_VALUES];
-  int32_t  watched_entry[WATCHED_VALUES];
+  double     watched[WATCHED_VALUES];
+  int32_t    watched_entry[WATCHED_VALUES];
   Lookahead *lookaheads; /* for each panel, what the next one needs */
-  SplitRow *split_rows;
-  int32_t  split_row_count;
-  int      share_count;
-  Share    shares[];
+  SplitRow  *split_rows;
+  int32_t    split_row_count;
+  int        share_count;
+  Share      shares[];
 } Schedule;
 
 /* schedule.c */
 int         essla_cpu_threads(const Execution *run, const Csr *csr);
+int         essla_cpu_team(const Execution *run, const Csr *csr, const Schedule *schedule);
 Range       essla_cpu_rows_of_thread(const Csr *csr, int thread, int threads);
 EsslaStatus essla_cpu_schedule(int threads, Plan *plan);
 void        essla_cpu_release_schedule(void *schedule);
@@ -59,7 +60,7 @@ EsslaStatus essla_cpu_apply_transposed_in_place(const Execution *run, const Csr 
 EsslaStatus essla_cpu_transpose(const Execution *run, const Csr *csr, int32_t *row_start, int32_t *column, int32_t *source);
 
 /* A slice's lanes that are busy at `step`, given how many were at the step before. */
-static inline int busy_lanes(const uint8_t *lengths, int lanes, int step)
+static inline int busy_lanes(const uint8_t *lengths, int lanes, int64_t step)
 {
   while (lengths[lanes - 1] <= step) lanes--;
   return lanes;

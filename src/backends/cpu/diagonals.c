@@ -1,7 +1,35 @@
-/* Finding a panel's diagonals. */
+/* Finding a panel's diagonals, with a small hash set of offsets. */
 #include "backends/cpu/cpu.h"
-#include "backends/cpu/offset_set.h"
 #include <stdlib.h>
+
+enum { SLOT_BITS = 9, SLOTS = 1 << SLOT_BITS, NO_OFFSET = INT32_MIN };
+
+typedef struct {
+  int32_t offset[SLOTS];
+  uint8_t number[SLOTS]; /* in the order found */
+  int32_t found[MOST_DIAGONALS + 1];
+  int     count;
+} OffsetSet;
+
+static void clear_offsets(OffsetSet *set)
+{
+  for (int slot = 0; slot < SLOTS; slot++) set->offset[slot] = NO_OFFSET;
+  set->count = 0;
+}
+
+/* Adds the offset if it is new. The caller stops at MOST_DIAGONALS. */
+static int number_of(OffsetSet *set, int32_t offset)
+{
+  uint32_t slot = (uint32_t)offset * 2654435761u >> (32 - SLOT_BITS);
+  while (set->offset[slot] != offset) {
+    if (set->offset[slot] == NO_OFFSET) {
+      set->offset[slot]      = offset;
+      set->found[set->count] = offset;
+      set->number[slot]      = (uint8_t)set->count++;
+    } else slot = (slot + 1) % SLOTS;
+  }
+  return set->number[slot];
+}
 
 /* 0 if there are too many, or if a row's columns do not rise. */
 int essla_cpu_count_diagonals(const Csr *csr, int32_t first_row, int rows)

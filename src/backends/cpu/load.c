@@ -98,32 +98,43 @@ static int64_t load_slices(const Loader *loader, Tile *tile)
   return load_consecutive(loader, tile, loader->arranged);
 }
 
-/* Puts a diagonal's values in their rows, with zeros between. Returns whether they are all the same. */
-static bool arrange_diagonal(Diagonal *diagonal, const double **next, double *values)
+/* Puts a diagonal's values in their rows, with zeros between. `next` is each row's next value. */
+static void arrange_diagonal(const Diagonal *diagonal, const double **next, double *values)
 {
-  uint64_t any = 0, all = UINT64_MAX;
-  memset(values, 0, PANEL_ROWS * sizeof *values);
-  for (int word = 0; word < MASK_WORDS; word++)
-    for (uint32_t rows = diagonal->rows[word]; rows; rows &= rows - 1) {
-      const int    row   = WORD_ROWS * word + __builtin_ctz(rows);
-      const double value = *next[row]++;
-      values[row]        = value;
-      any |= bits_of(value);
-      all &= bits_of(value);
+  for (int word = 0; word < MASK_WORDS; word++, next += WORD_ROWS, values += WORD_ROWS) {
+    uint32_t rows = diagonal->rows[word];
+    if (rows == UINT32_MAX) {
+      for (int row = 0; row < WORD_ROWS; row++) values[row] = *next[row]++;
+      continue;
     }
-  memcpy(&diagonal->constant, &any, sizeof any);
-  return any == all;
+    memset(values, 0, WORD_ROWS * sizeof *values);
+    for (; rows; rows &= rows - 1) values[__builtin_ctz(rows)] = *next[__builtin_ctz(rows)]++;
+  }
+}
+
+/* Sets the diagonal's constant, if it has one. */
+static bool is_constant(Diagonal *diagonal, const double *values)
+{
+  const double *first = NULL;
+  for (int word = 0; word < MASK_WORDS; word++, values += WORD_ROWS)
+    for (uint32_t rows = diagonal->rows[word]; rows; rows &= rows - 1) {
+      if (!first) diagonal->constant = *(first = &values[__builtin_ctz(rows)]);
+      if (bits_of(values[__builtin_ctz(rows)]) != bits_of(*first)) return false;
+    }
+  return true;
 }
 
 /* Writes the diagonals that store their own values, in the tile's order. Returns the number of values. */
 static int32_t interleave(const Tile *tile, Diagonal *diagonals, const double *arranged, double *out)
 {
-  int own[MOST_DIAGONALS], count = 0;
-  for (int d = 0; d < tile->panel.diagonals; d++)
+  int64_t own[MOST_DIAGONALS];
+  int     count = 0;
+  for (int64_t d = 0; d < tile->panel.diagonals; d++)
     if (diagonals[d].storage == STORAGE_OWN) own[count++] = d;
   for (int place = 0; place < count; place++) set_own(&diagonals[own[place]], place, count);
   for (int row = 0; row < PANEL_ROWS; row += WORD_ROWS)
-    for (int place = 0; place < count; place++, out += WORD_ROWS) memcpy(out, arranged + own[place] * PANEL_ROWS + row, WORD_ROWS * sizeof *out);
+    for (int place = 0; place < count; place++, out += WORD_ROWS)
+      memcpy(out, arranged + own[place] * PANEL_ROWS + row, WORD_ROWS * sizeof *out);
   return count * PANEL_ROWS;
 }
 
@@ -135,7 +146,8 @@ static bool confirm_mirror(const Loader *loader, const Tile *tile, Diagonal *low
   for (int row = 0, count; row < PANEL_ROWS; row += count) {
     const int source = row + shift_of(lower);
     count            = SMALLER(WORD_ROWS - source % WORD_ROWS, PANEL_ROWS - row);
-    if (memcmp(values + row, stored + word_start(lower, source / WORD_ROWS) + source % WORD_ROWS, (size_t)count * sizeof *values) != 0) return false;
+    if (memcmp(values + row, stored + word_start(lower, source / WORD_ROWS) + source % WORD_ROWS, (size_t)count * sizeof *values) != 0)
+      return false;
   }
   return true;
 }
@@ -144,13 +156,14 @@ static bool confirm_mirror(const Loader *loader, const Tile *tile, Diagonal *low
    ones are first taken for mirrors, and the tile is written again without those that were not. */
 static int32_t store_with_mirrors(const Loader *loader, const Tile *tile, Diagonal *diagonals)
 {
-  for (int d = 0; d < tile->panel.diagonals; d++)
+  for (int64_t d = 0; d < tile->panel.diagonals; d++)
     if (diagonals[d].offset < 0 && diagonals[d].storage == STORAGE_OWN) diagonals[d].storage = STORAGE_MIRROR;
   for (;;) {
     const int32_t stored    = interleave(tile, diagonals, loader->arranged, (double *)(loader->plan->values + tile->value_offset));
     bool          confirmed = true;
-    for (int d = 0; d < tile->panel.diagonals; d++) {
-      if (diagonals[d].storage != STORAGE_MIRROR || confirm_mirror(loader, tile, &diagonals[d], loader->arranged + d * PANEL_ROWS)) continue;
+    for (int64_t d = 0; d < tile->panel.diagonals; d++) {
+      if (diagonals[d].storage != STORAGE_MIRROR || confirm_mirror(loader, tile, &diagonals[d], loader->arranged + d * PANEL_ROWS))
+        continue;
       diagonals[d].storage = STORAGE_OWN;
       confirmed            = false;
     }
@@ -162,12 +175,14 @@ static int64_t load_diagonals(const Loader *loader, Tile *tile)
 {
   Diagonal     *diagonals = (Diagonal *)(loader->plan->pattern + tile->index_offset);
   const double *next[PANEL_ROWS];
-  Census        census = {.found = {0, true, true}};
+  Census        census  = {.found = {0, true, true}};
   int           varying = 0;
+  for (int r = 0; r < PANEL_ROWS; r++) next[r] = loader->gathered; /* stays so for rows past the matrix's last */
   find_row_values(loader, tile, next);
-  for (int d = 0; d < tile->panel.diagonals; d++) {
-    double *values       = loader->arranged + d * PANEL_ROWS;
-    diagonals[d].storage = arrange_diagonal(&diagonals[d], next, values) ? STORAGE_CONSTANT : STORAGE_OWN;
+  for (int64_t d = 0; d < tile->panel.diagonals; d++) {
+    double *values = loader->arranged + d * PANEL_ROWS;
+    arrange_diagonal(&diagonals[d], next, values);
+    diagonals[d].storage = is_constant(&diagonals[d], values) ? STORAGE_CONSTANT : STORAGE_OWN;
     if (diagonals[d].storage == STORAGE_CONSTANT) continue;
     take_census(&census, values, PANEL_ROWS);
     varying += PANEL_ROWS;
@@ -209,10 +224,9 @@ static bool load_share(const Csr *csr, Plan *plan, Share *share)
 
 EsslaStatus essla_cpu_load(const Execution *run, const Csr *csr, Plan *plan)
 {
-  (void)run;
   Schedule *schedule = plan->schedule;
   bool      loaded   = true;
-#pragma omp parallel for schedule(static) num_threads(schedule->share_count) reduction(&& : loaded)
+#pragma omp parallel for schedule(static) num_threads(essla_cpu_team(run, csr, schedule)) reduction(&& : loaded)
   for (int s = 0; s < schedule->share_count; s++) loaded = load_share(csr, plan, &schedule->shares[s]) && loaded;
   if (!loaded) return FAILURE(ESSLA_ERROR_MEMORY, "out of host memory: no room to arrange a tile's values");
 

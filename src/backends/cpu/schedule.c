@@ -5,7 +5,7 @@
 #include <omp.h>
 
 /* Some microseconds of work: less would not cover waking the thread and moving its part of the vectors. */
-enum { LEAST_WORK_PER_THREAD = 20000 };
+enum { LEAST_WORK_PER_THREAD = 10000 };
 
 int essla_cpu_threads(const Execution *run, const Csr *csr)
 {
@@ -15,8 +15,15 @@ int essla_cpu_threads(const Execution *run, const Csr *csr)
   return (int)SMALLER(useful, allowed);
 }
 
+int essla_cpu_team(const Execution *run, const Csr *csr, const Schedule *schedule)
+{
+  const int threads = essla_cpu_threads(run, csr);
+  return SMALLER(threads, schedule->share_count);
+}
+
 static int32_t first_row_of_thread(const Csr *csr, int thread, int threads)
 {
+  if (thread == 0 || thread == threads) return thread ? csr->rows : 0;
   const int64_t work = ((int64_t)csr->entries + csr->rows) * thread / threads;
   int32_t       low = 0, high = csr->rows;
   while (low < high) {
@@ -61,7 +68,9 @@ static EsslaStatus list_split_rows(Plan *plan, Schedule *schedule)
   for (int32_t s = 0; s < plan->segments; s++) count += segments[s].segment.piece == 1;
   TRY(essla_allocate(count * sizeof *schedule->split_rows, &schedule->split_rows));
   for (int32_t s = 0; s < plan->segments; s++)
-    if (segments[s].segment.piece == 1) schedule->split_rows[schedule->split_row_count++] = (SplitRow){segments[s].first_row, segments[s].segment.first_partial, segments[s].segment.pieces};
+    if (segments[s].segment.piece == 1)
+      schedule->split_rows[schedule->split_row_count++] =
+          (SplitRow){segments[s].first_row, segments[s].segment.first_partial, segments[s].segment.pieces};
   plan->schedule_bytes += (int64_t)(count * sizeof *schedule->split_rows);
   return ESSLA_OK;
 }

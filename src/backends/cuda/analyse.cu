@@ -76,9 +76,10 @@ DEVICE const int32_t *sorted_offsets(const Csr &csr, const Tile &tile)
   return sorted;
 }
 
-DEVICE void pack_diagonals(const Csr &csr, const Tile &tile, const int32_t *sorted, Diagonal *diagonals)
+DEVICE void pack_diagonals(const Csr &csr, const Tile &tile, Diagonal *diagonals)
 {
-  const int32_t row = tile.first_row + threadIdx.x, count = tile.panel.diagonals;
+  const int32_t *sorted = sorted_offsets(csr, tile);
+  const int32_t  row = tile.first_row + threadIdx.x, count = tile.panel.diagonals;
   if (threadIdx.x < count) diagonals[threadIdx.x].offset = sorted[threadIdx.x];
   int32_t       k   = csr.row_start[min(row, csr.rows)];
   const int32_t end = csr.row_start[min(row + 1, csr.rows)];
@@ -104,11 +105,9 @@ DEVICE void sort_rows(const Csr &csr, const Tile &tile, SliceHeader *header)
   __syncthreads();
 }
 
-DEVICE void pack_slices(const Csr &csr, const Tile &tile, const int32_t *offsets, uint8_t *pattern)
+DEVICE void pack_slices(const Csr &csr, const Tile &tile, uint8_t *pattern)
 {
   SliceHeader *header = reinterpret_cast<SliceHeader *>(pattern);
-  uint8_t *columns = pattern + columns_start(&tile);
-  if (threadIdx.x < tile.panel.diagonals) reinterpret_cast<int32_t *>(header + 1)[threadIdx.x] = offsets[threadIdx.x];
   sort_rows(csr, tile, header);
   SliceWalk      walk(tile, header, threadIdx.x / WARP);
   const int32_t *column   = csr.column + csr.row_start[tile.first_row + walk.row * tile.block];
@@ -117,8 +116,7 @@ DEVICE void pack_slices(const Csr &csr, const Tile &tile, const int32_t *offsets
     const SliceWalk::Step step = walk.take(k);
     if (!step.busy) continue;
     const int32_t next = column[k * tile.block];
-    if (offsets) columns[step.first + lane_number()] = lower_bound(offsets, 0, tile.panel.diagonals, next - tile.first_row - walk.row);
-    else store_distance(columns, tile.index_bytes, step.first + lane_number(), previous, next);
+    store_distance(pattern + sizeof *header, tile.index_bytes, step.first + lane_number(), previous, next);
     previous = next;
   }
 }
@@ -127,9 +125,8 @@ static __global__ void __launch_bounds__(PANEL_ROWS) pack_panels(Csr csr, Plan p
 {
   const Tile tile    = plan.tiles[blockIdx.x];
   uint8_t   *pattern = plan.pattern + tile.index_offset;
-  const int32_t *offsets = tile.panel.diagonals ? sorted_offsets(csr, tile) : nullptr;
-  if (tile.form == ESSLA_KERNEL_DIAGONAL) pack_diagonals(csr, tile, offsets, reinterpret_cast<Diagonal *>(pattern));
-  else if (tile.form != FORM_COVERED) pack_slices(csr, tile, offsets, pattern);
+  if (tile.form == ESSLA_KERNEL_DIAGONAL) pack_diagonals(csr, tile, reinterpret_cast<Diagonal *>(pattern));
+  else if (tile.form != FORM_COVERED) pack_slices(csr, tile, pattern);
 }
 
 EsslaStatus pack_pattern(const Execution *run, const Csr *csr, Plan *plan)

@@ -46,9 +46,9 @@ static TileRules tile_rules(const Execution *)
 {
   TileRules rules       = {};
   rules.chained_columns = true; // an addition is cheap here, and bytes are not
-  rules.short_row       = getenv("SHORT") ? atoi(getenv("SHORT")) : WARP;  // a longer row can keep a warp busy alone
-  rules.longest_sliced  = getenv("LONG") ? atoi(getenv("LONG")) : 96;    // a lane's steps wait for each other, so longer ones would hold up their block
-  rules.longest_segment = getenv("SEG") ? atoi(getenv("SEG")) : 1024;  // and so would a warp's
+  rules.short_row       = 64;   // a row alone needs two loads by each lane to cover its tile's overhead
+  rules.longest_sliced  = 96;   // a lane's steps wait for each other, so longer ones would hold up their block
+  rules.longest_segment = 1024; // and so would a warp's
   rules.diagonal_fill   = 0.7f; // below it, the zeros outweigh a sliced tile's columns
   rules.dense_fill      = 0.5f;
   return rules;
@@ -66,22 +66,23 @@ static Backend make_table()
 {
   Backend cuda = {};
   // A smaller product takes little longer than its launch, and one lane to a row would leave most of the GPU idle.
-  cuda.payback.fewest_entries        = 1000000;
-  cuda.payback.products_per_analysis = 20;
-  cuda.payback.products_per_load     = 8;
-  cuda.tile_rules                    = tile_rules;
-  cuda.describe                      = describe;
-  cuda.allocate                      = allocate;
-  cuda.release                       = release;
-  cuda.copy                          = copy;
-  cuda.find_invalid_row              = find_invalid_row;
-  cuda.transpose                     = transpose;
-  cuda.survey                        = survey;
-  cuda.pack_pattern                  = pack_pattern;
-  cuda.release_schedule              = release_schedule;
-  cuda.load                          = load;
-  cuda.apply                         = apply;
-  cuda.apply_in_place                = apply_in_place;
+  cuda.payback.fewest_entries            = 1500000;
+  cuda.payback.fewest_transposed_entries = 500000; // in place, a transpose reads its values out of order
+  cuda.payback.products_per_analysis     = 20;
+  cuda.payback.products_per_load         = 8;
+  cuda.tile_rules                        = tile_rules;
+  cuda.describe                          = describe;
+  cuda.allocate                          = allocate;
+  cuda.release                           = release;
+  cuda.copy                              = copy;
+  cuda.find_invalid_row                  = find_invalid_row;
+  cuda.transpose                         = transpose;
+  cuda.survey                            = survey;
+  cuda.pack_pattern                      = pack_pattern;
+  cuda.release_schedule                  = release_schedule;
+  cuda.load                              = load;
+  cuda.apply                             = apply;
+  cuda.apply_in_place                    = apply_in_place;
   return cuda;
 }
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <cuda_runtime.h>
 
-#include <cstdlib>
 #define SHARED_RULE static inline __host__ __device__
 #define DEVICE      static __device__ __forceinline__
 #define UNROLLED_FOR _Pragma("unroll") for

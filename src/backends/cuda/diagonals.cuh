@@ -15,7 +15,7 @@ struct alignas(16) DiagonalWord {
     int32_t position[2]; // to add to the lane. A mirror's last lanes take the second.
   };
 
-  __device__ bool has_entry() const { return rows >> lane_number() & 1; }
+  __device__ bool    has_entry() const { return rows >> lane_number() & 1; }
   __device__ int32_t value_position() const
   {
     return (lane_number() + (offset & (WARP - 1)) < WARP ? position[0] : position[1]) + lane_number();

@@ -36,7 +36,7 @@ DEVICE int32_t find_row(const Csr &csr, int64_t work)
 // This thread's products among the entries from `first` up to `end`, or zeros.
 template <bool INDIRECT> DEVICE void multiply_entries(const Csr &csr, int64_t first, int32_t end, const double *x, double *products)
 {
-  const int count = min(end - first, int64_t{PRODUCTS}) - threadIdx.x;
+  const int count                       = min(end - first, int64_t{PRODUCTS}) - threadIdx.x;
   uint32_t  column[PRODUCTS_PER_THREAD] = {}, source[PRODUCTS_PER_THREAD] = {};
   double    value[PRODUCTS_PER_THREAD] = {};
   first += threadIdx.x;
@@ -95,7 +95,8 @@ template <bool INDIRECT> static __global__ void __launch_bounds__(ROW_THREADS, 1
   const int32_t begin = bounds[0], end = bounds[1];
   if (begin == end) return;
   const int32_t first = __ldg(csr.row_start + begin), last_start = __ldg(csr.row_start + end - 1), last_end = __ldg(csr.row_start + end);
-  const bool    last_is_long = last_end - first > PRODUCTS;
+  if (first == last_end && vectors.z == vectors.y) return; // as in most of a parallel matrix's off-diagonal block
+  const bool last_is_long = last_end - first > PRODUCTS;
 
   double mine[PRODUCTS_PER_THREAD];
   multiply_entries<INDIRECT>(csr, first, last_is_long ? last_start : last_end, vectors.x, mine);

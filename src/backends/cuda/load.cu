@@ -130,10 +130,10 @@ DEVICE double value_on(const Csr &csr, const Diagonal &diagonal, int32_t row)
 // where a row has no entry. Returns the values that are left to store.
 DEVICE int32_t find_constants(const TileView &view, Diagonal *staged)
 {
-  __shared__ int     varies[MOST_DIAGONALS];
-  const bool         has_diagonal = threadIdx.x < view.tile.panel.diagonals;
-  Diagonal          &diagonal     = view.diagonals()[has_diagonal ? threadIdx.x : 0];
-  bool               ends_agree   = false;
+  __shared__ int varies[MOST_DIAGONALS];
+  const bool     has_diagonal = threadIdx.x < view.tile.panel.diagonals;
+  Diagonal      &diagonal     = view.diagonals()[has_diagonal ? threadIdx.x : 0];
+  bool           ends_agree   = false;
   if (has_diagonal) {
     const double first  = value_on(view.csr, diagonal, end_of(view.tile, diagonal, false));
     ends_agree          = isfinite(first) && bits_of(first) == bits_of(value_on(view.csr, diagonal, end_of(view.tile, diagonal, true)));
@@ -159,9 +159,9 @@ DEVICE int32_t find_constants(const TileView &view, Diagonal *staged)
 static __global__ void __launch_bounds__(PANEL_ROWS) classify(Csr csr, Plan plan, int first_tile, int64_t *sizes)
 {
   extern __shared__ Diagonal staged[];
-  __shared__ Census                census;
-  const int                        t = first_tile + blockIdx.x;
-  const TileView                   view(csr, plan, t);
+  __shared__ Census          census;
+  const int                  t = first_tile + blockIdx.x;
+  const TileView             view(csr, plan, t);
   census.clear();
   const int32_t stored = view.tile.form == ESSLA_KERNEL_DIAGONAL ? find_constants(view, staged) : view.tile.entries;
   if (stored > 0)
@@ -191,24 +191,25 @@ static __global__ void __launch_bounds__(MOST_DIAGONALS) measure(Csr csr, Plan p
   Diagonal  &diagonal     = view.diagonals()[has_diagonal ? threadIdx.x : 0];
   const bool varies       = has_diagonal && diagonal.storage != STORAGE_CONSTANT;
   const bool mirrored     = varies && with_mirrors && view.tile.coding == CODING_FP64 && looks_mirrored(csr, plan, view.tile, diagonal);
-  int place, stored;
+  int        place, stored;
   cub::BlockScan<int, MOST_DIAGONALS>().ExclusiveSum(varies && !mirrored, place, stored);
   if (varies) set_own(&diagonal, place, stored);
   if (mirrored) {
     diagonal.storage    = STORAGE_MIRROR;
     report->has_mirrors = true;
   }
-  if (threadIdx.x == 0) sizes[blockIdx.x] = aligned_bytes(&view.tile, coded_bytes(static_cast<Coding>(view.tile.coding), stored * PANEL_ROWS));
+  if (threadIdx.x == 0)
+    sizes[blockIdx.x] = aligned_bytes(&view.tile, coded_bytes(static_cast<Coding>(view.tile.coding), stored * PANEL_ROWS));
 }
 
 static __global__ void __launch_bounds__(PANEL_ROWS) fill(Csr csr, Plan plan, int first_tile, Schedule schedule)
 {
   extern __shared__ Diagonal staged[];
-  __shared__ Census                census;
-  const int                        t = first_tile + blockIdx.x;
-  const TileView                   view(csr, plan, t);
-  const Coding                     coding = static_cast<Coding>(view.tile.coding);
-  uint8_t                         *coded  = plan.values + schedule.offsets[t];
+  __shared__ Census          census;
+  const int                  t = first_tile + blockIdx.x;
+  const TileView             view(csr, plan, t);
+  const Coding               coding = static_cast<Coding>(view.tile.coding);
+  uint8_t                   *coded  = plan.values + schedule.offsets[t];
   if (t == 0 && threadIdx.x < WATCHED_VALUES)
     schedule.watched[threadIdx.x] = csr.value[watched_entry(threadIdx.x, WATCHED_VALUES, csr.entries)];
   census.clear();
@@ -231,17 +232,17 @@ static __global__ void __launch_bounds__(PANEL_ROWS) fill(Csr csr, Plan plan, in
 static __global__ void __launch_bounds__(PANEL_ROWS) confirm(Csr csr, Plan plan, Report *report)
 {
   extern __shared__ Diagonal staged[];
-  const TileView                   view(csr, plan, blockIdx.x);
+  const TileView             view(csr, plan, blockIdx.x);
   if (view.tile.form != ESSLA_KERNEL_DIAGONAL) return;
   bool wrong = false;
   if (threadIdx.x < view.tile.panel.diagonals && view.diagonals()[threadIdx.x].storage == STORAGE_MIRROR) {
     Diagonal &lower = view.diagonals()[threadIdx.x], mirror;
-    wrong = !find_mirror(plan.tiles, plan.pattern, 0, blockIdx.x, &lower, &mirror);
+    wrong           = !find_mirror(plan.tiles, plan.pattern, 0, blockIdx.x, &lower, &mirror);
     if (!wrong) lower = mirror;
   }
   if (!__syncthreads_or(wrong)) {
-    const double *stored = reinterpret_cast<const double *>(plan.values + view.tile.value_offset);
-    const auto compare = [&](double value, int32_t position, int) { wrong |= bits_of(value) != bits_of(stored[position]); };
+    const double *stored  = reinterpret_cast<const double *>(plan.values + view.tile.value_offset);
+    const auto    compare = [&](double value, int32_t position, int) { wrong |= bits_of(value) != bits_of(stored[position]); };
     for_each_on_diagonals(view, staged, STORAGE_MIRROR, compare, Never());
   }
   if (wrong) report->mirror_is_wrong = true;

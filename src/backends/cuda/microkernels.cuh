@@ -4,7 +4,6 @@
 #include "backends/cuda/reads.cuh"
 #include "backends/cuda/slices.cuh"
 
-
 namespace essla
 {
 
@@ -60,13 +59,11 @@ template <bool FP64, int WORDS> DEVICE void multiply_diagonals(const TileData &d
 
 template <bool FP64, int BLOCK> DEVICE void multiply_slice(const TileData &data, int slice, Vectors vectors)
 {
-  constexpr int STEPS = BLOCK == 1 ? BATCH : BLOCK <= 3 ? 2 : 1, ENTRIES = STEPS * BLOCK * BLOCK;
-  SliceWalk     walk(data.tile, reinterpret_cast<const SliceHeader *>(data.pattern), slice);
-  uint32_t      column      = data.tile.base_column;
-  double        sums[BLOCK] = {};
-  const uint8_t *chain = held(data.pattern + columns_start(&data.tile));
-  const bool listed = BLOCK == 1 && data.tile.panel.diagonals > 0;
-  const int32_t *offsets = reinterpret_cast<const int32_t *>(data.pattern + sizeof(SliceHeader));
+  constexpr int  STEPS = BLOCK == 1 ? BATCH : BLOCK <= 3 ? 2 : 1, ENTRIES = STEPS * BLOCK * BLOCK;
+  SliceWalk      walk(data.tile, reinterpret_cast<const SliceHeader *>(data.pattern), slice);
+  uint32_t       column      = data.tile.base_column;
+  double         sums[BLOCK] = {};
+  const uint8_t *chain       = held(data.pattern + sizeof(SliceHeader));
 #pragma unroll 1
   for (int first = 0; first < walk.steps; first += STEPS) {
     Want columns[STEPS], wants[ENTRIES];
@@ -76,13 +73,12 @@ template <bool FP64, int BLOCK> DEVICE void multiply_slice(const TileData &data,
       UNROLLED_FOR (int e = 0; e < BLOCK * BLOCK; e++)
         wants[k * BLOCK * BLOCK + e] = {step.busy, SliceWalk::value_position(step, BLOCK, e % BLOCK, e / BLOCK)};
     }
-    uint32_t distances[STEPS];
-    double   a[ENTRIES], b[STEPS * BLOCK] = {};
+    uint32_t                    distances[STEPS];
+    double                      a[ENTRIES], b[STEPS * BLOCK] = {};
     const Values<FP64, ENTRIES> values(data.values, data.tile.coding, wants);
     read_numbers(chain, data.tile.index_bytes, columns, distances);
-    if (listed) UNROLLED_FOR (int k = 0; k < STEPS; k++) distances[k] = __ldg(offsets + distances[k]);
     UNROLLED_FOR (int k = 0; k < STEPS; k++) {
-      column = (listed ? data.tile.first_row + walk.row : column) + distances[k];
+      column += distances[k];
       UNROLLED_FOR (int c = 0; c < BLOCK; c++) read_if(columns[k].wanted, vectors.x + column + c, b[k * BLOCK + c]);
     }
     values.get(wants, a);
@@ -120,7 +116,8 @@ template <bool FP64> DEVICE double multiply_dense(const TileData &data, const do
   uint32_t  fetched  = 0;
 #pragma unroll 1
   for (int first = 0; first < words; first += BATCH) {
-    if (first % WARP == 0) fetched = first + lane_number() < words ? reinterpret_cast<const uint32_t *>(data.pattern)[first + lane_number()] : 0;
+    if (first % WARP == 0)
+      fetched = first + lane_number() < words ? reinterpret_cast<const uint32_t *>(data.pattern)[first + lane_number()] : 0;
     Want   wants[BATCH];
     double a[BATCH], b[BATCH] = {};
     UNROLLED_FOR (int i = 0; i < BATCH; i++) {

@@ -5,12 +5,16 @@
 #include "backends/cuda/cuda.cuh"
 #include <cuda_fp16.h>
 
+#ifndef T_X
+  #define T_X "nc"
+#endif
 namespace essla
 {
 
-#define PREDICATED_LOAD(type, constraint, to, wanted, address) \
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global." type " %0, [%1]; }" : "+" constraint(to) : "l"(address), "r"(int{wanted}))
-
+#define PREDICATED_LOAD(type, constraint, to, wanted, address)                                                                             \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global." type " %0, [%1]; }"                                                   \
+               : "+" constraint(to)                                                                                                        \
+               : "l"(address), "r"(int{wanted}))
 
 // Keeps a computed address in registers. The compiler would otherwise add it up again for every load.
 template <typename T> DEVICE const T *held(const T *address)
@@ -39,6 +43,15 @@ template <int BYTES> DEVICE void stream_if(bool wanted, const void *array, int32
   else PREDICATED_LOAD("cs.nc.u32", "r", to, wanted, address);
 }
 
+// The warp asks for a range of bytes to be brought into the second-level cache.
+DEVICE void prefetch(const void *array, int64_t begin, int64_t end)
+{
+  constexpr int LINE = 128;
+#pragma unroll 1
+  for (int64_t at = begin + lane_number() * LINE; at < end; at += WARP * LINE)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(array) + at));
+}
+
 // Which of a tile's columns or values a lane wants.
 struct Want {
   bool    wanted;
@@ -49,9 +62,12 @@ struct Want {
 template <int N> DEVICE void read_numbers(const uint8_t *array, int bytes, const Want (&wants)[N], uint32_t (&to)[N])
 {
   UNROLLED_FOR (int i = 0; i < N; i++) to[i] = 0;
-  if (bytes == 2) UNROLLED_FOR (int i = 0; i < N; i++) stream_if<2>(wants[i].wanted, array, wants[i].position, to[i]);
-  else if (bytes == 4) UNROLLED_FOR (int i = 0; i < N; i++) stream_if<4>(wants[i].wanted, array, wants[i].position, to[i]);
-  else UNROLLED_FOR (int i = 0; i < N; i++) stream_if<1>(wants[i].wanted, array, wants[i].position, to[i]);
+  if (bytes == 2)
+    UNROLLED_FOR (int i = 0; i < N; i++) stream_if<2>(wants[i].wanted, array, wants[i].position, to[i]);
+  else if (bytes == 4)
+    UNROLLED_FOR (int i = 0; i < N; i++) stream_if<4>(wants[i].wanted, array, wants[i].position, to[i]);
+  else
+    UNROLLED_FOR (int i = 0; i < N; i++) stream_if<1>(wants[i].wanted, array, wants[i].position, to[i]);
 }
 
 // A batch of values, or zeros. They are requested first, and only waited for in `get`.
@@ -87,10 +103,14 @@ template <int N> struct Values<false, N> {
   }
   __device__ void get(const Want (&wants)[N], double (&to)[N]) const
   {
-    if (coding == CODING_UNIFORM) UNROLLED_FOR (int i = 0; i < N; i++) to[i] = wants[i].wanted ? __ldg(table) : 0;
-    else if (coding == CODING_DICTIONARY) UNROLLED_FOR (int i = 0; i < N; i++) read_if(wants[i].wanted, table + code[i], to[i] = 0);
-    else if (coding == CODING_FP32) UNROLLED_FOR (int i = 0; i < N; i++) to[i] = __uint_as_float(code[i]);
-    else UNROLLED_FOR (int i = 0; i < N; i++) to[i] = __half2float(__ushort_as_half(code[i]));
+    if (coding == CODING_UNIFORM)
+      UNROLLED_FOR (int i = 0; i < N; i++) to[i] = wants[i].wanted ? __ldg(table) : 0;
+    else if (coding == CODING_DICTIONARY)
+      UNROLLED_FOR (int i = 0; i < N; i++) read_if(wants[i].wanted, table + code[i], to[i] = 0);
+    else if (coding == CODING_FP32)
+      UNROLLED_FOR (int i = 0; i < N; i++) to[i] = __uint_as_float(code[i]);
+    else
+      UNROLLED_FOR (int i = 0; i < N; i++) to[i] = __half2float(__ushort_as_half(code[i]));
   }
 };
 

@@ -31,7 +31,8 @@ static __global__ void shape_segments(Csr csr, Plan plan, Tile *segments, int32_
     highest = max(highest, column[k]);
     ascending &= k == 0 || column[k] > column[k - 1];
   }
-  shape_segment(&plan.rules, &tile, __reduce_min_sync(WHOLE_WARP, lowest), __reduce_max_sync(WHOLE_WARP, highest), __all_sync(WHOLE_WARP, ascending));
+  shape_segment(&plan.rules, &tile, __reduce_min_sync(WHOLE_WARP, lowest), __reduce_max_sync(WHOLE_WARP, highest),
+                __all_sync(WHOLE_WARP, ascending));
   if (lane_number() > 0) return;
   segments[segment] = tile;
   keys[segment]     = segment_order(&tile);
@@ -57,6 +58,7 @@ EsslaStatus lay_out_segments(const Execution *run, const Csr &csr, Plan *plan)
   TRY(launch(shape_segments, thread_for_each(count * WARP), run, csr, *plan, by_row.data, keys));
   TRY(sort_by_key(run, count, csr.columns, keys, sorted_keys, order));
   TRY(launch(put_in_order, thread_for_each(count), run, *plan, by_row.data, order, schedule.offsets));
+  CUDA_TRY(cudaMemsetAsync(plan->partial_sums, 0xff, count * sizeof(double), stream_of(run))); // empty slots
   Report report;
   TRY(scan_offsets(run, schedule, count, &report));
   plan->pattern_bytes += report.total_bytes;

@@ -38,8 +38,8 @@ EsslaStatus transpose(const Execution *run, const Csr *csr, int32_t *row_start, 
   Scratch<int32_t> sorted_columns;
   TRY(sorted_columns.reserve(csr->entries));
   TRY(sort_by_key(run, csr->entries, csr->columns, csr->column, sorted_columns.data, source));
-  return launch(read_off_transpose, thread_for_each(LARGER(csr->entries, csr->columns + 1)), run, *csr, sorted_columns.data, source, row_start,
-                column);
+  return launch(read_off_transpose, thread_for_each(LARGER(csr->entries, csr->columns + 1)), run, *csr, sorted_columns.data, source,
+                row_start, column);
 }
 
 } // namespace essla

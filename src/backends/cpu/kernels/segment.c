@@ -11,7 +11,7 @@ INLINE double balanced(Coding coding, int index_bytes, const Tile *tile, const u
 {
   Vec     even = vec_splat(0), odd = even;
   int64_t k = 0;
-  for (; k + 2 * LANES <= tile->entries; k += 2 * LANES) {
+  for (; k + LANES + LANES <= tile->entries; k += LANES + LANES) {
     prefetch(columns + k * index_bytes, PREFETCH_BYTES / 2);
     even = add_gathered(coding, index_bytes, columns, values, k, ALL_LANES, x, even);
     odd  = add_gathered(coding, index_bytes, columns, values, k + LANES, ALL_LANES, x, odd);
@@ -36,10 +36,10 @@ INLINE double dense(Coding coding, const Tile *tile, const uint64_t *present, co
   int64_t position   = 0;
   for (int32_t first = 0; first < tile->segment.span; first += 64) {
     const uint64_t word = present[first / 64];
-    UNROLLED_FOR (int v = 0; v < 64 / LANES; v++) {
-      const Mask here = word >> v * LANES & ALL_LANES;
+    UNROLLED_FOR (int64_t v = 0; v < 64 / LANES; v++) {
+      const Mask here  = word >> v * LANES & ALL_LANES;
       const Vec  value = vec_expand(here, decode(coding, values, position, PREFETCH_BYTES));
-      sums[v % SUMS] = vec_fma_masked(here, value, vec_load_masked(here, x + first + v * LANES), sums[v % SUMS]);
+      sums[v % SUMS]   = vec_fma_masked(here, value, vec_load_masked(here, x + first + v * LANES), sums[v % SUMS]);
       position += mask_count(here);
     }
   }

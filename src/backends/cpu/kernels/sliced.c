@@ -3,45 +3,41 @@
    An idle lane reads the next step's column, or padding, so its load from x is harmless and needs no mask. */
 #include "backends/cpu/kernels/decode.h"
 
-
-enum { PARTS = SLICE_ROWS / LANES, LISTED = 0 /* in place of an index width: a byte that names a listed offset */ };
+enum { PARTS = SLICE_ROWS / LANES };
 
 typedef struct {
   const uint8_t *columns, *values;
-  const int32_t *offsets;
-  const double  *x; /* from the base column, or with listed offsets from the first row */
+  const double  *x; /* from the base column */
 } Streams;
 
 /* Leaves the sums in `out`, PANEL_ROWS apart for each row of the block. Returns the next position. */
-INLINE int64_t multiply_slice(Coding coding, int block, int index_bytes, const SliceHeader *header, int first, Streams tile, int64_t position, double *out)
+INLINE int64_t multiply_slice(Coding coding, int block, int index_bytes, const uint8_t *lengths, Streams tile, int64_t position,
+                              double *out)
 {
   const int64_t ahead = block == 1 ? PREFETCH_BYTES : 0; /* blocks read x seldom enough for the hardware to keep up */
-  const uint8_t *lengths = header->length + first;
-  const double *x_of_row[SLICE_ROWS];
-  UNROLLED_FOR (int lane = 0; lane < SLICE_ROWS; lane++) x_of_row[lane] = tile.x + header->row[first + lane];
-  Vec sums[PARTS][LARGEST_BLOCK];
-  UNROLLED_FOR (int part = 0; part < PARTS; part++)
-    UNROLLED_FOR (int r = 0; r < block; r++) sums[part][r] = vec_splat(0);
+  Vec           sums[PARTS][LARGEST_BLOCK];
+  UNROLLED_FOR (int64_t part = 0; part < PARTS; part++)
+    UNROLLED_FOR (int64_t r = 0; r < block; r++) sums[part][r] = vec_splat(0);
   for (int step = 0, steps = lengths[0]; step < steps; step++) {
     Mask    busy[PARTS];
     int64_t lanes = 0;
-    UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+    UNROLLED_FOR (int64_t part = 0; part < PARTS; part++) {
       busy[part] = mask_longer(lengths + part * LANES, step);
       lanes += mask_count(busy[part]);
     }
-    prefetch(tile.columns + position * LARGER(index_bytes, 1), PREFETCH_BYTES / 2);
-    UNROLLED_FOR (int part = 0; part < PARTS; part++)
-      UNROLLED_FOR (int c = 0; c < block; c++) {
-        const Vec gathered = block == 1 && index_bytes == LISTED ? vec_gather_listed(x_of_row + part * LANES, tile.offsets, tile.columns + position + part * LANES) : vec_gather(tile.x + c, tile.columns, index_bytes, position + part * LANES);
-        UNROLLED_FOR (int r = 0; r < block; r++) {
+    prefetch(tile.columns + position * index_bytes, PREFETCH_BYTES / 2);
+    UNROLLED_FOR (int64_t part = 0; part < PARTS; part++)
+      UNROLLED_FOR (int64_t c = 0; c < block; c++) {
+        const Vec gathered = vec_gather(tile.x + c, tile.columns, index_bytes, position + part * LANES);
+        UNROLLED_FOR (int64_t r = 0; r < block; r++) {
           const Vec value = decode(coding, tile.values, position * block * block + (c * block + r) * lanes + part * LANES, ahead);
           sums[part][r]   = vec_fma_masked(busy[part], value, gathered, sums[part][r]);
         }
       }
     position += lanes;
   }
-  UNROLLED_FOR (int part = 0; part < PARTS; part++)
-    UNROLLED_FOR (int r = 0; r < block; r++) vec_store(out + r * PANEL_ROWS + part * LANES, sums[part][r]);
+  UNROLLED_FOR (int64_t part = 0; part < PARTS; part++)
+    UNROLLED_FOR (int64_t r = 0; r < block; r++) vec_store(out + r * PANEL_ROWS + part * LANES, sums[part][r]);
   return position;
 }
 
@@ -52,38 +48,45 @@ static void unsort(int64_t block, const uint8_t *row, int count, const double *s
     UNROLLED_FOR (int sorted = 0; sorted < count; sorted++) finish_row(vectors, row[sorted] * block + r, sums[sorted]);
 }
 
-INLINE void multiply(Coding coding, int block, int index_bytes, const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next, Vectors vectors)
+INLINE void multiply(Coding coding, int block, int index_bytes, const Tile *tile, const uint8_t *pattern, const uint8_t *values,
+                     const Lookahead *next, Vectors vectors)
 {
-  const SliceHeader *header  = (const SliceHeader *)pattern;
-  const Streams      streams = {pattern + columns_start(tile), values, (const int32_t *)(header + 1), vectors.x + (index_bytes == LISTED ? tile->first_row : tile->base_column)};
-  const int          kept    = tile->panel.kept_rows;
+  const SliceHeader          *header  = (const SliceHeader *)pattern;
+  const Streams               streams = {pattern + sizeof *header, values, vectors.x + tile->base_column};
+  int                         kept    = tile->panel.kept_rows;
   _Alignas(CACHE_LINE) double sums[LARGEST_BLOCK * PANEL_ROWS];
-  int64_t position = 0;
+  int64_t                     position = 0;
+  /* Adding to y in place, empty rows have nothing to do. They are most of a parallel matrix's off-diagonal block. */
+  if (vectors.z == vectors.y && kept > 0 && header->length[kept - 1] == 0) kept = (int)strnlen((const char *)header->length, PANEL_ROWS);
   vectors.y += tile->first_row;
   if (vectors.z) vectors.z += tile->first_row;
-  for (int first = 0; first < kept; first += SLICE_ROWS) {
+  for (int64_t first = 0; first < kept; first += SLICE_ROWS) {
     fetch_ahead(next, first / SLICE_ROWS, PANEL_ROWS / SLICE_ROWS, vectors.x);
     fetch_output(vectors.y + first * block, SLICE_ROWS * block);
-    position = multiply_slice(coding, block, index_bytes, header, first, streams, position, sums + first);
+    position = multiply_slice(coding, block, index_bytes, header->length + first, streams, position, sums + first);
   }
   unsort(block, header->row, kept, sums, vectors);
 }
 
-/* A block spreads the cost of testing the index width over its entries, so only single entries get a loop for each. */
-INLINE void multiply_any_shape(Coding coding, const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next, Vectors vectors)
+INLINE void multiply_any_width(Coding coding, int block, const Tile *tile, const uint8_t *pattern, const uint8_t *values,
+                               const Lookahead *next, Vectors vectors)
 {
-  const int width = tile->index_bytes;
+  if (tile->index_bytes == 1) multiply(coding, block, 1, tile, pattern, values, next, vectors);
+  else if (tile->index_bytes == 2) multiply(coding, block, 2, tile, pattern, values, next, vectors);
+  else multiply(coding, block, 4, tile, pattern, values, next, vectors);
+}
+
+/* Testing the index width inside the loop costs a block a few percent, so only the commonest size gets a loop for each. */
+INLINE void multiply_any_shape(Coding coding, const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next,
+                               Vectors vectors)
+{
   switch (tile->block) {
-  case 2: multiply(coding, 2, width, tile, pattern, values, next, vectors); break;
-  case 3: multiply(coding, 3, width, tile, pattern, values, next, vectors); break;
-  case 4: multiply(coding, 4, width, tile, pattern, values, next, vectors); break;
-  case 5: multiply(coding, 5, width, tile, pattern, values, next, vectors); break;
-  case 6: multiply(coding, 6, width, tile, pattern, values, next, vectors); break;
-  default:
-    if (tile->panel.diagonals) multiply(coding, 1, LISTED, tile, pattern, values, next, vectors);
-    else if (width == 1) multiply(coding, 1, 1, tile, pattern, values, next, vectors);
-    else if (width == 2) multiply(coding, 1, 2, tile, pattern, values, next, vectors);
-    else multiply(coding, 1, 4, tile, pattern, values, next, vectors);
+  case 1: multiply_any_width(coding, 1, tile, pattern, values, next, vectors); break;
+  case 2: multiply(coding, 2, tile->index_bytes, tile, pattern, values, next, vectors); break;
+  case 3: multiply_any_width(coding, 3, tile, pattern, values, next, vectors); break;
+  case 4: multiply(coding, 4, tile->index_bytes, tile, pattern, values, next, vectors); break;
+  case 5: multiply(coding, 5, tile->index_bytes, tile, pattern, values, next, vectors); break;
+  default: multiply(coding, LARGEST_BLOCK, tile->index_bytes, tile, pattern, values, next, vectors);
   }
 }
 

@@ -43,10 +43,10 @@ INLINE void prefetch(const void *base, int64_t bytes_ahead)
 }
 
 /* Fetches the turn-th of every `turns` stretches. A kernel spreads the turns over its work, so that it never waits for them. */
-INLINE void fetch_ahead(const Lookahead *next, int turn, int turns, const double *x)
+INLINE void fetch_ahead(const Lookahead *next, int64_t turn, int turns, const double *x)
 {
-  for (int s = turn; s < next->count; s += turns)
-    UNROLLED_FOR (int line = 0; line < STRETCH / DOUBLES_IN_LINE; line++) prefetch(x + next->first_column[s], line * CACHE_LINE);
+  for (int64_t s = turn; s < next->count; s += turns)
+    UNROLLED_FOR (int64_t line = 0; line < STRETCH / DOUBLES_IN_LINE; line++) prefetch(x + next->first_column[s], line * CACHE_LINE);
 }
 
 /* Fetches `count` entries of y, a panel ahead. */
@@ -65,14 +65,6 @@ INLINE uint32_t distance_at(const uint8_t *columns, int index_bytes, int64_t pos
 INLINE Vec vec_gather(const double *x, const uint8_t *columns, int index_bytes, int64_t position)
 {
 #define AT(lane) x[distance_at(columns, index_bytes, position + (lane))]
-  return EACH_LANE(AT);
-#undef AT
-}
-
-/* The same where each column is a place in a list of offsets from the lane's row. */
-INLINE Vec vec_gather_listed(const double *const *x_of_row, const int32_t *offsets, const uint8_t *places)
-{
-#define AT(lane) x_of_row[lane][offsets[places[lane]]]
   return EACH_LANE(AT);
 #undef AT
 }

@@ -48,7 +48,9 @@ INLINE Vec vec_look_up(const double *dictionary, const uint8_t *codes)
 
 INLINE Mask mask_longer(const uint8_t *lengths, int step)
 {
-  return (Mask)_mm_movemask_ps(_mm_castsi128_ps(_mm_cmpgt_epi32(_mm_cvtepu8_epi32(_mm_loadu_si32(lengths)), _mm_set1_epi32(step))));
+  int32_t four; /* _mm_loadu_si32() is missing or wrong before GCC 11.3 */
+  memcpy(&four, lengths, sizeof four);
+  return (Mask)_mm_movemask_ps(_mm_castsi128_ps(_mm_cmpgt_epi32(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(four)), _mm_set1_epi32(step))));
 }
 
 INLINE Vec vec_window(Vec low, Vec high, int first)

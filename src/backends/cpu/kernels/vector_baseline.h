@@ -4,8 +4,8 @@
 enum { LANES = 2 };
 #define EACH_LANE(AT) ((Vec){AT(0), AT(1)})
 
-typedef double   Vec __attribute__((vector_size(16)));
-typedef int64_t  Flags __attribute__((vector_size(16)));
+typedef double  Vec __attribute__((vector_size(16)));
+typedef int64_t Flags __attribute__((vector_size(16)));
 
 static const Flags lane_flags[4] = {{0, 0}, {-1, 0}, {0, -1}, {-1, -1}};
 
