@@ -62,5 +62,7 @@ int ToolReportFailure(void)
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0) PrintCause();
   MPI_Finalize();
-  return EXIT_FAILURE;
+  /* PETSc could not be finalized, and a CUDA-enabled one then corrupts the heap in its exit handlers. */
+  fflush(NULL);
+  _exit(EXIT_FAILURE);
 }

@@ -83,6 +83,31 @@ static PetscErrorCode CUSPARSEStaysPlain(PETSC_UNUSED const void *unused)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ProductsWithHostMatrix(PETSC_UNUSED const void *unused)
+{
+  Mat A, host, got[3], wanted[3];
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateFilled(MATESSLACUDA, &band, NONSYMMETRIC, &A));
+  PetscCall(CreatePlain(MATAIJ, &band, NONSYMMETRIC, &host));
+  for (int mixed = 0; mixed < 2; mixed++) {
+    Mat twin = mixed ? A : host, *results = mixed ? got : wanted;
+    PetscCall(MatMatMult(twin, host, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &results[0]));
+    PetscCall(MatMatMult(host, twin, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &results[1]));
+    PetscCall(MatPtAP(twin, host, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &results[2]));
+  }
+  for (int k = 0; k < 3; k++) {
+    PetscBool same;
+    PetscCall(MatMultEqual(got[k], wanted[k], 2, &same));
+    EXPECT(same, "product %d differs from AIJ's", k);
+    PetscCall(MatDestroy(&got[k]));
+    PetscCall(MatDestroy(&wanted[k]));
+  }
+  PetscCall(MatDestroy(&host));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode BoundToCPU(PETSC_UNUSED const void *unused)
 {
   Mat A;
@@ -186,6 +211,7 @@ PetscErrorCode TestGPU(void)
   RUN(MovesBetweenDevices);
   RUN(DeviceFromOptions);
   RUN(CUSPARSEStaysPlain);
+  RUN(ProductsWithHostMatrix);
   RUN(BoundToCPU);
   RUN(HostVectors);
   RUN(NoExtraTransfers);

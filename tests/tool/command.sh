@@ -81,5 +81,6 @@ check "a rectangle" fails '2 x 5, not square' "$essla" solve wide.mtx
 check "a block size that does not fit" fails 'does not divide' "$essla" info band.mtx -mat_block_size 7
 check "an unknown solver" fails 'nonesuch' "$essla" solve band.mtx -ksp_type nonesuch
 check "a zero pivot" fails 'swap.mtx: the preconditioner failed*ZEROPIVOT' "$essla" solve swap.mtx -pc_type lu -pc_factor_mat_ordering_type natural
-check "a failure on one rank ends the other" fails 'missing diagonal' on_ranks 2 "$essla" solve gap.mtx -sub_pc_type ilu
+check "a failure on one rank ends the other" fails 'missing diagonal' on_ranks 2 "$essla" solve gap.mtx \
+  -sub_pc_type ilu -sub_pc_factor_mat_solver_type petsc
 finish

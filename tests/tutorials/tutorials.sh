@@ -46,7 +46,11 @@ while read -r ranks tutorial package options; do
   if [ "$package" != - ] && ! grep -qw "PETSC_HAVE_$package" "$PETSC_PREFIX/include/petscconf.h"; then
     skip "$tutorial with $package, which this PETSc lacks"
   elif ! record_aij > log 2>&1; then
-    check "$name: AIJ itself fails" sh -c 'cat log expected; false'
+    if [ "$DEVICE" = cuda ] && grep -q DIVERGED log; then
+      skip "$name, which diverges with aijcusparse itself"
+    else
+      check "$name: AIJ itself fails" sh -c 'cat log expected; false'
+    fi
   else
     check "$name: named" agrees "$counter" "${named[@]}"
     check "$name: named, packed" agrees packed "${named[@]}" -mat_essla_pack always

@@ -121,6 +121,7 @@ void           MatESSLACountPlainProducts(Mat A);
 /* parent.c */
 extern MatESSLAParent essla_parents[2][2]; /* by [parallel][device] */
 PetscErrorCode        MatESSLAGetParent(Mat A, MatESSLAParent **parent);
+PetscErrorCode        MatESSLAGetHostParent(Mat A, MatESSLAParent **parent);
 PetscErrorCode        MatESSLACreateEmpty(MPI_Comm comm, const MatESSLAParent *parent, Mat *A);
 PetscBool             MatESSLACanInstall(Mat A);
 PetscBool             MatESSLAIsNamed(Mat A);
@@ -174,6 +175,7 @@ PetscErrorCode MatESSLAFreeStaging(Mat_ESSLA *context);
 
 /* product.c */
 PetscErrorCode MatProductSetFromOptions_ESSLA_AnyType(Mat C);
+PetscErrorCode MatESSLAOfferMixedProducts(Mat A, PetscBool offer);
 PetscErrorCode MatESSLAInheritFromOperands(Mat C);
 
 /* options.c */

@@ -102,6 +102,7 @@ static PetscErrorCode SetOperations(Mat A, const MatESSLAParent *parent, PetscBo
   if (!parent->parallel)
     PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatRetrieveValues_C",
                                          install ? MatRetrieveValues_SeqAIJESSLA : parent->retrieve_values));
+  if (parent->parallel && parent->device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLAOfferMixedProducts(A, install));
   if (parent->convert_to_cuda)
     PetscCall(PetscObjectComposeFunction((PetscObject)A, MatESSLAToCUDAName(parent),
                                          install ? MatConvert_AIJ_AIJCUSPARSE_Takeover : parent->convert_to_cuda));

@@ -75,6 +75,14 @@ PetscErrorCode MatESSLAGetParent(Mat A, MatESSLAParent **parent)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MatESSLAGetHostParent(Mat A, MatESSLAParent **parent)
+{
+  PetscFunctionBegin;
+  *parent = &essla_parents[MatESSLAIsParallel(A)][ESSLA_DEVICE_CPU];
+  if (!(*parent)->probed) PetscCall(Probe(*parent));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Whether the type is exactly one of the parents or of ESSLA's. */
 PetscBool MatESSLACanInstall(Mat A)
 {

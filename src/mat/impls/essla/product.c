@@ -49,6 +49,28 @@ PetscErrorCode MatProductSetFromOptions_ESSLA_AnyType(Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode MatProductSetFromOptions_MPIAIJESSLA_Host(Mat C)
+{
+  MatESSLAParent *host;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetHostParent(C->product->A, &host));
+  PetscCall(host->ops.productsetfromoptions(C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc has no parallel product of a GPU matrix and a host one. -dm_mat_type esslacuda asks for it, since a DMDA then makes
+   plain interpolations. AIJ's own product serves. */
+PetscErrorCode MatESSLAOfferMixedProducts(Mat A, PetscBool offer)
+{
+  MatESSLAMethod *method = offer ? MatProductSetFromOptions_MPIAIJESSLA_Host : NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatProductSetFromOptions_mpiaijcusparse_mpiaij_C", method));
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatProductSetFromOptions_mpiaij_mpiaijcusparse_C", method));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode IsCUSPARSE(Mat A, PetscBool *is)
 {
   return PetscObjectTypeCompareAny((PetscObject)A, is, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE, "");
