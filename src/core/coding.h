@@ -63,26 +63,13 @@ SHARED_RULE Coding choose_coding(ValueCensus census, int64_t count)
   return best;
 }
 
-/* Writes a value that the coding can hold. A dictionary must be in place already, at the start of `coded`. */
+/* Writes a value in a floating-point coding that can hold it. */
 SHARED_RULE void encode_value(Coding coding, uint8_t *coded, int64_t position, double value)
 {
-  const uint64_t bits = bits_of(value);
-  switch (coding) {
-  case CODING_FP64: ((double *)coded)[position] = value; break;
-  case CODING_FP32: ((float *)coded)[position] = (float)value; break;
-  case CODING_FP16: {
-    const uint64_t magnitude      = bits << 1 == 0 ? 0 : (bits << 1 >> 43) - ((1023 - 15) << 10);
-    ((uint16_t *)coded)[position] = (uint16_t)((bits >> 48 & 0x8000) | magnitude);
-    break;
-  }
-  case CODING_DICTIONARY: {
-    uint8_t code = 0;
-    while (bits_of(((const double *)coded)[code]) != bits) code++;
-    coded[DICTIONARY_BYTES + position] = code;
-    break;
-  }
-  default: break;
-  }
+  const uint64_t bits = bits_of(value), magnitude = bits << 1 == 0 ? 0 : (bits << 1 >> 43) - ((1023 - 15) << 10);
+  if (coding == CODING_FP64) ((double *)coded)[position] = value;
+  else if (coding == CODING_FP32) ((float *)coded)[position] = (float)value;
+  else ((uint16_t *)coded)[position] = (uint16_t)((bits >> 48 & 0x8000) | magnitude);
 }
 
 /* A few values are watched, to notice writes to the caller's array that nobody announced. This spreads them evenly,

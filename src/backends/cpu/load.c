@@ -39,32 +39,44 @@ typedef struct {
   double      dictionary[DICTIONARY_SIZE];
 } Census;
 
+/* The value's place among the dictionary's first `distinct`, or `distinct`. It reads them all, as a branch would be unpredictable. */
+static int code_of(const double *dictionary, int distinct, double value)
+{
+  int code = distinct;
+  for (int place = 0; place < distinct; place++) code = bits_of(dictionary[place]) == bits_of(value) ? place : code;
+  return code;
+}
+
 /* Gives up as soon as no narrow coding is left, which ordinary values show at once. */
 static void take_census(Census *census, const double *values, int64_t count)
 {
   ValueCensus found = census->found;
   for (int64_t k = 0; k < count && (found.fit_fp32 || found.distinct <= DICTIONARY_SIZE); k++) {
-    if (k > 0 && bits_of(values[k]) == bits_of(values[k - 1])) continue;
+    if (found.distinct <= DICTIONARY_SIZE) {
+      if (code_of(census->dictionary, found.distinct, values[k]) < found.distinct) continue;
+      if (found.distinct++ < DICTIONARY_SIZE) census->dictionary[found.distinct - 1] = values[k];
+    }
     found.fit_fp32 &= fits_fp32(values[k]);
     found.fit_fp16 &= fits_fp16(values[k]);
-    if (found.distinct > DICTIONARY_SIZE) continue;
-    int code = 0;
-    while (code < found.distinct && bits_of(census->dictionary[code]) != bits_of(values[k])) code++;
-    if (code == found.distinct && found.distinct++ < DICTIONARY_SIZE) census->dictionary[code] = values[k];
   }
   census->found = found;
 }
 
 /* Returns the bytes written. */
-static int64_t encode(Coding coding, const double *dictionary, const double *values, int64_t count, uint8_t *coded)
+static int64_t encode(Coding coding, const Census *census, const double *values, int64_t count, uint8_t *coded)
 {
   const int64_t bytes = coded_bytes(coding, count);
   if (coding == CODING_FP64 || coding == CODING_UNIFORM) {
     memcpy(coded, values, (size_t)bytes);
     return bytes;
   }
-  if (coding == CODING_DICTIONARY) memcpy(coded, dictionary, DICTIONARY_BYTES);
-  for (int64_t k = 0; k < count; k++) encode_value(coding, coded, k, values[k]);
+  if (coding == CODING_DICTIONARY) {
+    memcpy(coded, census->dictionary, DICTIONARY_BYTES);
+    const int distinct = census->found.distinct;
+    for (int64_t k = 0; k < count; k++) coded[DICTIONARY_BYTES + k] = (uint8_t)code_of(census->dictionary, distinct, values[k]);
+  } else {
+    for (int64_t k = 0; k < count; k++) encode_value(coding, coded, k, values[k]);
+  }
   memset(coded + bytes - CODE_PADDING, 0, CODE_PADDING);
   return bytes;
 }
@@ -74,7 +86,7 @@ static int64_t load_consecutive(const Loader *loader, Tile *tile, const double *
   Census census = {.found = {0, true, true}};
   take_census(&census, values, tile->entries);
   tile->coding = choose_coding(census.found, tile->entries);
-  return encode(tile->coding, census.dictionary, values, tile->entries, loader->plan->values + tile->value_offset);
+  return encode(tile->coding, &census, values, tile->entries, loader->plan->values + tile->value_offset);
 }
 
 static int64_t load_slices(const Loader *loader, Tile *tile)
@@ -190,7 +202,7 @@ static int64_t load_diagonals(const Loader *loader, Tile *tile)
   tile->coding = choose_coding(census.found, varying);
   if (tile->coding == CODING_FP64) return coded_bytes(CODING_FP64, store_with_mirrors(loader, tile, diagonals));
   interleave(tile, diagonals, loader->arranged, loader->gathered);
-  return encode(tile->coding, census.dictionary, loader->gathered, varying, loader->plan->values + tile->value_offset);
+  return encode(tile->coding, &census, loader->gathered, varying, loader->plan->values + tile->value_offset);
 }
 
 /* Returns the offset after the range's values. */

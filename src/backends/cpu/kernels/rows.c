@@ -3,7 +3,7 @@
 
 enum {
   /* A second loop costs a second mispredicted branch in each row, which only rows of this mean length repay. */
-  UNROLLED_ROW = 12,
+  UNROLLED_ROW = 20,
   /* Smaller arrays stay in the second-level cache, where prefetching only takes time. */
   CACHED_ENTRIES = 100000
 };
