@@ -33,8 +33,9 @@ SHARED_RULE EsslaKernel choose_kernel(const TileRules *rules, const TileFacts *t
     return fits && (free_choice || rules->forced == ESSLA_KERNEL_DENSE) ? ESSLA_KERNEL_DENSE : ESSLA_KERNEL_BALANCED;
   }
   /* Blocks need almost no indices and no zeros, so only diagonals that are as good as full beat them. */
-  const double fill        = tile->block > 1 ? 0.95 : rules->diagonal_fill;
-  const bool   well_filled = entries >= fill * (double)(tile->diagonals * tile->rows);
+  const double fill = tile->block > 1 ? 0.95 : rules->diagonal_fill;
+  const bool   well_filled =
+      entries >= fill * (double)(tile->diagonals * round_up(tile->rows, PANEL_ROWS)); /* a short panel is stored whole */
   if (tile->diagonals > 0 && (free_choice ? well_filled : rules->forced == ESSLA_KERNEL_DIAGONAL)) return ESSLA_KERNEL_DIAGONAL;
   if (tile->block > 1 && (free_choice || rules->forced == ESSLA_KERNEL_BLOCK)) return ESSLA_KERNEL_BLOCK;
   return ESSLA_KERNEL_SLICED;

@@ -191,6 +191,18 @@ static void test_narrowing(void)
   free_sample(&sample);
 }
 
+static void test_size_limit(const char *name)
+{
+  Sample  sample  = make_sample(name, VALUES_NONSYMMETRIC);
+  Subject subject = make_subject(&sample);
+  must(essla_matrix_prepare(subject.matrix, ESSLA_NORMAL));
+  const int64_t packed = count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_PACKED_BYTES),
+                csr    = count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_CSR_BYTES);
+  expect(packed <= csr + csr / 4 + 3000, "%s packs %lld bytes into %lld", name, (long long)csr, (long long)packed);
+  free_subject(&subject);
+  free_sample(&sample);
+}
+
 /* Threads that were started under traps must not keep them, and a probe must not trip them. */
 static void test_floating_point_traps(void)
 {
@@ -222,6 +234,7 @@ int main(int argc, char **argv)
   test_when_to_pack();
   test_narrowing();
   test_floating_point_traps();
+  for (const Pattern *pattern = patterns; pattern->name; pattern++) test_size_limit(pattern->name);
   for (EsslaOperation operation = ESSLA_NORMAL; operation <= ESSLA_TRANSPOSE; operation++) {
     test_unannounced_writes("stencil", operation);
     test_unannounced_writes("3 x 3 blocks", operation);

@@ -12,6 +12,9 @@ unset OMP_NUM_THREADS OMP_PLACES OMP_PROC_BIND
 # solve RANKS OPTION...: with the plugin. The output is left in the files out and err.
 solve() {
   on_ranks "$1" "$application" -dll_append "$library" "${common[@]}" "${@:2}" > out 2> err
+  local status=$?
+  sed -i 's/^ *//' err # Open MPI 5 now and then moves a view's indentation from stdout to stderr
+  return $status
 }
 
 # shows FILE PATTERN...

@@ -148,8 +148,8 @@ static __global__ void __launch_bounds__(THREADS, blocks_at_once(BLOCK, WORDS))
 
 static Lead lead_for(const Csr &csr, const Plan &plan, Grid grid, int words)
 {
-  constexpr int LEAD_WARPS  = 1500; // a third of those that run at once: time enough for memory to answer
-  constexpr int BAND_PANELS = 400;  // how far past its own rows a panel is taken to read x
+  constexpr int LEAD_WARPS  = 700; // a sixth of those that run at once: time enough for memory to answer
+  constexpr int BAND_PANELS = 400; // how far past its own rows a panel is taken to read x
   const int32_t panels      = LEAD_WARPS * words / MASK_WORDS;
   // A matrix much wider than tall has no stretch of x that belongs to a panel.
   const int64_t x_bytes_per_panel = csr.columns <= 2 * int64_t{csr.rows} ? int64_t{csr.columns} * 8 / plan.panels : 0;
