@@ -67,7 +67,7 @@ static Backend make_table()
   Backend cuda = {};
   // A smaller product takes little longer than its launch, and one lane to a row would leave most of the GPU idle.
   cuda.payback.fewest_entries            = 1500000;
-  cuda.payback.fewest_transposed_entries = 500000; // in place, a transpose reads its values out of order
+  cuda.payback.fewest_transposed_entries = 800000; // in place, a transpose reads its values out of order
   cuda.payback.products_per_analysis     = 20;
   cuda.payback.products_per_load         = 8;
   cuda.tile_rules                        = tile_rules;
