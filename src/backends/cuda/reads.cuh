@@ -5,9 +5,6 @@
 #include "backends/cuda/cuda.cuh"
 #include <cuda_fp16.h>
 
-#ifndef T_X
-  #define T_X "nc"
-#endif
 namespace essla
 {
 
