@@ -30,9 +30,26 @@ typedef enum { ESSLA_DEVICE_CPU = 0, ESSLA_DEVICE_CUDA = 1 } EsslaDevice;
 
 typedef enum { ESSLA_INDEX_INT32 = 0 } EsslaIndexType;
 
-typedef enum { ESSLA_SCALAR_FLOAT64 = 0 } EsslaScalarType;
+/* What a matrix's values and all its dense operands hold. bfloat16 is for the GPU, and is summed in fp32. */
+typedef enum { ESSLA_SCALAR_FLOAT64 = 0, ESSLA_SCALAR_FLOAT32 = 1, ESSLA_SCALAR_BFLOAT16 = 2 } EsslaScalarType;
 
 typedef enum { ESSLA_NORMAL = 0, ESSLA_TRANSPOSE = 1 } EsslaOperation;
+
+typedef enum { ESSLA_ROW_MAJOR = 0, ESSLA_COLUMN_MAJOR = 1 } EsslaLayout;
+
+/* A dense matrix on the sparse one's device, in its scalar type. Its transpose has the sizes and the layout swapped. */
+typedef struct {
+  void       *values;
+  int64_t     rows, columns;
+  int64_t     stride; /* the leading dimension: scalars from one row to the next if row-major, else from one column to the next */
+  EsslaLayout layout;
+} EsslaDense;
+
+typedef enum { ESSLA_OVERWRITE = 0, ESSLA_ADD = 1 } EsslaUpdate;
+
+/* Whether products with a dense matrix take similar rows together. AUTO waits until enough products are expected, and
+   keeps the new order only if it reads less. */
+typedef enum { ESSLA_REORDER_AUTO = 0, ESSLA_REORDER_ALWAYS = 1, ESSLA_REORDER_NEVER = 2 } EsslaReorder;
 
 /* When to make the packed copy. AUTO waits until the count of products suggests that it will repay itself. */
 typedef enum { ESSLA_PACK_AUTO = 0, ESSLA_PACK_ALWAYS = 1, ESSLA_PACK_NEVER = 2 } EsslaPack;
@@ -62,7 +79,23 @@ typedef enum {
   ESSLA_COUNT_ANALYSES          = 2,
   ESSLA_COUNT_LOADS             = 3,
   ESSLA_COUNT_CSR_BYTES         = 4, /* of the caller's arrays, or of the transposed ones that ESSLA made */
-  ESSLA_COUNT_PACKED_BYTES      = 5
+  ESSLA_COUNT_PACKED_BYTES      = 5,
+  /* The rest are of products with a dense matrix. */
+  ESSLA_COUNT_SPMM_PACKED_PRODUCTS   = 6,
+  ESSLA_COUNT_SPMM_IN_PLACE_PRODUCTS = 7,
+  ESSLA_COUNT_SPMM_ANALYSES          = 8,
+  ESSLA_COUNT_SPMM_LOADS             = 9,
+  ESSLA_COUNT_SPMM_PACKED_BYTES      = 10, /* beyond the packed copy that it shares with vector products */
+  ESSLA_COUNT_SPMM_WORKSPACE_BYTES   = 11, /* one workspace serves both operations */
+  ESSLA_COUNT_SPMM_PANEL_ROWS        = 12, /* 0 while there is no packed copy */
+  ESSLA_COUNT_SPMM_PASS_COLUMNS      = 13, /* of the latest product */
+  ESSLA_COUNT_SPMM_REORDERED_ROWS    = 14,
+  /* The entries that each kind of kernel takes; 0 while there is no packed copy. */
+  ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES = 15,
+  ESSLA_COUNT_SPMM_BLOCK_ENTRIES    = 16,
+  ESSLA_COUNT_SPMM_DENSE_ENTRIES    = 17,
+  ESSLA_COUNT_SPMM_HEAVY_ENTRIES    = 18,
+  ESSLA_COUNT_SPMM_LIGHT_ENTRIES    = 19
 } EsslaCount;
 
 typedef struct EsslaMatrix EsslaMatrix;
@@ -95,6 +128,20 @@ ESSLA_API EsslaStatus essla_matrix_multiply(EsslaMatrix *matrix, EsslaOperation 
 /* Packs now, however few products there have been, so that the next one only multiplies. Honours ESSLA_PACK_NEVER. */
 ESSLA_API EsslaStatus essla_matrix_prepare(EsslaMatrix *matrix, EsslaOperation operation);
 
+/* Y = op(A) X, or Y += op(A) X. X and Y may differ in layout, and may not overlap. After a refused call Y is as it was.
+   For dense times sparse, Y = X A, pass ESSLA_TRANSPOSE with the transposes of X and Y.
+   The matrix keeps a workspace, no larger than X and Y together, which only a call that needs more allocates. */
+ESSLA_API EsslaStatus essla_matrix_multiply_dense(EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, EsslaUpdate update,
+                                                  const EsslaDense *y);
+
+/* Packs and reorders now, as if for any number of products with operands like these, whose values it does not read.
+   Honours ESSLA_PACK_NEVER and ESSLA_REORDER_NEVER. */
+ESSLA_API EsslaStatus essla_matrix_prepare_dense(EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, const EsslaDense *y);
+
+/* SDDMM: for the k-th entry, at (i, j), values[k] = the dot product of left's row i and right's row j. The matrix's own values
+   are not read. For Y = A X, the gradient of A's values is this with the gradient of Y on the left and X on the right. */
+ESSLA_API EsslaStatus essla_matrix_sample_product(EsslaMatrix *matrix, const EsslaDense *left, const EsslaDense *right, void *values);
+
 /* Settings. The defaults need no tuning, and any may change between products. */
 ESSLA_API EsslaStatus essla_matrix_set_pack(EsslaMatrix *matrix, EsslaPack pack);
 ESSLA_API EsslaStatus essla_matrix_get_pack(const EsslaMatrix *matrix, EsslaPack *pack);
@@ -110,6 +157,21 @@ ESSLA_API EsslaStatus essla_matrix_get_isa(const EsslaMatrix *matrix, EsslaIsa *
 /* Forces a form on every tile that can take it. The other tiles are sliced or balanced. */
 ESSLA_API EsslaStatus essla_matrix_set_kernel(EsslaMatrix *matrix, EsslaKernel kernel);
 ESSLA_API EsslaStatus essla_matrix_get_kernel(const EsslaMatrix *matrix, EsslaKernel *kernel);
+
+ESSLA_API EsslaStatus essla_matrix_set_reorder(EsslaMatrix *matrix, EsslaReorder reorder);
+ESSLA_API EsslaStatus essla_matrix_get_reorder(const EsslaMatrix *matrix, EsslaReorder *reorder);
+
+/* How many products with a dense matrix each pattern will serve. With 0, the default, as many again are expected as there
+   have been. */
+ESSLA_API EsslaStatus essla_matrix_set_expected_products(EsslaMatrix *matrix, int64_t products);
+ESSLA_API EsslaStatus essla_matrix_get_expected_products(const EsslaMatrix *matrix, int64_t *products);
+
+/* The tiling of products with a dense matrix: the rows that share a piece of X, and the columns of X in one pass. Each is a power
+   of two, or 0, the default, to choose it from the matrix's signature. The device takes the nearest that it has. */
+ESSLA_API EsslaStatus essla_matrix_set_panel_rows(EsslaMatrix *matrix, int rows);
+ESSLA_API EsslaStatus essla_matrix_get_panel_rows(const EsslaMatrix *matrix, int *rows);
+ESSLA_API EsslaStatus essla_matrix_set_pass_columns(EsslaMatrix *matrix, int columns);
+ESSLA_API EsslaStatus essla_matrix_get_pass_columns(const EsslaMatrix *matrix, int *columns);
 
 ESSLA_API EsslaStatus essla_matrix_set_check(EsslaMatrix *matrix, EsslaCheck check);
 ESSLA_API EsslaStatus essla_matrix_get_check(const EsslaMatrix *matrix, EsslaCheck *check);

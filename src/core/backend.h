@@ -20,7 +20,13 @@ typedef struct {
   int     products_per_load;     /* on one set of values, before they are loaded */
 } Payback;
 
+typedef struct SpmmBackend   SpmmBackend;
+typedef struct SpgemmBackend SpgemmBackend;
+
 typedef struct {
+  const SpmmBackend   *spmm;
+  const SpgemmBackend *spgemm;
+
   Payback payback;
   TileRules (*tile_rules)(const Execution *run);
   void (*describe)(const Execution *run, FILE *output);
@@ -52,6 +58,9 @@ typedef struct {
 
 EsslaStatus essla_cpu_backend(const Backend **backend);
 EsslaStatus essla_cuda_backend(const Backend **backend);
+
+extern const SpmmBackend   essla_cpu_spmm, essla_cuda_spmm;
+extern const SpgemmBackend essla_cpu_spgemm, essla_cuda_spgemm;
 
 bool essla_cpu_has(EsslaIsa isa);
 

@@ -1,5 +1,6 @@
 /* The arrays that every kernel starts from. They are in the backend's memory. */
 #pragma once
+#include <essla.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -11,8 +12,12 @@
 typedef struct {
   int32_t        rows, columns, entries;
   const int32_t *row_start, *column;
-  const double  *value;
-  const int32_t *source; /* where in `value` each entry is, so that a transpose needs no values of its own; or NULL */
+  union {
+    const double *value;       /* if the scalar type is fp64 */
+    const void   *typed_value; /* whatever it is */
+  };
+  const int32_t  *source; /* where in `value` each entry is, so that a transpose needs no values of its own; or NULL */
+  EsslaScalarType scalar;
 } Csr;
 
 /* The operands of y = A x + z. z may be NULL, or y. */
@@ -26,9 +31,19 @@ SHARED_RULE int32_t csr_row_length(const Csr *csr, int32_t row)
   return csr->row_start[row + 1] - csr->row_start[row];
 }
 
+SHARED_RULE int32_t csr_value_place(const Csr *csr, int32_t entry)
+{
+  return csr->source ? csr->source[entry] : entry;
+}
+
 SHARED_RULE double csr_value(const Csr *csr, int32_t entry)
 {
-  return csr->value[csr->source ? csr->source[entry] : entry];
+  return csr->value[csr_value_place(csr, entry)];
+}
+
+SHARED_RULE int scalar_bytes(EsslaScalarType scalar)
+{
+  return scalar == ESSLA_SCALAR_FLOAT64 ? 8 : scalar == ESSLA_SCALAR_FLOAT32 ? 4 : 2;
 }
 
 SHARED_RULE bool csr_row_is_valid(const Csr *csr, int32_t row)

@@ -3,7 +3,14 @@
 #include <essla.h>
 #include <stdbool.h>
 
-typedef enum { ESSLA_STEP_ANALYSE, ESSLA_STEP_LOAD, ESSLA_STEP_APPLY_PACKED, ESSLA_STEP_APPLY_IN_PLACE } EsslaStep;
+typedef enum {
+  ESSLA_STEP_ANALYSE,
+  ESSLA_STEP_LOAD,
+  ESSLA_STEP_APPLY_PACKED,
+  ESSLA_STEP_APPLY_IN_PLACE,
+  ESSLA_STEP_SPMM_PACKED,
+  ESSLA_STEP_SPMM_IN_PLACE
+} EsslaStep;
 
 /* Called on the calling thread before and after each step, after a failed one too. */
 typedef void EsslaObserver(EsslaStep step, bool finished);

@@ -72,7 +72,7 @@ EsslaStatus essla_matrix_get_count(const EsslaMatrix *matrix, EsslaOperation ope
   case ESSLA_COUNT_ANALYSES: *count = operand->analyses; break;
   case ESSLA_COUNT_LOADS: *count = operand->loads; break;
   case ESSLA_COUNT_PACKED_BYTES: *count = packed_bytes(&operand->plan); break;
-  case ESSLA_COUNT_CSR_BYTES:
+  default:
     TRY(essla_count_entries((EsslaMatrix *)matrix)); /* only fills a cache */
     *count = csr_bytes(matrix, operation);
     break;

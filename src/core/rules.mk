@@ -3,7 +3,7 @@ CUDA      ?= $(PETSC_HAS_CUDA)
 CUDA_ARCH ?= 90
 NVCC      ?= nvcc
 
-CPU_KERNELS := $(wildcard src/backends/cpu/kernels/*.c)
+CPU_KERNELS := $(wildcard src/backends/cpu/kernels/*.c src/backends/cpu/spgemm/kernels/*.c)
 CPU_ISAS    := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 
 # The kernels are vectorised by hand. The compiler's attempts on their short scalar loops only add set-up.
@@ -18,11 +18,11 @@ $(BUILD)/obj/%.$1.o: %.c $(BUILD)/settings
 endef
 $(foreach isa,$(CPU_ISAS),$(eval $(call cpu_kernel_rule,$(isa))))
 
-CORE_OBJECTS := $(call objects,$(wildcard src/core/*.c src/backends/cpu/*.c)) \
+CORE_OBJECTS := $(call objects,$(wildcard src/core/*.c src/core/*/*.c src/backends/cpu/*.c src/backends/cpu/sp*mm/*.c)) \
                 $(foreach isa,$(CPU_ISAS),$(CPU_KERNELS:%.c=$(BUILD)/obj/%.$(isa).o))
 CORE_LIBS    := -fopenmp -lm
 
-CUDA_OBJECTS := $(call objects,$(wildcard src/backends/cuda/*.cu))
+CUDA_OBJECTS := $(call objects,$(wildcard src/backends/cuda/*.cu src/backends/cuda/*/*.cu))
 CUDA_ROOT    := $(patsubst %/bin/nvcc,%,$(shell command -v $(NVCC)))
 
 ifeq ($(CUDA),1)

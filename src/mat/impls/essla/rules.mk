@@ -1,5 +1,5 @@
 # The plugin: the PETSc adapter and the core in one library.
-MAT_OBJECTS := $(call objects,$(wildcard src/mat/impls/essla/*.c))
+MAT_OBJECTS := $(call objects,$(wildcard src/mat/impls/essla/*.c src/mat/impls/essla/*/*.c))
 MAT_LIBS    := -ldl $(if $(PETSC_HAS_CUDA),$(filter -L% -Wl% -lcudart,$(call petsc_variable,cudalib)))
 
 $(MAT_OBJECTS): override CC = $(PETSC_CC)

@@ -1,0 +1,3 @@
+#include "core/spgemm/backend.h"
+
+const SpgemmBackend essla_cpu_spgemm = {0};
