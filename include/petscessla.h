@@ -4,6 +4,7 @@
 
 #include <petscmat.h>
 #include <essla.h>
+#include <essla_product.h>
 
 #define MATESSLA       "essla"
 #define MATAIJESSLA    "aijessla"
@@ -30,7 +31,21 @@ PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetISA(Mat, EsslaIsa *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetKernel(Mat, EsslaKernel);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetKernel(Mat, EsslaKernel *);
 
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetReorder(Mat, EsslaReorder);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetReorder(Mat, EsslaReorder *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetExpectedProducts(Mat, PetscInt);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetExpectedProducts(Mat, PetscInt *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetPanelRows(Mat, PetscInt);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetPanelRows(Mat, PetscInt *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetPassColumns(Mat, PetscInt);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetPassColumns(Mat, PetscInt *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetAccumulator(Mat, EsslaAccumulator);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetAccumulator(Mat, EsslaAccumulator *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetWorkspaceLimit(Mat, PetscInt64);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetWorkspaceLimit(Mat, PetscInt64 *);
+
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPrepare(Mat, EsslaOperation);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPrepareDense(Mat, EsslaOperation, Mat);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetCount(Mat, EsslaOperation, EsslaCount, PetscInt64 *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetTileCount(Mat, EsslaOperation, EsslaKernel, PetscInt64 *);
 

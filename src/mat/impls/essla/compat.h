@@ -22,3 +22,10 @@ typedef PetscOptionItems OptionItems;
   #define ContainerSetDestroy(container, destroy) PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)(destroy))
   #define ContainerPointer(argument)              (*(void **)(argument))
 #endif
+
+/* What a MatProduct's destroy function is given. */
+#if PETSC_VERSION_LT(3, 25, 0)
+  #define ProductPointer(argument) (argument)
+#else
+  #define ProductPointer(argument) (*(void **)(argument))
+#endif

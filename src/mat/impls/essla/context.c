@@ -81,21 +81,22 @@ PetscErrorCode MatESSLAHostValuesChanged(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatESSLAApplySettings(const PetscInt settings[], EsslaMatrix *core)
+PetscErrorCode MatESSLAApplySettings(const PetscInt64 settings[], EsslaMatrix *core)
 {
   PetscFunctionBegin;
   PetscCallESSLA(essla_matrix_set_pack(core, (EsslaPack)settings[SETTING_PACK]));
   PetscCallESSLA(essla_matrix_set_isa(core, (EsslaIsa)settings[SETTING_ISA]));
   PetscCallESSLA(essla_matrix_set_kernel(core, (EsslaKernel)settings[SETTING_KERNEL]));
-  PetscCallESSLA(essla_matrix_set_threads(core, PetscESSLAThreads(settings[SETTING_THREADS])));
+  PetscCallESSLA(essla_matrix_set_threads(core, PetscESSLAThreads((PetscInt)settings[SETTING_THREADS])));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Where the products run now: MatBindToCPU() sends those of a GPU matrix to the host. */
-static EsslaDevice CurrentDevice(PETSC_UNUSED Mat A)
+EsslaDevice MatESSLACurrentDevice(PETSC_UNUSED Mat A)
 {
 #if defined(PETSC_HAVE_CUDA)
-  if (!A->boundtocpu && strcmp(((PetscObject)A)->type_name, MATSEQAIJCUSPARSE) == 0) return ESSLA_DEVICE_CUDA;
+  if (!A->boundtocpu && strcmp(((PetscObject)A)->type_name, essla_parents[MatESSLAIsParallel(A)][ESSLA_DEVICE_CUDA].name) == 0)
+    return ESSLA_DEVICE_CUDA;
 #endif
   return ESSLA_DEVICE_CPU;
 }
@@ -147,7 +148,7 @@ PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context)
   PetscCheck(!A->structure_only, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "A matrix with MAT_STRUCTURE_ONLY has no values to multiply");
   PetscCall(MatESSLAGetContext(A, context));
   Mat_ESSLA *essla = *context;
-  PetscCall(UpdateCore(essla, CurrentDevice(A)));
+  PetscCall(UpdateCore(essla, MatESSLACurrentDevice(A)));
   PetscCall(essla->device == ESSLA_DEVICE_CUDA ? MatESSLAGetArrays_CUDA(A, essla->core, &now) : MatESSLAGetArrays_Host(A, &now));
   if (!SamePattern(&now, &essla->seen)) {
     PetscCallESSLA(essla_matrix_set_csr(essla->core, now.rows, now.columns, now.row_start, now.column, now.values));

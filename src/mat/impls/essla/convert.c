@@ -186,13 +186,15 @@ PetscErrorCode MatConvert_ESSLA(Mat A, MatType type, MatReuse reuse, Mat *B)
 }
 
 /* PETSc's converter sets cuSPARSE's operations without passing through its constructor. */
-PetscErrorCode MatConvert_AIJ_AIJCUSPARSE_Takeover(Mat A, MatType type, MatReuse reuse, Mat *B)
+PetscErrorCode MatConvert_WrappedAIJ_AIJCUSPARSE(Mat A, MatType type, MatReuse reuse, Mat *B)
 {
+  const PetscBool essla = MatIsESSLA(A);
   MatESSLAParent *parent;
 
   PetscFunctionBegin;
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->convert_to_cuda(A, type, reuse, B));
-  PetscCall(MatESSLAInstall(*B, PETSC_FALSE));
+  PetscCall(MatESSLAGetParent(*B, &parent));
+  PetscCall(essla ? MatESSLAInstall(*B, PETSC_FALSE) : MatESSLAWatchProducts(*B, parent));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -44,6 +44,7 @@ static PetscErrorCode MatCreate_WrappedAIJ(Mat A, PetscBool parallel, EsslaDevic
   if (!MatESSLACanInstall(A) || MatESSLAIsNamed(A)) PetscFunctionReturn(PETSC_SUCCESS); /* a factor, or -mat_seqaij_type chose */
   PetscCall(MatESSLAGetParent(A, &parent));
   A->ops->destroy = parent->destroy_hook;
+  PetscCall(MatESSLAWatchProducts(A, parent));
   if (essla_package.takeover) PetscCall(MatESSLAInstall(A, PETSC_FALSE));
   else if (essla_package.summary && !parallel) MatESSLACountPlainProducts(A);
   if (A->product && device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLAInheritFromOperands(A));

@@ -3,8 +3,8 @@
    package.c, load.c   registration              context.c   a matrix's settings, and its EsslaMatrix kept current
    parent.c            the four AIJ types        mult.c      the products; cuda.c has their GPU side
    install.c           replacing operations      derive.c    blocks, duplicates and submatrices
-   create.c, park.c    MatSetType()              product.c   MatProduct
-   convert.c           MatConvert()              options.c, settings.c, query.c, view.c, summary.c, threads.c */
+   create.c, park.c    MatSetType()              product.c   MatProduct, which goes on to spmm/ and spgemm/
+   convert.c           MatConvert()              options.c, settings.c, product_settings.c, query.c, view.c, summary.c, threads.c */
 #pragma once
 #include <petscessla.h>
 #include "compat.h"
@@ -48,7 +48,19 @@ static inline PetscBool MatESSLAIsParallel(Mat A)
   return (PetscBool)(strncmp(((PetscObject)A)->type_name, "mpi", 3) == 0);
 }
 
-typedef enum { SETTING_PACK, SETTING_ISA, SETTING_KERNEL, SETTING_THREADS, SETTINGS } MatESSLASetting;
+typedef enum {
+  SETTING_PACK,
+  SETTING_ISA,
+  SETTING_KERNEL,
+  SETTING_THREADS,
+  SETTING_REORDER,
+  SETTING_EXPECTED_PRODUCTS,
+  SETTING_PANEL_ROWS,
+  SETTING_PASS_COLUMNS,
+  SETTING_ACCUMULATOR,
+  SETTING_WORKSPACE_LIMIT,
+  SETTINGS
+} MatESSLASetting;
 
 /* What a sequential matrix's arrays were when the core was last told of them. */
 typedef struct {
@@ -66,8 +78,8 @@ typedef struct {
 
 /* Holds no pointer to its matrix, since MatHeaderMerge() and MatHeaderReplace() move it to another. */
 typedef struct {
-  PetscInt  settings[SETTINGS];
-  PetscBool settings_applied; /* to the core, or to the blocks */
+  PetscInt64 settings[SETTINGS];
+  PetscBool  settings_applied; /* to the core, or to the blocks */
 
   /* Sequential matrices */
   EsslaMatrix   *core;
@@ -91,6 +103,16 @@ typedef enum {
   TALLY_ANALYSES,
   TALLY_LOADS,
   TALLY_PLAIN_AIJ,
+  TALLY_SPMM_PACKED,
+  TALLY_SPMM_IN_PLACE,
+  TALLY_SPMM_TRANSPOSED,
+  TALLY_SPMM_CUDA,
+  TALLY_HOST_DENSE,
+  TALLY_SPGEMM_NUMERIC,
+  TALLY_SPGEMM_SYMBOLIC,
+  TALLY_SPGEMM_CUDA,
+  TALLY_PLAIN_PRODUCTS,
+  TALLY_OTHER_ALGORITHM,
   TALLIES
 } PetscESSLATally;
 
@@ -144,14 +166,15 @@ PetscErrorCode MatESSLAUnpark(Mat A, Mat *parked);
 
 /* convert.c */
 PetscErrorCode    MatESSLABecome(Mat A, EsslaDevice device);
-MatESSLAConverter MatConvert_ESSLA, MatConvertFrom_ESSLA, MatConvert_AIJ_AIJCUSPARSE_Takeover;
+MatESSLAConverter MatConvert_ESSLA, MatConvertFrom_ESSLA, MatConvert_WrappedAIJ_AIJCUSPARSE;
 
 /* context.c */
 PetscErrorCode MatESSLAFindContext(Mat A, Mat_ESSLA **context);
 PetscErrorCode MatESSLAGetContext(Mat A, Mat_ESSLA **context);
 PetscErrorCode MatESSLAReset(Mat A);
 PetscErrorCode MatESSLAHostValuesChanged(Mat A);
-PetscErrorCode MatESSLAApplySettings(const PetscInt settings[], EsslaMatrix *core);
+PetscErrorCode MatESSLAApplySettings(const PetscInt64 settings[], EsslaMatrix *core);
+EsslaDevice    MatESSLACurrentDevice(Mat A);
 PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context);
 
 /* derive.c */
@@ -174,19 +197,26 @@ PetscErrorCode MatESSLAMultiply_CUDA(Mat_ESSLA *context, EsslaOperation operatio
 PetscErrorCode MatESSLAFreeStaging(Mat_ESSLA *context);
 
 /* product.c */
+int            MatESSLAGetOperands(Mat C, Mat operands[3]);
+PetscErrorCode MatProductSetFromOptions_ESSLA(Mat C);
 PetscErrorCode MatProductSetFromOptions_ESSLA_AnyType(Mat C);
+PetscErrorCode MatESSLAWatchProducts(Mat A, const MatESSLAParent *parent);
 PetscErrorCode MatESSLAOfferMixedProducts(Mat A, PetscBool offer);
 PetscErrorCode MatESSLAInheritFromOperands(Mat C);
 
+/* spgemm/offer.c */
+PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C);
+
 /* options.c */
-PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt settings[]);
+PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt64 settings[]);
 PetscErrorCode MatESSLAReadDevice(PetscOptions database, const char prefix[], EsslaDevice *device);
 PetscErrorCode MatESSLAOfferDefaults(OptionItems PetscOptionsObject);
 PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject);
 
 /* settings.c */
-PetscErrorCode MatESSLACheckSettings(const PetscInt settings[]);
-PetscErrorCode MatESSLASet(Mat A, MatESSLASetting which, PetscInt value);
+PetscErrorCode MatESSLACheckSettings(const PetscInt64 settings[]);
+PetscErrorCode MatESSLASet(Mat A, MatESSLASetting which, PetscInt64 value);
+PetscErrorCode MatESSLAGet(Mat A, MatESSLASetting which, PetscInt64 *value);
 
 /* view.c */
 PetscErrorCode MatESSLAWrapView(Mat A, const MatESSLAParent *parent);

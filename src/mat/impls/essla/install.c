@@ -37,6 +37,7 @@ static PetscErrorCode MatBindToCPU_ESSLA(Mat A, PetscBool bind)
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->ops.bindtocpu(A, bind));
   ReplaceOperations(A, parent, MultOperations(parent), PETSC_TRUE);
+  PetscCall(MatESSLAWatchProducts(A, parent));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,9 +104,7 @@ static PetscErrorCode SetOperations(Mat A, const MatESSLAParent *parent, PetscBo
     PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatRetrieveValues_C",
                                          install ? MatRetrieveValues_SeqAIJESSLA : parent->retrieve_values));
   if (parent->parallel && parent->device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLAOfferMixedProducts(A, install));
-  if (parent->convert_to_cuda)
-    PetscCall(PetscObjectComposeFunction((PetscObject)A, MatESSLAToCUDAName(parent),
-                                         install ? MatConvert_AIJ_AIJCUSPARSE_Takeover : parent->convert_to_cuda));
+  PetscCall(MatESSLAWatchProducts(A, parent));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

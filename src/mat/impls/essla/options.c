@@ -7,13 +7,25 @@ typedef struct {
   const char *const *choices; /* NULL for a number */
 } Option;
 
+static const char *const reorder_names[]     = {"auto", "always", "never", NULL};
+static const char *const accumulator_names[] = {"auto", "merge", "hash", "dense", NULL};
+
 static const Option device_option = {"-mat_essla_device", "Where the products run", "MatESSLASetDevice", essla_device_names};
 
 static const Option options[SETTINGS] = {
     [SETTING_PACK]    = {"-mat_essla_pack", "When to make the packed copy", "MatESSLASetPack", essla_pack_names},
     [SETTING_ISA]     = {"-mat_essla_isa", "The CPU's instruction set", "MatESSLASetISA", essla_isa_names},
     [SETTING_KERNEL]  = {"-mat_essla_kernel", "The form to force on the tiles", "MatESSLASetKernel", essla_kernel_names},
-    [SETTING_THREADS] = {"-mat_essla_threads", "The most CPU threads to use; 0 shares the node", "MatESSLASetThreads", NULL}};
+    [SETTING_THREADS] = {"-mat_essla_threads", "The most CPU threads to use; 0 shares the node", "MatESSLASetThreads", NULL},
+    [SETTING_REORDER] = {"-mat_essla_reorder", "Whether dense products take similar rows together", "MatESSLASetReorder", reorder_names},
+    [SETTING_EXPECTED_PRODUCTS] = {"-mat_essla_expected_products", "The dense products that a pattern will serve",
+                                   "MatESSLASetExpectedProducts", NULL},
+    [SETTING_PANEL_ROWS]        = {"-mat_essla_panel_rows", "The rows that share a piece of a dense operand", "MatESSLASetPanelRows", NULL},
+    [SETTING_PASS_COLUMNS]      = {"-mat_essla_pass_columns", "The columns of a dense operand in one pass", "MatESSLASetPassColumns", NULL},
+    [SETTING_ACCUMULATOR]       = {"-mat_essla_accumulator", "How the CPU adds up a sparse product's rows", "MatESSLASetAccumulator",
+                                   accumulator_names},
+    [SETTING_WORKSPACE_LIMIT]   = {"-mat_essla_workspace_limit", "The most bytes of workspace for a sparse product",
+                                   "MatESSLASetWorkspaceLimit", NULL}};
 
 static PetscInt CountChoices(const Option *option)
 {
@@ -23,28 +35,57 @@ static PetscInt CountChoices(const Option *option)
   return count;
 }
 
-/* Leaves the value alone if the option is absent. */
-static PetscErrorCode ReadOption(PetscOptions database, const char prefix[], const Option *option, PetscInt *value)
+/* Bytes outgrow PetscInt, so they are read as a real number, which also allows 2e9. */
+static PetscBool IsBytes(const Option *option)
+{
+  return (PetscBool)(option == &options[SETTING_WORKSPACE_LIMIT]);
+}
+
+static PetscErrorCode WholeBytes(const Option *option, PetscReal bytes, PetscInt64 *value)
 {
   PetscFunctionBegin;
-  if (option->choices) PetscCall(PetscOptionsGetEList(database, prefix, option->name, option->choices, CountChoices(option), value, NULL));
-  else PetscCall(PetscOptionsGetInt(database, prefix, option->name, value, NULL));
+  PetscCheck(bytes == PetscFloorReal(bytes) && PetscAbsReal(bytes) < (PetscReal)INT64_MAX, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "%s takes a whole number of bytes, not %g", option->name, (double)bytes);
+  *value = (PetscInt64)bytes;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves the value alone if the option is absent. */
+static PetscErrorCode ReadOption(PetscOptions database, const char prefix[], const Option *option, PetscInt64 *value)
+{
+  PetscInt  number = 0;
+  PetscReal bytes  = 0;
+  PetscBool given;
+
+  PetscFunctionBegin;
+  if (IsBytes(option)) PetscCall(PetscOptionsGetReal(database, prefix, option->name, &bytes, &given));
+  else if (!option->choices) PetscCall(PetscOptionsGetInt(database, prefix, option->name, &number, &given));
+  else PetscCall(PetscOptionsGetEList(database, prefix, option->name, option->choices, CountChoices(option), &number, &given));
+  if (given && IsBytes(option)) PetscCall(WholeBytes(option, bytes, value));
+  else if (given) *value = number;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The same within MatSetFromOptions(), where -help lists it. */
-static PetscErrorCode OfferOption(OptionItems PetscOptionsObject, const Option *option, PetscInt *value)
+static PetscErrorCode OfferOption(OptionItems PetscOptionsObject, const Option *option, PetscInt64 *value)
 {
+  PetscInt  number = (PetscInt)*value;
+  PetscReal bytes  = (PetscReal)*value;
+  PetscBool given;
+
   PetscFunctionBegin;
-  if (!option->choices) PetscCall(PetscOptionsInt(option->name, option->help, option->function, *value, value, NULL));
+  if (IsBytes(option)) PetscCall(PetscOptionsReal(option->name, option->help, option->function, bytes, &bytes, &given));
+  else if (!option->choices) PetscCall(PetscOptionsInt(option->name, option->help, option->function, number, &number, &given));
   else
     PetscCall(PetscOptionsEList(option->name, option->help, option->function, option->choices, CountChoices(option),
-                                option->choices[*value], value, NULL));
+                                option->choices[number], &number, &given));
+  if (given && IsBytes(option)) PetscCall(WholeBytes(option, bytes, value));
+  else if (given) *value = number;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Unprefixed options are every matrix's defaults, since nobody calls MatSetFromOptions() on converted and derived ones. */
-PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt settings[])
+PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt64 settings[])
 {
   PetscObject object = (PetscObject)A;
 
@@ -59,7 +100,7 @@ PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt settings[])
 
 PetscErrorCode MatESSLAReadDevice(PetscOptions database, const char prefix[], EsslaDevice *device)
 {
-  PetscInt value = (PetscInt)*device;
+  PetscInt64 value = *device;
 
   PetscFunctionBegin;
   PetscCall(ReadOption(database, prefix, &device_option, &value));
@@ -70,7 +111,7 @@ PetscErrorCode MatESSLAReadDevice(PetscOptions database, const char prefix[], Es
 /* For the package's own block of options. -help lists the options of Mat only once, often before any matrix is ESSLA. */
 PetscErrorCode MatESSLAOfferDefaults(OptionItems PetscOptionsObject)
 {
-  PetscInt device = ESSLA_DEVICE_CPU, settings[SETTINGS] = {0};
+  PetscInt64 device = ESSLA_DEVICE_CPU, settings[SETTINGS] = {0};
 
   PetscFunctionBegin;
   PetscCall(OfferOption(PetscOptionsObject, &device_option, &device));
@@ -82,7 +123,7 @@ PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject)
 {
   MatESSLAParent *parent;
   Mat_ESSLA      *context;
-  PetscInt        settings[SETTINGS];
+  PetscInt64      settings[SETTINGS];
 
   PetscFunctionBegin;
   PetscCall(MatESSLAGetParent(A, &parent));
@@ -90,7 +131,7 @@ PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject)
   if (!MatIsESSLA(A) || !MatESSLACanInstall(A)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatESSLAGetContext(A, &context));
   memcpy(settings, context->settings, sizeof settings);
-  PetscInt device = (PetscInt)parent->device;
+  PetscInt64 device = parent->device;
 
   PetscOptionsHeadBegin(PetscOptionsObject, "ESSLA matrix options");
   /* Takeover promises to keep the name aij, which a move to the GPU would change. */

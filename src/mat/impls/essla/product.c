@@ -1,7 +1,7 @@
-/* Matrix-matrix products are PETSc's. This file helps PETSc to find them, and makes their results ESSLA. */
+/* Finding who computes a MatProduct: ESSLA if an operand is its own and it takes the product, and otherwise whom PETSc would choose. */
 #include "esslaimpl.h"
 
-static int GetOperands(Mat C, Mat operands[3])
+int MatESSLAGetOperands(Mat C, Mat operands[3])
 {
   operands[0] = C->product->A;
   operands[1] = C->product->B;
@@ -9,11 +9,83 @@ static int GetOperands(Mat C, Mat operands[3])
   return C->product->type == MATPRODUCT_ABC && operands[2] ? 3 : 2;
 }
 
+/* How many of a product's operands are of each kind. */
+typedef struct {
+  int all, aij, essla;
+} Kinds;
+
+static Kinds CountKinds(Mat C)
+{
+  Mat   operands[3];
+  Kinds kinds = {.all = MatESSLAGetOperands(C, operands)};
+
+  for (int k = 0; k < kinds.all; k++) {
+    if (!MatESSLACanInstall(operands[k])) continue;
+    kinds.aij++;
+    kinds.essla += MatIsESSLA(operands[k]);
+  }
+  return kinds;
+}
+
+/* ESSLA takes a product by setting its symbolic phase. */
+static PetscErrorCode OfferToESSLA(Mat C)
+{
+  const Kinds kinds = CountKinds(C);
+
+  PetscFunctionBegin;
+  if (kinds.essla > 0 && kinds.aij == kinds.all) PetscCall(MatProductSetFromOptions_ESSLA_Sparse(C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The operation that MatProductSetFromOptions_ESSLA() stands in for. */
+static PetscErrorCode GetOriginal(Mat A, MatESSLAMethod **original)
+{
+  MatESSLAParent *parent;
+
+  PetscFunctionBegin;
+  if (!MatESSLAIsParallel(A) && MatESSLACurrentDevice(A) == ESSLA_DEVICE_CPU) PetscCall(MatESSLAGetHostParent(A, &parent));
+  else PetscCall(MatESSLAGetParent(A, &parent));
+  *original = parent->ops.productsetfromoptions;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc calls the operands' operation only if they all have the same. So plain AIJ matrices get this one too, and it calls their own
+   on the same condition. */
+PetscErrorCode MatProductSetFromOptions_ESSLA(Mat C)
+{
+  Mat             operands[3];
+  const int       count = MatESSLAGetOperands(C, operands);
+  const Kinds     kinds = CountKinds(C);
+  MatESSLAMethod *first, *other;
+
+  PetscFunctionBegin;
+  essla_package.tally[TALLY_PLAIN_PRODUCTS] += kinds.aij > 0 && kinds.essla == 0;
+  PetscCall(OfferToESSLA(C));
+  if (C->ops->productsymbolic) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetOriginal(operands[0], &first));
+  for (int k = 1; k < count; k++) {
+    PetscCall(GetOriginal(operands[k], &other));
+    if (other != first) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(first(C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For any AIJ matrix, since a plain one may be multiplied by one of ESSLA's. PETSc's converter to the GPU would undo it. */
+PetscErrorCode MatESSLAWatchProducts(Mat A, const MatESSLAParent *parent)
+{
+  PetscFunctionBegin;
+  A->ops->productsetfromoptions = MatProductSetFromOptions_ESSLA;
+  if (parent->convert_to_cuda)
+    PetscCall(PetscObjectComposeFunction((PetscObject)A, MatESSLAToCUDAName(parent), MatConvert_WrappedAIJ_AIJCUSPARSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Calls the function of that name on the first operand that has one, other than ours. */
 static PetscErrorCode TryOperands(Mat C, const char name[])
 {
   Mat             operands[3];
-  const int       count = GetOperands(C, operands);
+  const int       count = MatESSLAGetOperands(C, operands);
   MatESSLAMethod *found = NULL;
 
   PetscFunctionBegin;
@@ -31,7 +103,7 @@ PetscErrorCode MatProductSetFromOptions_ESSLA_AnyType(Mat C)
 {
   char            name[256] = "MatProductSetFromOptions_";
   Mat             operands[3];
-  const int       count = GetOperands(C, operands);
+  const int       count = MatESSLAGetOperands(C, operands);
   MatESSLAParent *parent;
 
   PetscFunctionBegin;
@@ -81,7 +153,7 @@ static PetscErrorCode IsCUSPARSE(Mat A, PetscBool *is)
 PetscErrorCode MatESSLAInheritFromOperands(Mat C)
 {
   Mat       operands[3], source = NULL;
-  const int count = GetOperands(C, operands);
+  const int count = MatESSLAGetOperands(C, operands);
   PetscBool cusparse;
 
   PetscFunctionBegin;

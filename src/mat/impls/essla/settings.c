@@ -2,13 +2,18 @@
 #include "esslaimpl.h"
 
 /* The core is the judge of what is valid, and it should speak now rather than at some later product. */
-PetscErrorCode MatESSLACheckSettings(const PetscInt settings[])
+PetscErrorCode MatESSLACheckSettings(const PetscInt64 settings[])
 {
   EsslaMatrix *core;
 
   PetscFunctionBegin;
   PetscCheck(settings[SETTING_THREADS] >= PETSC_DECIDE, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-             "ESSLA cannot use %" PetscInt_FMT " threads: give a positive number, or 0 to share the node", settings[SETTING_THREADS]);
+             "ESSLA cannot use %" PetscInt64_FMT " threads: give a positive number, or 0 to share the node", settings[SETTING_THREADS]);
+  PetscCheck(settings[SETTING_WORKSPACE_LIMIT] >= 0, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "The workspace limit cannot be %" PetscInt64_FMT " bytes: give a positive number, or 0 to allow what is free",
+             settings[SETTING_WORKSPACE_LIMIT]);
+  PetscCheck(settings[SETTING_ACCUMULATOR] >= 0 && settings[SETTING_ACCUMULATOR] <= ESSLA_ACCUMULATOR_DENSE, PETSC_COMM_SELF,
+             PETSC_ERR_ARG_OUTOFRANGE, "%" PetscInt64_FMT " is not an EsslaAccumulator", settings[SETTING_ACCUMULATOR]);
   PetscCallESSLA(essla_matrix_create(ESSLA_DEVICE_CPU, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &core));
   const PetscErrorCode error = MatESSLAApplySettings(settings, core);
   essla_matrix_destroy(core);
@@ -16,10 +21,10 @@ PetscErrorCode MatESSLACheckSettings(const PetscInt settings[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatESSLASet(Mat A, MatESSLASetting which, PetscInt value)
+PetscErrorCode MatESSLASet(Mat A, MatESSLASetting which, PetscInt64 value)
 {
   Mat_ESSLA *context;
-  PetscInt   settings[SETTINGS];
+  PetscInt64 settings[SETTINGS];
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
@@ -33,7 +38,7 @@ PetscErrorCode MatESSLASet(Mat A, MatESSLASetting which, PetscInt value)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatESSLAGet(Mat A, MatESSLASetting which, PetscInt *value)
+PetscErrorCode MatESSLAGet(Mat A, MatESSLASetting which, PetscInt64 *value)
 {
   Mat_ESSLA *context;
 
@@ -150,7 +155,7 @@ PetscErrorCode MatESSLASetPack(Mat A, EsslaPack pack)
 @*/
 PetscErrorCode MatESSLAGetPack(Mat A, EsslaPack *pack)
 {
-  PetscInt value = 0;
+  PetscInt64 value = 0;
 
   PetscFunctionBegin;
   MatESSLACheckOutput(pack);
@@ -202,12 +207,12 @@ PetscErrorCode MatESSLASetThreads(Mat A, PetscInt threads)
 @*/
 PetscErrorCode MatESSLAGetThreads(Mat A, PetscInt *threads)
 {
-  PetscInt value = 0;
+  PetscInt64 value = 0;
 
   PetscFunctionBegin;
   MatESSLACheckOutput(threads);
   PetscCall(MatESSLAGet(A, SETTING_THREADS, &value));
-  *threads = PetscESSLAThreads(value);
+  *threads = PetscESSLAThreads((PetscInt)value);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -251,7 +256,7 @@ PetscErrorCode MatESSLASetISA(Mat A, EsslaIsa isa)
 @*/
 PetscErrorCode MatESSLAGetISA(Mat A, EsslaIsa *isa)
 {
-  PetscInt value = 0;
+  PetscInt64 value = 0;
 
   PetscFunctionBegin;
   MatESSLACheckOutput(isa);
@@ -300,7 +305,7 @@ PetscErrorCode MatESSLASetKernel(Mat A, EsslaKernel kernel)
 @*/
 PetscErrorCode MatESSLAGetKernel(Mat A, EsslaKernel *kernel)
 {
-  PetscInt value = 0;
+  PetscInt64 value = 0;
 
   PetscFunctionBegin;
   MatESSLACheckOutput(kernel);

@@ -3,10 +3,9 @@
 
 void PetscESSLAObserve(EsslaStep step, bool finished)
 {
-  static const PetscESSLATally tallies[] = {[ESSLA_STEP_ANALYSE]        = TALLY_ANALYSES,
-                                            [ESSLA_STEP_LOAD]           = TALLY_LOADS,
-                                            [ESSLA_STEP_APPLY_PACKED]   = TALLY_PACKED,
-                                            [ESSLA_STEP_APPLY_IN_PLACE] = TALLY_IN_PLACE};
+  static const PetscESSLATally tallies[] = {[ESSLA_STEP_ANALYSE] = TALLY_ANALYSES,        [ESSLA_STEP_LOAD] = TALLY_LOADS,
+                                            [ESSLA_STEP_APPLY_PACKED] = TALLY_PACKED,     [ESSLA_STEP_APPLY_IN_PLACE] = TALLY_IN_PLACE,
+                                            [ESSLA_STEP_SPMM_PACKED] = TALLY_SPMM_PACKED, [ESSLA_STEP_SPMM_IN_PLACE] = TALLY_SPMM_IN_PLACE};
 
   essla_package.tally[tallies[step]] += finished;
   if (step != ESSLA_STEP_ANALYSE && step != ESSLA_STEP_LOAD) return; /* a product already has PETSc's event */
@@ -32,6 +31,39 @@ void MatESSLACountPlainProducts(Mat A)
   A->ops->mult = MatMult_CountedAIJ;
 }
 
+#define COUNT "%" PetscInt64_FMT
+
+/* A line that is printed only if its count is not zero. */
+typedef struct {
+  PetscESSLATally tally;
+  const char     *kind, *text;
+} Remark;
+
+static const Remark remarks[] = {
+    {TALLY_HOST_VECTORS, "warning", "GPU products had to copy host vectors; use -dm_vec_type cuda, -vec_type cuda or MatCreateVecs()"},
+    {TALLY_HOST_DENSE, "warning", "GPU products had to copy host dense matrices; use MATDENSECUDA"},
+    {TALLY_PLAIN_AIJ, "left to PETSc", "MatMult calls, because their matrices are plain AIJ; -essla_takeover reaches them"},
+    {TALLY_PLAIN_PRODUCTS, "left to PETSc", "sparse products, because their operands are plain AIJ; -essla_takeover reaches them"},
+    {TALLY_OTHER_ALGORITHM, "left to PETSc", "sparse products, because one of PETSc's algorithms was asked for"}};
+
+static void PrintSums(const PetscInt64 sum[])
+{
+  (void)fprintf(stderr,
+                "essla mult calls=" COUNT " packed=" COUNT " in_place=" COUNT " transposed=" COUNT " cuda=" COUNT " analyses=" COUNT
+                " loads=" COUNT "\n",
+                sum[TALLY_PACKED] + sum[TALLY_IN_PLACE], sum[TALLY_PACKED], sum[TALLY_IN_PLACE], sum[TALLY_TRANSPOSED], sum[TALLY_CUDA],
+                sum[TALLY_ANALYSES], sum[TALLY_LOADS]);
+  (void)fprintf(stderr, "essla spmm calls=" COUNT " packed=" COUNT " in_place=" COUNT " transposed=" COUNT " cuda=" COUNT "\n",
+                sum[TALLY_SPMM_PACKED] + sum[TALLY_SPMM_IN_PLACE], sum[TALLY_SPMM_PACKED], sum[TALLY_SPMM_IN_PLACE],
+                sum[TALLY_SPMM_TRANSPOSED], sum[TALLY_SPMM_CUDA]);
+  (void)fprintf(stderr, "essla spgemm calls=" COUNT " symbolic=" COUNT " cuda=" COUNT "\n", sum[TALLY_SPGEMM_NUMERIC],
+                sum[TALLY_SPGEMM_SYMBOLIC], sum[TALLY_SPGEMM_CUDA]);
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(remarks); k++)
+    if (sum[remarks[k].tally]) (void)fprintf(stderr, "essla %s: " COUNT " %s\n", remarks[k].kind, sum[remarks[k].tally], remarks[k].text);
+  (void)fprintf(stderr, "essla left to PETSc: assembly, factorization, SOR and products with matrices that are neither AIJ nor dense, "
+                        "because ESSLA has no kernels for them\n");
+}
+
 PetscErrorCode PetscESSLAPrintSummary(void)
 {
   PetscInt64  sum[TALLIES];
@@ -42,22 +74,6 @@ PetscErrorCode PetscESSLAPrintSummary(void)
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   if (rank != 0) PetscFunctionReturn(PETSC_SUCCESS);
   (void)fflush(stdout);
-  (void)fprintf(stderr,
-                "essla mult calls=%" PetscInt64_FMT " packed=%" PetscInt64_FMT " in_place=%" PetscInt64_FMT " transposed=%" PetscInt64_FMT
-                " cuda=%" PetscInt64_FMT " analyses=%" PetscInt64_FMT " loads=%" PetscInt64_FMT "\n",
-                sum[TALLY_PACKED] + sum[TALLY_IN_PLACE], sum[TALLY_PACKED], sum[TALLY_IN_PLACE], sum[TALLY_TRANSPOSED], sum[TALLY_CUDA],
-                sum[TALLY_ANALYSES], sum[TALLY_LOADS]);
-  if (sum[TALLY_HOST_VECTORS])
-    (void)fprintf(stderr,
-                  "essla warning: %" PetscInt64_FMT
-                  " GPU products had to copy host vectors; use -dm_vec_type cuda, -vec_type cuda or MatCreateVecs()\n",
-                  sum[TALLY_HOST_VECTORS]);
-  if (sum[TALLY_PLAIN_AIJ])
-    (void)fprintf(stderr,
-                  "essla left to PETSc: %" PetscInt64_FMT
-                  " MatMult calls, because their matrices are plain AIJ; -essla_takeover reaches them\n",
-                  sum[TALLY_PLAIN_AIJ]);
-  (void)fprintf(stderr,
-                "essla left to PETSc: assembly, factorization, SOR and matrix-matrix products, because ESSLA has no kernels for them\n");
+  PrintSums(sum);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
