@@ -52,7 +52,8 @@ ESSLA_API EsslaStatus essla_product_create(EsslaProductType type, EsslaMatrix *a
 /* Accepts NULL. It does not touch the operands. */
 ESSLA_API void essla_product_destroy(EsslaProduct *product);
 
-/* The symbolic phase. It reads no values. A result with more entries than the index type can count is refused before it is allocated. */
+/* The symbolic phase. It reads no values. A result with more entries than the index type can count is refused, with
+   ESSLA_ERROR_UNSUPPORTED, before it is allocated. */
 ESSLA_API EsslaStatus essla_product_analyse(EsslaProduct *product);
 
 /* The numeric phase, from the operands' current values, into `values` or, if that is NULL, into the product's own array.
@@ -67,7 +68,7 @@ ESSLA_API EsslaStatus essla_product_get_csr(EsslaProduct *product, const void **
 ESSLA_API EsslaStatus essla_product_keep_result(EsslaProduct *product);
 
 /* The most memory to use beyond the result, transposed operands and a triple product's intermediate. Rows are taken in chunks
-   that fit. 0, the default, allows what is free. */
+   that fit. 0, the default, allows what is free. This setting and the next take effect at the next symbolic phase. */
 ESSLA_API EsslaStatus essla_product_set_workspace_limit(EsslaProduct *product, int64_t bytes);
 ESSLA_API EsslaStatus essla_product_get_workspace_limit(const EsslaProduct *product, int64_t *bytes);
 

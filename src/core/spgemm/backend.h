@@ -1,6 +1,7 @@
 /* What the core asks of a device for sparse times sparse. Every product is one or two stages, each left times right. */
 #pragma once
 #include "core/backend.h"
+#include "core/spgemm/prediction.h"
 #include <essla_product.h>
 
 #ifdef __cplusplus
@@ -36,12 +37,18 @@ typedef struct {
   void      *plan; /* the backend's own, for the numeric phase */
 } Stage;
 
+/* Refuses a result that has, or has at least, this many entries if the index type cannot count them. */
+EsslaStatus essla_check_result_size(const Stage *stage, int64_t entries);
+
+/* The core keeps operands without entries to itself. */
 struct SpgemmBackend {
   EsslaStatus (*predict)(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction);
-  /* With `with_values` it also allocates and fills the stage's values, in the same pass where that is faster. */
+  /* Optional: the entries alone, where leaving out the exact count of multiplications saves time. */
+  EsslaStatus (*predict_entries)(const Execution *run, const Csr *left, const Csr *right, int64_t *entries);
+  /* With `with_values` it may also allocate and fill the stage's values. If it leaves them NULL, `compute` follows. */
   EsslaStatus (*analyse)(const Execution *run, Stage *stage, bool with_values);
   EsslaStatus (*compute)(const Execution *run, Stage *stage, double *values);
-  void (*release_plan)(Stage *stage);
+  void (*release_plan)(Stage *stage); /* called only if there is a plan */
   void (*describe)(const Stage *stage, FILE *output);
 };
 

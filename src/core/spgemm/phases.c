@@ -1,0 +1,152 @@
+/* A product's symbolic and numeric phases, stage by stage. */
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/spgemm/product.h"
+
+#define REQUIRE_OPERANDS(product) REQUIRE((product)->operands[0], "%s: the product has kept only its result", __func__)
+
+EsslaStatus essla_check_result_size(const Stage *stage, int64_t entries)
+{
+  if (entries <= INT32_MAX) return ESSLA_OK;
+  return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the %d x %d product has at least %lld entries, and 32-bit indices count only to %d",
+                 stage->left.rows, stage->right.columns, (long long)entries, INT32_MAX);
+}
+
+EsslaStatus essla_product_allocate(EsslaProduct *product, size_t bytes, void *pointer)
+{
+  TRY(product->backend->allocate(bytes, pointer));
+  record_bytes(&product->ledger, (int64_t)bytes);
+  return ESSLA_OK;
+}
+
+void essla_product_release(EsslaProduct *product, bool keep_result)
+{
+  const Backend *backend = product->backend;
+  for (int s = 0; s < product->recipe->stages; s++) {
+    Stage *stage = &product->stages[s];
+    if (stage->plan) backend->spgemm->release_plan(stage);
+    stage->plan = NULL;
+    if (keep_result && s == product->recipe->stages - 1) continue;
+    backend->release(stage->row_start);
+    backend->release(stage->column);
+    backend->release(stage->value);
+    stage->row_start = stage->column = NULL;
+    stage->value                     = NULL;
+  }
+  backend->release((void *)product->transpose.row_start);
+  product->transpose    = (Csr){0};
+  product->ledger.bytes = 0;
+  product->is_analysed  = keep_result;
+}
+
+static EsslaStatus make_values(EsslaProduct *product, Stage *stage)
+{
+  return stage->value ? ESSLA_OK : essla_product_allocate(product, (size_t)stage->entries * sizeof(double), &stage->value);
+}
+
+static EsslaStatus analyse_empty_stage(EsslaProduct *product, Stage *stage)
+{
+  const size_t bytes = ((size_t)stage->left.rows + 1) * sizeof(int32_t);
+  int32_t     *zeros;
+  TRY(essla_product_allocate(product, bytes, &stage->row_start));
+  TRY(essla_product_allocate(product, 0, &stage->column));
+  TRY(essla_allocate(bytes, &zeros));
+  const EsslaStatus status = product->backend->copy(&product->operands[0]->run, stage->row_start, memset(zeros, 0, bytes), bytes);
+  free(zeros);
+  return status;
+}
+
+/* Into the stage's own array if `values` is NULL. */
+static EsslaStatus compute_stage(EsslaProduct *product, Stage *stage, double *values)
+{
+  if (!values) TRY(make_values(product, stage));
+  if (stage->entries == 0) return ESSLA_OK;
+  return product->backend->spgemm->compute(&product->operands[0]->run, stage, values ? values : stage->value);
+}
+
+static EsslaStatus analyse_stages(EsslaProduct *product, bool with_values)
+{
+  for (int s = 0; s < product->recipe->stages; s++) {
+    Stage *stage = &product->stages[s];
+    *stage       = (Stage){.workspace_limit = product->workspace_limit, .accumulator = product->accumulator, .ledger = &product->ledger};
+    TRY(essla_bind_factors(product, s));
+    if (has_multiplications(stage)) TRY(product->backend->spgemm->analyse(&product->operands[0]->run, stage, with_values));
+    else TRY(analyse_empty_stage(product, stage));
+    if (with_values && !stage->value) TRY(compute_stage(product, stage, NULL));
+  }
+  return ESSLA_OK;
+}
+
+static EsslaStatus analyse(EsslaProduct *product, bool with_values)
+{
+  TRY(essla_check_operands(product));
+  essla_product_release(product, false);
+  const EsslaStatus status = analyse_stages(product, with_values);
+  if (status != ESSLA_OK) {
+    essla_product_release(product, false);
+    return status;
+  }
+  for (int i = 0; i < product->recipe->operands; i++) product->pattern_versions[i] = product->operands[i]->pattern_version;
+  product->is_analysed = true;
+  product->analyses++;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_product_analyse(EsslaProduct *product)
+{
+  REQUIRE_POINTER(product);
+  REQUIRE_OPERANDS(product);
+  return analyse(product, false);
+}
+
+static bool is_current(const EsslaProduct *product)
+{
+  for (int i = 0; i < product->recipe->operands; i++)
+    if (product->pattern_versions[i] != product->operands[i]->pattern_version) return false;
+  return product->is_analysed;
+}
+
+static EsslaStatus compute_stages(EsslaProduct *product, double *values)
+{
+  for (int s = 0; s < product->recipe->stages; s++) {
+    TRY(essla_bind_factors(product, s));
+    TRY(compute_stage(product, &product->stages[s], s == product->recipe->stages - 1 ? values : NULL));
+  }
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_product_compute(EsslaProduct *product, void *values)
+{
+  REQUIRE_POINTER(product);
+  REQUIRE_OPERANDS(product);
+  REQUIRE(!values || is_current(product), "%s: call essla_product_analyse() to learn the size that `values` needs",
+          product->is_analysed ? "an operand has been given a new pattern" : "there has been no symbolic phase");
+  TRY(is_current(product) ? compute_stages(product, values) : analyse(product, true));
+  product->computations++;
+  for (int s = 0; product->operands[0]->check == ESSLA_CHECK_RESULTS && s < product->recipe->stages; s++) {
+    const Stage *stage = &product->stages[s];
+    TRY(essla_verify_stage(product->operands[0], stage, values && s == product->recipe->stages - 1 ? values : stage->value));
+  }
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_product_get_csr(EsslaProduct *product, const void **row_start, const void **column_index, void **values)
+{
+  REQUIRE_POINTER(product);
+  REQUIRE(product->is_analysed, "%s: there is no result before the symbolic phase", __func__);
+  Stage *last = &product->stages[product->recipe->stages - 1];
+  if (values) TRY(make_values(product, last));
+  if (values) *values = last->value;
+  if (row_start) *row_start = last->row_start;
+  if (column_index) *column_index = last->column;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_product_keep_result(EsslaProduct *product)
+{
+  REQUIRE_POINTER(product);
+  REQUIRE(product->is_analysed, "%s: there is no result before the symbolic phase", __func__);
+  essla_product_release(product, true);
+  memset(product->operands, 0, sizeof product->operands);
+  return ESSLA_OK;
+}
