@@ -86,7 +86,8 @@ static EsslaStatus analyse(EsslaProduct *product, bool with_values)
     essla_product_release(product, false);
     return status;
   }
-  for (int i = 0; i < product->recipe->operands; i++) product->pattern_versions[i] = product->operands[i]->pattern_version;
+  for (int i = 0; i < product->recipe->operands; i++)
+    product->pattern_versions[i] = product->operands[i]->operands[ESSLA_NORMAL].csr.entries;
   product->is_analysed = true;
   product->analyses++;
   return ESSLA_OK;
@@ -102,7 +103,7 @@ EsslaStatus essla_product_analyse(EsslaProduct *product)
 static bool is_current(const EsslaProduct *product)
 {
   for (int i = 0; i < product->recipe->operands; i++)
-    if (product->pattern_versions[i] != product->operands[i]->pattern_version) return false;
+    if (product->pattern_versions[i] != product->operands[i]->operands[ESSLA_NORMAL].csr.entries) return false;
   return product->is_analysed;
 }
 
