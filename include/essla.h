@@ -88,7 +88,7 @@ typedef enum {
   ESSLA_COUNT_SPMM_PACKED_BYTES      = 10, /* beyond the packed copy that it shares with vector products */
   ESSLA_COUNT_SPMM_WORKSPACE_BYTES   = 11, /* one workspace serves both operations */
   ESSLA_COUNT_SPMM_PANEL_ROWS        = 12, /* 0 while there is no packed copy */
-  ESSLA_COUNT_SPMM_PASS_COLUMNS      = 13, /* of the latest product */
+  ESSLA_COUNT_SPMM_PASS_COLUMNS      = 13, /* of the latest product; 0 if it took one vector at a time */
   ESSLA_COUNT_SPMM_REORDERED_ROWS    = 14,
   /* The entries that each kind of kernel takes; 0 while there is no packed copy. */
   ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES = 15,
@@ -122,7 +122,7 @@ ESSLA_API EsslaStatus essla_matrix_set_csr(EsslaMatrix *matrix, int64_t rows, in
 ESSLA_API EsslaStatus essla_matrix_set_values(EsslaMatrix *matrix, const void *values);
 
 /* y = op(A) x + z. z may be NULL for zero, or y itself. x may not overlap y.
-   On a GPU the product is queued on the matrix's stream. */
+   On a GPU the product is queued on the matrix's stream. In fp32 and bfloat16 it counts as one with a dense matrix. */
 ESSLA_API EsslaStatus essla_matrix_multiply(EsslaMatrix *matrix, EsslaOperation operation, const void *x, const void *z, void *y);
 
 /* Packs now, however few products there have been, so that the next one only multiplies. Honours ESSLA_PACK_NEVER. */
@@ -154,7 +154,8 @@ ESSLA_API EsslaStatus essla_matrix_get_threads(const EsslaMatrix *matrix, int *t
 ESSLA_API EsslaStatus essla_matrix_set_isa(EsslaMatrix *matrix, EsslaIsa isa);
 ESSLA_API EsslaStatus essla_matrix_get_isa(const EsslaMatrix *matrix, EsslaIsa *isa);
 
-/* Forces a form on every tile that can take it. The other tiles are sliced or balanced. */
+/* Forces a form on every tile that can take it. The other tiles are sliced or balanced.
+   With a dense operand, sliced asks for heavy tiles, dense for dense ones, and balanced for light rows. */
 ESSLA_API EsslaStatus essla_matrix_set_kernel(EsslaMatrix *matrix, EsslaKernel kernel);
 ESSLA_API EsslaStatus essla_matrix_get_kernel(const EsslaMatrix *matrix, EsslaKernel *kernel);
 

@@ -2,6 +2,7 @@
 #include "core/matrix.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/names.h"
 
 static EsslaStatus find_backend(EsslaDevice device, const Backend **backend)
 {
@@ -19,13 +20,16 @@ EsslaStatus essla_matrix_create(EsslaDevice device, EsslaIndexType index, EsslaS
 {
   REQUIRE_POINTER(matrix);
   *matrix = NULL;
-  if (index != ESSLA_INDEX_INT32 || scalar != ESSLA_SCALAR_FLOAT64)
-    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "ESSLA %s has 32-bit indices and fp64 values, not index type %d with scalar type %d",
-                   ESSLA_VERSION, (int)index, (int)scalar);
+  if (index != ESSLA_INDEX_INT32 || (unsigned)scalar > ESSLA_SCALAR_BFLOAT16)
+    return FAILURE(ESSLA_ERROR_UNSUPPORTED,
+                   "ESSLA %s has 32-bit indices and fp64, fp32 or bfloat16 values, not index type %d with scalar type %d", ESSLA_VERSION,
+                   (int)index, (int)scalar);
   const Backend *backend;
   TRY(find_backend(device, &backend));
+  if (scalar > backend->spmm->last_scalar)
+    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the %s has no kernels for %s values", essla_device_names[device], essla_scalar_names[scalar]);
   TRY(essla_allocate(sizeof **matrix, matrix));
-  **matrix = (EsslaMatrix){.backend = backend, .check = ESSLA_CHECK_PATTERN};
+  **matrix = (EsslaMatrix){.backend = backend, .scalar = scalar, .check = ESSLA_CHECK_PATTERN};
   return ESSLA_OK;
 }
 
@@ -45,11 +49,16 @@ EsslaStatus essla_matrix_set_csr(EsslaMatrix *matrix, int64_t rows, int64_t colu
           "a matrix with 32-bit indices cannot be %lld x %lld: each size must be from 0 to %lld", (long long)rows, (long long)columns,
           (long long)most);
   if (rows > 0) REQUIRE_POINTER(row_start);
-  Csr csr = {.rows = (int32_t)rows, .columns = (int32_t)columns, .row_start = row_start, .column = column_index, .value = values};
+  Csr csr = {.rows      = (int32_t)rows,
+             .columns   = (int32_t)columns,
+             .row_start = row_start,
+             .column    = column_index,
+             .value     = values,
+             .scalar    = matrix->scalar};
   if (matrix->check != ESSLA_CHECK_NONE) TRY(essla_check_pattern(matrix, &csr));
   essla_forget_pattern(matrix);
   matrix->operands[ESSLA_NORMAL].csr    = csr;
-  matrix->operands[ESSLA_TRANSPOSE].csr = (Csr){.rows = csr.columns, .columns = csr.rows, .value = values};
+  matrix->operands[ESSLA_TRANSPOSE].csr = (Csr){.rows = csr.columns, .columns = csr.rows, .value = values, .scalar = matrix->scalar};
   return ESSLA_OK;
 }
 

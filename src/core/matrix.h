@@ -2,44 +2,54 @@
 #pragma once
 #include "core/backend.h"
 #include "core/observer.h"
+#include "core/spmm/spmm.h"
 
 /* The matrix or its transpose, with its packed copy and the history that decides when to make one. */
 typedef struct {
-  Csr     csr;
-  bool    has_plan, is_loaded;
-  bool    out_of_memory; /* packing failed, and is not tried again on this pattern */
-  Plan    plan;
-  int64_t products_on_pattern, products_on_values, products_on_previous_values;
-  int64_t packed_products, in_place_products, analyses, loads;
+  Csr       csr;
+  bool      has_plan, is_loaded;
+  bool      out_of_memory; /* packing failed, and is not tried again on this pattern */
+  Plan      plan;
+  int64_t   products_on_pattern, products_on_values, products_on_previous_values;
+  int64_t   packed_products, in_place_products, analyses, loads;
+  SpmmState spmm;
 } Operand;
 
 struct EsslaMatrix {
-  const Backend *backend;
-  Execution      run;
-  EsslaPack      pack;
-  EsslaKernel    kernel;
-  EsslaCheck     check;
-  EsslaObserver *observer;
-  bool           knows_entries;      /* the count is read from the device when it is first needed */
-  int32_t       *transposed_pattern; /* one allocation, made on demand */
-  Operand        operands[2];        /* by EsslaOperation */
+  const Backend  *backend;
+  EsslaScalarType scalar;
+  Execution       run;
+  EsslaPack       pack;
+  EsslaKernel     kernel;
+  EsslaCheck      check;
+  SpmmSettings    spmm;
+  EsslaObserver  *observer;
+  int64_t         pattern_version; /* rises with each new pattern */
+  void           *workspace;       /* for repacking dense operands */
+  size_t          workspace_bytes;
+  bool            knows_entries;      /* the count is read from the device when it is first needed */
+  int32_t        *transposed_pattern; /* one allocation, made on demand */
+  Operand         operands[2];        /* by EsslaOperation */
 };
 
 /* packing.c */
 EsslaStatus essla_count_entries(EsslaMatrix *matrix);
 EsslaStatus essla_transpose_pattern(EsslaMatrix *matrix);
+EsslaStatus essla_survey_panels(const EsslaMatrix *matrix, const Csr *csr, Plan *plan, Tile **panels);
 EsslaStatus essla_pack(EsslaMatrix *matrix, EsslaOperation operation);
 const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation operation);
+void        essla_watch_values(EsslaMatrix *matrix, EsslaOperation operation);
+void        essla_drop_workspace(EsslaMatrix *matrix);
 void        essla_forget_values(EsslaMatrix *matrix);
 void        essla_forget_plans(EsslaMatrix *matrix);
 void        essla_forget_pattern(EsslaMatrix *matrix);
 
 /* multiply.c */
-EsslaStatus essla_apply(const EsslaMatrix *matrix, EsslaOperation operation, Vectors vectors);
+EsslaStatus essla_ready_vectors(EsslaMatrix *matrix, EsslaOperation operation);
+EsslaStatus essla_run_vectors(EsslaMatrix *matrix, EsslaOperation operation, Vectors vectors);
 
-/* verify.c */
+/* check.c */
 EsslaStatus essla_check_pattern(const EsslaMatrix *matrix, Csr *csr);
-EsslaStatus essla_apply_and_verify(const EsslaMatrix *matrix, EsslaOperation operation, Vectors vectors);
 
 static inline void notify(const EsslaMatrix *matrix, EsslaStep step, bool finished)
 {

@@ -2,6 +2,8 @@
 #pragma once
 
 extern const char *const essla_device_names[];
+extern const char *const essla_scalar_names[];
 extern const char *const essla_pack_names[];
+extern const char *const essla_reorder_names[];
 extern const char *const essla_isa_names[];
 extern const char *const essla_kernel_names[];

@@ -37,6 +37,7 @@ static void drop_plan(EsslaMatrix *matrix, Operand *operand)
 {
   const Backend *backend = matrix->backend;
   Plan          *plan    = &operand->plan;
+  essla_drop_spmm_plan(matrix, (EsslaOperation)(operand - matrix->operands)); /* it may read these tiles */
   if (operand == &matrix->operands[ESSLA_TRANSPOSE] && backend->apply_transposed_in_place) drop_transposed_pattern(matrix);
   backend->release(plan->tiles);
   backend->release(plan->pattern);
@@ -47,17 +48,37 @@ static void drop_plan(EsslaMatrix *matrix, Operand *operand)
   operand->has_plan = operand->is_loaded = false;
 }
 
+void essla_drop_workspace(EsslaMatrix *matrix)
+{
+  matrix->backend->release(matrix->workspace);
+  matrix->workspace       = NULL;
+  matrix->workspace_bytes = 0;
+}
+
+/* Looks for a write that nobody announced. */
+void essla_watch_values(EsslaMatrix *matrix, EsslaOperation operation)
+{
+  const Operand *operand = &matrix->operands[operation];
+  const Backend *backend = matrix->backend;
+  if (operand->is_loaded && backend->values_moved && backend->values_moved(&operand->csr, &operand->plan)) essla_forget_values(matrix);
+}
+
 void essla_forget_values(EsslaMatrix *matrix)
 {
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
     if (operand->products_on_values > 0) operand->products_on_previous_values = operand->products_on_values;
     operand->products_on_values = 0;
     operand->is_loaded          = false;
+    SpmmState *spmm             = &operand->spmm;
+    if (spmm->columns_on_values > 0) spmm->columns_on_previous_values = spmm->columns_on_values;
+    spmm->columns_on_values = 0;
+    spmm->is_loaded         = false;
   }
 }
 
 void essla_forget_plans(EsslaMatrix *matrix)
 {
+  essla_forget_spmm_plans(matrix);
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++)
     if (operand->has_plan) drop_plan(matrix, operand);
 }
@@ -66,10 +87,14 @@ void essla_forget_pattern(EsslaMatrix *matrix)
 {
   essla_forget_plans(matrix);
   drop_transposed_pattern(matrix);
+  essla_drop_workspace(matrix);
   matrix->knows_entries = false;
+  matrix->pattern_version++;
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
     operand->products_on_pattern = operand->products_on_values = operand->products_on_previous_values = 0;
-    operand->out_of_memory                                                                            = false;
+    operand->spmm.columns_on_pattern = operand->spmm.columns_on_values = operand->spmm.columns_on_previous_values = 0;
+
+    operand->out_of_memory = operand->spmm.out_of_memory = false;
   }
 }
 
@@ -102,11 +127,27 @@ EsslaStatus essla_transpose_pattern(EsslaMatrix *matrix)
   return ESSLA_OK;
 }
 
-static EsslaStatus build_plan(const EsslaMatrix *matrix, const Csr *csr, Shape *signature, Tile *panels, Plan *plan)
+/* Sets a new plan's rules and counts, and makes its panels on the host, for the caller to free. */
+EsslaStatus essla_survey_panels(const EsslaMatrix *matrix, const Csr *csr, Plan *plan, Tile **panels)
+{
+  plan->panels       = (int32_t)divide_up(csr->rows, PANEL_ROWS);
+  plan->rules        = matrix->backend->tile_rules(&matrix->run);
+  plan->rules.forced = matrix->kernel;
+  /* Only segments take these two forms, so forcing one sends every row there. */
+  if (matrix->kernel == ESSLA_KERNEL_BALANCED || matrix->kernel == ESSLA_KERNEL_DENSE)
+    plan->rules.short_row = plan->rules.longest_sliced = 0;
+
+  TRY(essla_allocate((size_t)plan->panels * (sizeof(Tile) + sizeof(Shape)), panels));
+  Shape            *signature = (Shape *)(*panels + plan->panels);
+  const EsslaStatus status    = matrix->backend->survey(&matrix->run, csr, &plan->rules, signature);
+  if (status == ESSLA_OK) essla_lay_out_panels(csr, signature, plan, *panels);
+  else free(*panels);
+  return status;
+}
+
+static EsslaStatus build_plan(const EsslaMatrix *matrix, const Csr *csr, const Tile *panels, Plan *plan)
 {
   const Backend *backend = matrix->backend;
-  TRY(backend->survey(&matrix->run, csr, &plan->rules, signature));
-  essla_lay_out_panels(csr, signature, plan, panels);
   TRY(backend->allocate(((size_t)plan->panels + (size_t)plan->segments) * sizeof(Tile), &plan->tiles));
   if (plan->segments > 0) TRY(backend->allocate((size_t)plan->segments * sizeof(double), &plan->partial_sums));
   TRY(backend->copy(&matrix->run, plan->tiles, panels, (size_t)plan->panels * sizeof(Tile)));
@@ -116,18 +157,10 @@ static EsslaStatus build_plan(const EsslaMatrix *matrix, const Csr *csr, Shape *
 static EsslaStatus analyse(EsslaMatrix *matrix, EsslaOperation operation)
 {
   if (operation == ESSLA_TRANSPOSE) TRY(essla_transpose_pattern(matrix));
-  Operand *operand   = &matrix->operands[operation];
-  Plan    *plan      = &operand->plan;
-  plan->panels       = (int32_t)divide_up(operand->csr.rows, PANEL_ROWS);
-  plan->rules        = matrix->backend->tile_rules(&matrix->run);
-  plan->rules.forced = matrix->kernel;
-  /* Only segments take these two forms, so forcing one sends every row there. */
-  if (matrix->kernel == ESSLA_KERNEL_BALANCED || matrix->kernel == ESSLA_KERNEL_DENSE)
-    plan->rules.short_row = plan->rules.longest_sliced = 0;
-
-  Tile *panels;
-  TRY(essla_allocate((size_t)plan->panels * (sizeof(Tile) + sizeof(Shape)), &panels));
-  const EsslaStatus status = build_plan(matrix, &operand->csr, (Shape *)(panels + plan->panels), panels, plan);
+  Operand *operand = &matrix->operands[operation];
+  Tile    *panels;
+  TRY(essla_survey_panels(matrix, &operand->csr, &operand->plan, &panels));
+  const EsslaStatus status = build_plan(matrix, &operand->csr, panels, &operand->plan);
   free(panels);
   return status;
 }

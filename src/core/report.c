@@ -55,7 +55,7 @@ static int64_t csr_bytes(const EsslaMatrix *matrix, EsslaOperation operation)
 {
   const Csr *csr = &matrix->operands[operation].csr;
   if (operation == ESSLA_TRANSPOSE && !matrix->transposed_pattern) return 0;
-  const size_t entry_bytes = sizeof *csr->column + (csr->source ? sizeof *csr->source : sizeof *csr->value);
+  const size_t entry_bytes = sizeof *csr->column + (csr->source ? sizeof *csr->source : (size_t)scalar_bytes(matrix->scalar));
   return (int64_t)(((size_t)csr->rows + 1) * sizeof *csr->row_start + (size_t)csr->entries * entry_bytes);
 }
 
@@ -64,7 +64,7 @@ EsslaStatus essla_matrix_get_count(const EsslaMatrix *matrix, EsslaOperation ope
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(count);
   REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
-  REQUIRE_ENUM(which, ESSLA_COUNT_PACKED_BYTES);
+  REQUIRE_ENUM(which, ESSLA_COUNT_SPMM_LIGHT_ENTRIES);
   const Operand *operand = &matrix->operands[operation];
   switch (which) {
   case ESSLA_COUNT_PACKED_PRODUCTS: *count = operand->packed_products; break;
@@ -72,10 +72,11 @@ EsslaStatus essla_matrix_get_count(const EsslaMatrix *matrix, EsslaOperation ope
   case ESSLA_COUNT_ANALYSES: *count = operand->analyses; break;
   case ESSLA_COUNT_LOADS: *count = operand->loads; break;
   case ESSLA_COUNT_PACKED_BYTES: *count = packed_bytes(&operand->plan); break;
-  default:
+  case ESSLA_COUNT_CSR_BYTES:
     TRY(essla_count_entries((EsslaMatrix *)matrix)); /* only fills a cache */
     *count = csr_bytes(matrix, operation);
     break;
+  default: *count = essla_spmm_count(matrix, operation, which);
   }
   return ESSLA_OK;
 }
@@ -163,7 +164,9 @@ EsslaStatus essla_matrix_describe(const EsslaMatrix *matrix, FILE *output)
   REQUIRE_POINTER(output);
   const Operand *transposed = &matrix->operands[ESSLA_TRANSPOSE];
   matrix->backend->describe(&matrix->run, output);
-  TRY(describe_operand(matrix, ESSLA_NORMAL, output));
+  if (matrix->scalar == ESSLA_SCALAR_FLOAT64) TRY(describe_operand(matrix, ESSLA_NORMAL, output));
   if (transposed->has_plan || transposed->products_on_pattern > 0) TRY(describe_operand(matrix, ESSLA_TRANSPOSE, output));
+  essla_describe_spmm(matrix, ESSLA_NORMAL, output);
+  essla_describe_spmm(matrix, ESSLA_TRANSPOSE, output);
   return ESSLA_OK;
 }

@@ -1,41 +1,57 @@
-/* Checks of the caller's pattern, and of ESSLA's own results against a plain product on the host. */
+#include "core/verify.h"
 #include "core/error.h"
-#include "core/matrix.h"
 #include "core/memory.h"
+#include "core/scalar.h"
 #include <fenv.h>
 #include <float.h>
 #include <math.h>
 
-/* Also sets the count of entries. */
-EsslaStatus essla_check_pattern(const EsslaMatrix *matrix, Csr *csr)
+typedef struct {
+  int32_t *row_start, *column;
+  void    *value;
+  Dense    x, y;
+} HostCopies;
+
+static void free_copies(HostCopies *host)
 {
-  const Backend *backend = matrix->backend;
-  int32_t        row, bounds[2];
-  if (csr->rows == 0) return ESSLA_OK;
-  TRY(backend->copy(&matrix->run, bounds, csr->row_start, sizeof *bounds));
-  TRY(backend->copy(&matrix->run, &csr->entries, csr->row_start + csr->rows, sizeof csr->entries));
-  REQUIRE(bounds[0] == 0, "row 0 starts at entry %d: CSR arrays must be zero-based", bounds[0]);
-  REQUIRE(csr->entries <= 0 || (csr->column && csr->value), "the matrix has %d entries, but its columns or values are NULL", csr->entries);
-  TRY(backend->find_invalid_row(&matrix->run, csr, &row));
-  if (row == csr->rows) return ESSLA_OK;
-  TRY(backend->copy(&matrix->run, bounds, csr->row_start + row, sizeof bounds));
-  REQUIRE(bounds[1] >= bounds[0], "row %d ends at entry %d, before its start at %d", row, bounds[1], bounds[0]);
-  REQUIRE(bounds[1] <= csr->entries, "row %d ends at entry %d, after the last row's end at %d", row, bounds[1], csr->entries);
-  return FAILURE(ESSLA_ERROR_ARGUMENT, "row %d has a column index outside 0 to %d", row, csr->columns - 1);
+  free(host->row_start);
+  free(host->column);
+  free(host->value);
+  free(host->x.values);
+  free(host->y.values);
 }
 
-typedef struct {
-  long double sum, magnitude;
-  int64_t     terms;
-} Reference;
+static EsslaStatus fetch_dense(const EsslaMatrix *matrix, Dense from, int64_t rows, int64_t columns, Dense *to)
+{
+  *to = (Dense){NULL, from.row_stride, from.column_stride};
+  return essla_fetch(matrix, from.values, dense_extent(from, rows, columns) * (size_t)scalar_bytes(matrix->scalar), &to->values);
+}
 
-/* All that a verification allocates. */
-typedef struct {
-  int32_t   *row_start, *column;
-  double    *value, *x, *y;
-  Reference *reference;
-  double    *probe; /* in the backend's memory */
-} Workspace;
+/* Fetches the matrix, and the operands of one of its operations. `y` may be NULL. */
+static EsslaStatus fetch_copies(const EsslaMatrix *matrix, EsslaOperation operation, Dense x, const Dense *y, int32_t columns,
+                                HostCopies *host)
+{
+  const Csr *csr = &matrix->operands[ESSLA_NORMAL].csr, *operated = &matrix->operands[operation].csr;
+  TRY(essla_fetch(matrix, csr->row_start, csr->rows ? ((size_t)csr->rows + 1) * sizeof(int32_t) : 0, &host->row_start));
+  TRY(essla_fetch(matrix, csr->column, (size_t)csr->entries * sizeof(int32_t), &host->column));
+  TRY(essla_fetch(matrix, csr->typed_value, (size_t)csr->entries * (size_t)scalar_bytes(matrix->scalar), &host->value));
+  TRY(fetch_dense(matrix, x, operated->columns, columns, &host->x));
+  return y ? fetch_dense(matrix, *y, operated->rows, columns, &host->y) : ESSLA_OK;
+}
+
+static long double dense_at(const EsslaMatrix *matrix, Dense dense, int64_t row, int64_t column)
+{
+  return scalar_at(matrix->scalar, dense.values, row * dense.row_stride + column * dense.column_stride);
+}
+
+static EsslaStatus expect_zeros(const EsslaMatrix *matrix, int64_t rows, int64_t columns, Expectation *expectation)
+{
+  const size_t bytes = (size_t)(rows * columns) * sizeof(Reference);
+  *expectation       = (Expectation){matrix, rows, columns, NULL};
+  TRY(essla_allocate(bytes, &expectation->reference));
+  memset(expectation->reference, 0, bytes);
+  return ESSLA_OK;
+}
 
 static void add_term(Reference *reference, long double term)
 {
@@ -44,82 +60,111 @@ static void add_term(Reference *reference, long double term)
   reference->terms++;
 }
 
-/* Any order of summation stays within this bound, unless a partial sum can overflow. */
-static bool agrees(const Reference *reference, double result)
+static void add_products(const HostCopies *host, EsslaOperation operation, Expectation *expectation)
 {
-  if (!isfinite(reference->magnitude)) return !isfinite(result);
-  if (reference->magnitude > DBL_MAX) return true;
-  return isfinite(result) &&
-         fabsl(result - reference->sum) <= (long double)reference->terms * (DBL_EPSILON * reference->magnitude + DBL_MIN);
-}
-
-static EsslaStatus verify_product(const EsslaMatrix *matrix, EsslaOperation operation, Vectors vectors, const Workspace *host,
-                                  const char *what)
-{
-  const Csr   *csr     = &matrix->operands[operation].csr;
-  const size_t y_bytes = (size_t)csr->rows * sizeof(double);
-  memset(host->reference, 0, (size_t)csr->rows * sizeof(Reference));
-  if (vectors.z) {
-    TRY(matrix->backend->copy(&matrix->run, host->y, vectors.z, y_bytes));
-    for (int32_t row = 0; row < csr->rows; row++) add_term(&host->reference[row], host->y[row]);
-  }
-  TRY(matrix->backend->copy(&matrix->run, host->x, vectors.x, (size_t)csr->columns * sizeof(double)));
+  const EsslaMatrix *matrix  = expectation->matrix;
+  const int64_t      columns = expectation->columns;
+  for (int64_t place = 0; host->y.values && place < expectation->rows * columns; place++)
+    add_term(&expectation->reference[place], dense_at(matrix, host->y, place / columns, place % columns));
   for (int32_t row = 0; row < matrix->operands[ESSLA_NORMAL].csr.rows; row++)
     for (int32_t k = host->row_start[row]; k < host->row_start[row + 1]; k++) {
       const int32_t to = operation == ESSLA_NORMAL ? row : host->column[k], from = operation == ESSLA_NORMAL ? host->column[k] : row;
-      add_term(&host->reference[to], (long double)host->value[k] * host->x[from]);
+      for (int64_t c = 0; c < columns; c++)
+        add_term(&expectation->reference[to * columns + c], scalar_at(matrix->scalar, host->value, k) * dense_at(matrix, host->x, from, c));
     }
-
-  TRY(essla_apply(matrix, operation, vectors));
-  TRY(matrix->backend->copy(&matrix->run, host->y, vectors.y, y_bytes));
-  for (int32_t row = 0; row < csr->rows; row++)
-    if (!agrees(&host->reference[row], host->y[row]))
-      return FAILURE(ESSLA_ERROR_VERIFY,
-                     "%s differs from the CSR matrix in row %d: %.17g instead of %.17g. Were the matrix's arrays written to directly, "
-                     "without announcing the change?",
-                     what, row, host->y[row], (double)host->reference[row].sum);
-  return ESSLA_OK;
 }
 
-/* A vector with no zero brings out a wrong entry anywhere, which the caller's own vector may not. */
-static EsslaStatus verify_packed_copy(const EsslaMatrix *matrix, EsslaOperation operation, Workspace *host)
+EsslaStatus essla_expect_product(const EsslaMatrix *matrix, EsslaOperation operation, Dense x, const Dense *z, int32_t columns,
+                                 Expectation *expectation)
 {
-  const Csr *csr = &matrix->operands[operation].csr;
-  TRY(matrix->backend->allocate(((size_t)csr->columns + (size_t)csr->rows) * sizeof(double), &host->probe));
-  for (int32_t column = 0; column < csr->columns; column++) host->x[column] = 0.5 + ldexp((uint32_t)column * 2654435761u, -33);
-  TRY(matrix->backend->copy(&matrix->run, host->probe, host->x, (size_t)csr->columns * sizeof(double)));
-  fenv_t callers; /* the probe may overflow where the caller's vector does not */
-  (void)feholdexcept(&callers);
-  const EsslaStatus status =
-      verify_product(matrix, operation, (Vectors){.x = host->probe, .y = host->probe + csr->columns}, host, "the packed copy");
-  (void)fesetenv(&callers);
+  HostCopies  host   = {0};
+  EsslaStatus status = fetch_copies(matrix, operation, x, z, columns, &host);
+  if (status == ESSLA_OK) status = expect_zeros(matrix, matrix->operands[operation].csr.rows, columns, expectation);
+  if (status == ESSLA_OK) add_products(&host, operation, expectation);
+  free_copies(&host);
   return status;
 }
 
-static EsslaStatus verify(const EsslaMatrix *matrix, EsslaOperation operation, Vectors vectors, Workspace *host)
+EsslaStatus essla_expect_sample(const EsslaMatrix *matrix, const DenseOperands *operands, Expectation *expectation)
 {
-  const Csr     *csr     = &matrix->operands[ESSLA_NORMAL].csr;
-  const Operand *operand = &matrix->operands[operation];
-  TRY(essla_fetch(matrix, csr->row_start, csr->rows ? ((size_t)csr->rows + 1) * sizeof(int32_t) : 0, &host->row_start));
-  TRY(essla_fetch(matrix, csr->column, (size_t)csr->entries * sizeof(int32_t), &host->column));
-  TRY(essla_fetch(matrix, csr->value, (size_t)csr->entries * sizeof(double), &host->value));
-  TRY(essla_allocate((size_t)operand->csr.columns * sizeof(double), &host->x));
-  TRY(essla_allocate((size_t)operand->csr.rows * sizeof(double), &host->y));
-  TRY(essla_allocate((size_t)operand->csr.rows * sizeof(Reference), &host->reference));
-  if (operand->is_loaded) TRY(verify_packed_copy(matrix, operation, host));
-  return verify_product(matrix, operation, vectors, host, "the product");
+  const Csr  *csr    = &matrix->operands[ESSLA_NORMAL].csr;
+  HostCopies  host   = {0};
+  EsslaStatus status = fetch_copies(matrix, ESSLA_NORMAL, operands->x, &operands->y, operands->columns, &host);
+  if (status == ESSLA_OK) status = expect_zeros(matrix, csr->entries, 1, expectation);
+  for (int32_t row = 0; status == ESSLA_OK && row < csr->rows; row++)
+    for (int32_t k = host.row_start[row]; k < host.row_start[row + 1]; k++)
+      for (int64_t c = 0; c < operands->columns; c++)
+        add_term(&expectation->reference[k], dense_at(matrix, host.y, row, c) * dense_at(matrix, host.x, host.column[k], c));
+  free_copies(&host);
+  return status;
 }
 
-EsslaStatus essla_apply_and_verify(const EsslaMatrix *matrix, EsslaOperation operation, Vectors vectors)
+/* Any order of summation stays within this bound, unless a partial sum can overflow. bfloat16 is rounded once more, at the end. */
+static bool agrees(EsslaScalarType scalar, const Reference *reference, long double result)
 {
-  Workspace         host   = {0};
-  const EsslaStatus status = verify(matrix, operation, vectors, &host);
-  free(host.row_start);
-  free(host.column);
-  free(host.value);
-  free(host.x);
-  free(host.y);
-  free(host.reference);
-  matrix->backend->release(host.probe);
+  const bool        fp64     = scalar == ESSLA_SCALAR_FLOAT64;
+  const long double rounding = scalar == ESSLA_SCALAR_BFLOAT16 ? 0x1p-8L : 0;
+  if (!isfinite(reference->magnitude)) return !isfinite(result);
+  if (reference->magnitude * (1 + rounding) > (fp64 ? DBL_MAX : FLT_MAX)) return true;
+  const long double each_term = fp64 ? DBL_EPSILON * reference->magnitude + DBL_MIN : FLT_EPSILON * reference->magnitude + FLT_MIN;
+  return isfinite(result) && fabsl(result - reference->sum) <= (long double)reference->terms * each_term + rounding * fabsl(reference->sum);
+}
+
+static EsslaStatus compare(const Expectation *expectation, Dense result, const char *what)
+{
+  for (int64_t row = 0; row < expectation->rows; row++)
+    for (int64_t column = 0; column < expectation->columns; column++) {
+      const Reference  *reference = &expectation->reference[row * expectation->columns + column];
+      const long double value     = dense_at(expectation->matrix, result, row, column);
+      if (!agrees(expectation->matrix->scalar, reference, value))
+        return FAILURE(ESSLA_ERROR_VERIFY,
+                       "%s differs from the CSR matrix in row %lld: %.17g instead of %.17g. Were the matrix's arrays written to "
+                       "directly, without announcing the change?",
+                       what, (long long)row, (double)value, (double)reference->sum);
+    }
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_verify_result(Expectation *expectation, EsslaStatus status, Dense result, const char *what)
+{
+  Dense host = {0};
+  if (status == ESSLA_OK) status = fetch_dense(expectation->matrix, result, expectation->rows, expectation->columns, &host);
+  if (status == ESSLA_OK) status = compare(expectation, host, what);
+  free(host.values);
+  free(expectation->reference);
+  return status;
+}
+
+/* A vector with no zero brings out a wrong entry anywhere, which the caller's own operand may not. */
+static EsslaStatus write_probe(const EsslaMatrix *matrix, int32_t length, void *probe)
+{
+  const size_t bytes = (size_t)length * (size_t)scalar_bytes(matrix->scalar);
+  void        *host;
+  TRY(essla_allocate(bytes, &host));
+  for (int32_t i = 0; i < length; i++) set_scalar(matrix->scalar, host, i, 0.5 + ldexp((uint32_t)i * 2654435761u, -33));
+  const EsslaStatus status = matrix->backend->copy(&matrix->run, probe, host, bytes);
+  free(host);
+  return status;
+}
+
+static EsslaStatus multiply_probe(EsslaMatrix *matrix, EsslaOperation operation, ProbeProduct *multiply, void *x, void *y)
+{
+  Expectation expectation;
+  TRY(write_probe(matrix, matrix->operands[operation].csr.columns, x));
+  TRY(essla_expect_product(matrix, operation, (Dense){x, 1, 1}, NULL, 1, &expectation));
+  return essla_verify_result(&expectation, multiply(matrix, operation, x, y), (Dense){y, 1, 1}, "the packed copy");
+}
+
+EsslaStatus essla_verify_packed_copy(EsslaMatrix *matrix, EsslaOperation operation, ProbeProduct *multiply)
+{
+  const Csr   *csr   = &matrix->operands[operation].csr;
+  const size_t bytes = (size_t)scalar_bytes(matrix->scalar);
+  char        *probe;
+  TRY(matrix->backend->allocate(((size_t)csr->columns + (size_t)csr->rows) * bytes, &probe));
+  fenv_t callers; /* the probe may overflow where the caller's operand does not */
+  (void)feholdexcept(&callers);
+  const EsslaStatus status = multiply_probe(matrix, operation, multiply, probe, probe + (size_t)csr->columns * bytes);
+  (void)fesetenv(&callers);
+  matrix->backend->release(probe);
   return status;
 }

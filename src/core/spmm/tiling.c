@@ -1,0 +1,135 @@
+/* From signatures to a plan: which rows keep their tiles, in what order the others are taken, and in panels of what height. */
+#include "core/error.h"
+#include "core/matrix.h"
+#include "core/memory.h"
+#include <math.h>
+
+/* The signature does not see all that a new order costs, such as scattered reads of the CSR arrays. */
+static const double LEAST_REORDERING_GAIN = 1.1;
+
+static Limits narrowed(Limits limits, int wanted)
+{
+  if (wanted == 0) return limits;
+  const int32_t nearest = LARGER(limits.fewest, SMALLER(wanted, limits.most));
+  return (Limits){nearest, nearest};
+}
+
+/* Sets the operands' pass, and returns its cost. */
+double essla_choose_pass(const EsslaMatrix *matrix, const Csr *csr, const SpmmPlan *plan, DenseOperands *operands)
+{
+  const SpmmBackend *spmm   = matrix->backend->spmm;
+  const Limits       limits = narrowed(spmm->pass_columns, matrix->spmm.pass_columns);
+  DenseOperands      trial  = *operands;
+  double             least  = INFINITY;
+  operands->pass_columns    = limits.fewest;
+  for (trial.pass_columns = limits.fewest; trial.pass_columns <= limits.most; trial.pass_columns *= 2) {
+    const double cost = spmm->cost(&matrix->run, csr, plan, &trial);
+    if (cost < least) {
+      least                  = cost;
+      operands->pass_columns = trial.pass_columns;
+    }
+    if (trial.pass_columns >= operands->columns) break;
+  }
+  return least;
+}
+
+/* Takes the signature of the plan's order, and sets the panel height that makes the cost least. */
+static EsslaStatus choose_panel_rows(const EsslaMatrix *matrix, const Csr *csr, DenseOperands operands, SpmmPlan *plan, double *least)
+{
+  const SpmmBackend *spmm   = matrix->backend->spmm;
+  const Limits       limits = narrowed(spmm->panel_rows, matrix->spmm.panel_rows);
+  plan->reuse               = (Reuse){0};
+  if (plan->order.count > 0) TRY(spmm->measure_reuse(&matrix->run, csr, plan->order, &plan->reuse));
+  SpmmPlan trial   = *plan;
+  plan->panel_rows = limits.fewest;
+  *least           = INFINITY;
+  for (trial.panel_rows = limits.fewest; trial.panel_rows <= limits.most; trial.panel_rows *= 2) {
+    const double cost = essla_choose_pass(matrix, csr, &trial, &operands);
+    if (cost < *least) {
+      *least           = cost;
+      plan->panel_rows = trial.panel_rows;
+    }
+  }
+  return ESSLA_OK;
+}
+
+static EsslaStatus try_reordering(const EsslaMatrix *matrix, const Csr *csr, const DenseOperands *operands, double cost, SpmmPlan *plan)
+{
+  const Backend *backend = matrix->backend;
+  SpmmPlan       other   = *plan;
+  double         other_cost;
+  other.reordered = true;
+  TRY(backend->allocate((size_t)other.order.count * sizeof *other.order.row, &other.order.row));
+  EsslaStatus status = backend->spmm->cluster(&matrix->run, csr, plan->order, other.order);
+  if (status == ESSLA_OK) status = choose_panel_rows(matrix, csr, *operands, &other, &other_cost);
+  const bool better = status == ESSLA_OK && (matrix->spmm.reorder == ESSLA_REORDER_ALWAYS || other_cost * LEAST_REORDERING_GAIN < cost);
+  backend->release(better ? plan->order.row : other.order.row);
+  if (better) *plan = other;
+  return status;
+}
+
+static bool is_structured(const Tile *panel)
+{
+  return panel->form == ESSLA_KERNEL_DIAGONAL || panel->form == ESSLA_KERNEL_BLOCK;
+}
+
+/* A few such tiles would not repay a packed copy of the whole matrix. */
+static void adopt_structured_tiles(const EsslaMatrix *matrix, const Operand *operand, const Tile *panels, SpmmPlan *plan)
+{
+  int64_t entries[FORMS] = {0};
+  for (int64_t p = 0; p < divide_up(operand->csr.rows, PANEL_ROWS); p++) entries[panels[p].form] += panels[p].entries;
+  const int64_t structured = entries[ESSLA_KERNEL_DIAGONAL] + entries[ESSLA_KERNEL_BLOCK];
+  if (structured == 0 || (matrix->kernel == ESSLA_KERNEL_AUTO && 2 * structured < operand->csr.entries)) return;
+  plan->tiles                  = &operand->plan;
+  plan->entries[SPMM_DIAGONAL] = entries[ESSLA_KERNEL_DIAGONAL];
+  plan->entries[SPMM_BLOCK]    = entries[ESSLA_KERNEL_BLOCK];
+}
+
+static EsslaStatus list_other_rows(const EsslaMatrix *matrix, const Csr *csr, const Tile *panels, SpmmPlan *plan)
+{
+  int32_t *rows, count = 0;
+  TRY(essla_allocate((size_t)csr->rows * sizeof *rows, &rows));
+  for (int32_t row = 0; row < csr->rows;)
+    if (plan->tiles && is_structured(&panels[row / PANEL_ROWS])) row += panels[row / PANEL_ROWS].panel.rows;
+    else
+      for (const int32_t end = SMALLER(row + PANEL_ROWS, csr->rows); row < end; row++) rows[count++] = row;
+  plan->order.count  = count;
+  EsslaStatus status = matrix->backend->allocate((size_t)count * sizeof *rows, &plan->order.row);
+  if (status == ESSLA_OK) status = matrix->backend->copy(&matrix->run, plan->order.row, rows, (size_t)count * sizeof *rows);
+  free(rows);
+  return status;
+}
+
+static EsslaStatus divide_rows(EsslaMatrix *matrix, EsslaOperation operation, SpmmPlan *plan)
+{
+  const Operand *operand = &matrix->operands[operation];
+  Tile          *panels  = NULL;
+  if (matrix->scalar == ESSLA_SCALAR_FLOAT64) {
+    TRY(essla_survey_panels(matrix, &operand->csr, &(Plan){0}, &panels));
+    adopt_structured_tiles(matrix, operand, panels, plan);
+  }
+  const EsslaStatus status = list_other_rows(matrix, &operand->csr, panels, plan);
+  free(panels);
+  return status;
+}
+
+static EsslaStatus order_and_pack(const EsslaMatrix *matrix, const Csr *csr, const DenseOperands *operands, bool reorder, SpmmPlan *plan)
+{
+  double cost;
+  TRY(choose_panel_rows(matrix, csr, *operands, plan, &cost));
+  if (reorder && plan->order.count > 0) TRY(try_reordering(matrix, csr, operands, cost, plan));
+  return matrix->backend->spmm->pack(&matrix->run, csr, plan);
+}
+
+EsslaStatus essla_plan_spmm(EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands, bool reorder)
+{
+  Operand  *operand = &matrix->operands[operation];
+  SpmmPlan *plan    = &operand->spmm.plan;
+  plan->forced      = matrix->kernel;
+  TRY(divide_rows(matrix, operation, plan));
+  if (plan->tiles) TRY(essla_pack(matrix, operation));
+  notify(matrix, ESSLA_STEP_ANALYSE, false);
+  const EsslaStatus status = order_and_pack(matrix, &operand->csr, operands, reorder, plan);
+  notify(matrix, ESSLA_STEP_ANALYSE, true);
+  return status;
+}

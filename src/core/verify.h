@@ -1,0 +1,28 @@
+/* Checks of ESSLA's own results against plain sums on the host. */
+#pragma once
+#include "core/matrix.h"
+
+typedef struct {
+  long double sum, magnitude;
+  int64_t     terms;
+} Reference;
+
+/* What a result should be, worked out before its operands can change. essla_verify_result() frees it. */
+typedef struct {
+  const EsslaMatrix *matrix;
+  int64_t            rows, columns;
+  Reference         *reference; /* row-major */
+} Expectation;
+
+/* Of op(A) x + z. z may be NULL. */
+EsslaStatus essla_expect_product(const EsslaMatrix *matrix, EsslaOperation operation, Dense x, const Dense *z, int32_t columns,
+                                 Expectation *expectation);
+EsslaStatus essla_expect_sample(const EsslaMatrix *matrix, const DenseOperands *operands, Expectation *expectation);
+
+/* `status` is that of the operation which made the result. */
+EsslaStatus essla_verify_result(Expectation *expectation, EsslaStatus status, Dense result, const char *what);
+
+/* Multiplies one contiguous vector. */
+typedef EsslaStatus ProbeProduct(EsslaMatrix *matrix, EsslaOperation operation, void *x, void *y);
+
+EsslaStatus essla_verify_packed_copy(EsslaMatrix *matrix, EsslaOperation operation, ProbeProduct *multiply);
