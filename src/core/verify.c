@@ -4,7 +4,6 @@
 #include "core/scalar.h"
 #include <fenv.h>
 #include <float.h>
-#include <math.h>
 
 typedef struct {
   int32_t *row_start, *column;
@@ -44,20 +43,13 @@ static long double dense_at(const EsslaMatrix *matrix, Dense dense, int64_t row,
   return scalar_at(matrix->scalar, dense.values, row * dense.row_stride + column * dense.column_stride);
 }
 
-static EsslaStatus expect_zeros(const EsslaMatrix *matrix, int64_t rows, int64_t columns, Expectation *expectation)
+EsslaStatus essla_expect_zeros(const EsslaMatrix *matrix, int64_t rows, int64_t columns, Expectation *expectation)
 {
   const size_t bytes = (size_t)(rows * columns) * sizeof(Reference);
   *expectation       = (Expectation){matrix, rows, columns, NULL};
   TRY(essla_allocate(bytes, &expectation->reference));
   memset(expectation->reference, 0, bytes);
   return ESSLA_OK;
-}
-
-static void add_term(Reference *reference, long double term)
-{
-  reference->sum += term;
-  reference->magnitude += fabsl(term);
-  reference->terms++;
 }
 
 static void add_products(const HostCopies *host, EsslaOperation operation, Expectation *expectation)
@@ -79,7 +71,7 @@ EsslaStatus essla_expect_product(const EsslaMatrix *matrix, EsslaOperation opera
 {
   HostCopies  host   = {0};
   EsslaStatus status = fetch_copies(matrix, operation, x, z, columns, &host);
-  if (status == ESSLA_OK) status = expect_zeros(matrix, matrix->operands[operation].csr.rows, columns, expectation);
+  if (status == ESSLA_OK) status = essla_expect_zeros(matrix, matrix->operands[operation].csr.rows, columns, expectation);
   if (status == ESSLA_OK) add_products(&host, operation, expectation);
   free_copies(&host);
   return status;
@@ -90,7 +82,7 @@ EsslaStatus essla_expect_sample(const EsslaMatrix *matrix, const DenseOperands *
   const Csr  *csr    = &matrix->operands[ESSLA_NORMAL].csr;
   HostCopies  host   = {0};
   EsslaStatus status = fetch_copies(matrix, ESSLA_NORMAL, operands->x, &operands->y, operands->columns, &host);
-  if (status == ESSLA_OK) status = expect_zeros(matrix, csr->entries, 1, expectation);
+  if (status == ESSLA_OK) status = essla_expect_zeros(matrix, csr->entries, 1, expectation);
   for (int32_t row = 0; status == ESSLA_OK && row < csr->rows; row++)
     for (int32_t k = host.row_start[row]; k < host.row_start[row + 1]; k++)
       for (int64_t c = 0; c < operands->columns; c++)

@@ -1,11 +1,19 @@
 /* Checks of ESSLA's own results against plain sums on the host. */
 #pragma once
 #include "core/matrix.h"
+#include <math.h>
 
 typedef struct {
   long double sum, magnitude;
   int64_t     terms;
 } Reference;
+
+static inline void add_term(Reference *reference, long double term)
+{
+  reference->sum += term;
+  reference->magnitude += fabsl(term);
+  reference->terms++;
+}
 
 /* What a result should be, worked out before its operands can change. essla_verify_result() frees it. */
 typedef struct {
@@ -14,6 +22,7 @@ typedef struct {
   Reference         *reference; /* row-major */
 } Expectation;
 
+EsslaStatus essla_expect_zeros(const EsslaMatrix *matrix, int64_t rows, int64_t columns, Expectation *expectation);
 /* Of op(A) x + z. z may be NULL. */
 EsslaStatus essla_expect_product(const EsslaMatrix *matrix, EsslaOperation operation, Dense x, const Dense *z, int32_t columns,
                                  Expectation *expectation);

@@ -6,11 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool refused(EsslaStatus status, EsslaStatus expected, const char *cause)
-{
-  return status == expected && strstr(essla_last_error(), cause);
-}
-
 static void test_malformed_patterns(void)
 {
   static const struct {

@@ -1,5 +1,6 @@
 #include "harness.h"
 #include "core/backend.h"
+#include "core/scalar.h"
 #include <float.h>
 #include <math.h>
 #include <stdarg.h>
@@ -44,6 +45,11 @@ bool expect(bool passed, const char *format, ...)
   return false;
 }
 
+bool refused(EsslaStatus status, EsslaStatus expected, const char *cause)
+{
+  return status == expected && strstr(essla_last_error(), cause);
+}
+
 void must(EsslaStatus status)
 {
   if (status == ESSLA_OK) return;
@@ -76,14 +82,31 @@ void release(void *memory)
   backend->release(memory);
 }
 
-Subject make_subject(const Sample *sample)
+Subject make_typed_subject(const Sample *sample, EsslaScalarType scalar)
 {
   const size_t entries = (size_t)entries_of(sample);
-  Subject      subject = {sample, to_device(sample->row_start, ((size_t)sample->rows + 1) * sizeof(int32_t)),
-                          to_device(sample->column, entries * sizeof(int32_t)), to_device(sample->value, entries * sizeof(double)), NULL};
-  must(essla_matrix_create(device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &subject.matrix));
+  Subject      subject = {.sample    = sample,
+                          .row_start = to_device(sample->row_start, ((size_t)sample->rows + 1) * sizeof(int32_t)),
+                          .column    = to_device(sample->column, entries * sizeof(int32_t)),
+                          .scalar    = scalar};
+  must(backend->allocate(entries * (size_t)scalar_bytes(scalar), &subject.value));
+  write_values(&subject);
+  must(essla_matrix_create(device, ESSLA_INDEX_INT32, scalar, &subject.matrix));
   must(essla_matrix_set_csr(subject.matrix, sample->rows, sample->columns, subject.row_start, subject.column, subject.value));
   return subject;
+}
+
+Subject make_subject(const Sample *sample)
+{
+  return make_typed_subject(sample, ESSLA_SCALAR_FLOAT64);
+}
+
+bool next_isa(const Subject *subject, EsslaIsa *isa)
+{
+  const EsslaIsa last = device == ESSLA_DEVICE_CPU ? ESSLA_ISA_AVX512 : ESSLA_ISA_BASELINE;
+  while (++*isa <= last)
+    if (essla_matrix_set_isa(subject->matrix, *isa) == ESSLA_OK) return true;
+  return false;
 }
 
 void free_subject(Subject *subject)
@@ -96,7 +119,11 @@ void free_subject(Subject *subject)
 
 void write_values(const Subject *subject)
 {
-  copy_bytes(subject->value, subject->sample->value, (size_t)entries_of(subject->sample) * sizeof(double));
+  const int32_t entries = entries_of(subject->sample);
+  void         *typed   = zeroed((size_t)entries, sizeof(double));
+  for (int32_t k = 0; k < entries; k++) set_scalar(subject->scalar, typed, k, subject->sample->value[k]);
+  copy_bytes(subject->value, typed, (size_t)entries * (size_t)scalar_bytes(subject->scalar));
+  free(typed);
 }
 
 int64_t count_of(const Subject *subject, EsslaOperation operation, EsslaCount which)

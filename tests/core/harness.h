@@ -12,10 +12,11 @@ typedef struct {
 
 /* A sample's arrays on the device under test, and the matrix over them. */
 typedef struct {
-  const Sample *sample;
-  int32_t      *row_start, *column;
-  double       *value;
-  EsslaMatrix  *matrix;
+  const Sample   *sample;
+  int32_t        *row_start, *column;
+  double         *value;
+  EsslaMatrix    *matrix;
+  EsslaScalarType scalar; /* that `value` really holds */
 } Subject;
 
 typedef enum { Z_NONE, Z_SEPARATE, Z_IS_Y } Addend;
@@ -30,6 +31,9 @@ void skip(const char *what);
 /* Counts one test, and prints its name if it failed. */
 __attribute__((format(printf, 2, 3))) bool expect(bool passed, const char *format, ...);
 
+/* Whether a call failed in this way, with `cause` in its message. */
+bool refused(EsslaStatus status, EsslaStatus wanted, const char *cause);
+
 /* For set-up that has to work. */
 void  must(EsslaStatus status);
 void *zeroed(size_t count, size_t size);
@@ -39,7 +43,10 @@ void  copy_bytes(void *to, const void *from, size_t bytes);
 void  release(void *memory);
 
 Subject make_subject(const Sample *sample);
+Subject make_typed_subject(const Sample *sample, EsslaScalarType scalar);
 void    free_subject(Subject *subject);
+/* The CPU's instruction sets in turn. A GPU makes one round. */
+bool next_isa(const Subject *subject, EsslaIsa *isa);
 /* Copies the sample's values to the device, without telling the matrix. */
 void    write_values(const Subject *subject);
 int64_t count_of(const Subject *subject, EsslaOperation operation, EsslaCount which);

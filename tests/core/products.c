@@ -1,22 +1,11 @@
 /* Every kernel, instruction set and coding against a plain product, on seeded matrices and on real ones. */
 #include "core/names.h"
+#include "real.h"
 #include "samples.h"
-#include "tool/matrix_market.h"
-#include <glob.h>
-#include <stdlib.h>
 
 static bool products_are_right(const Subject *subject, EsslaOperation operation, int variant)
 {
   return product_is_right(subject, operation, (Addend)(variant % 3), variant % 2);
-}
-
-/* The CPU's instruction sets in turn. A GPU makes one round. */
-static bool next_isa(const Subject *subject, EsslaIsa *isa)
-{
-  const EsslaIsa last = device == ESSLA_DEVICE_CPU ? ESSLA_ISA_AVX512 : ESSLA_ISA_BASELINE;
-  while (++*isa <= last)
-    if (essla_matrix_set_isa(subject->matrix, *isa) == ESSLA_OK) return true;
-  return false;
 }
 
 static int64_t tiles_of(const Subject *subject, EsslaKernel kernel)
@@ -90,27 +79,6 @@ static void test_real_matrix(const char *path, const Sample *sample)
   free_subject(&subject);
 }
 
-static void test_real_matrices(void)
-{
-  const char *folder = getenv("ESSLA_MATRICES");
-  char        wanted[4096];
-  glob_t      files;
-  (void)snprintf(wanted, sizeof wanted, "%s/*.mtx.gz", folder ? folder : "");
-  if (!folder || glob(wanted, 0, NULL, &files) != 0) {
-    skip("the real matrices, as ESSLA_MATRICES names no folder of them");
-    return;
-  }
-  for (char **path = files.gl_pathv; *path; path++) {
-    FileMatrix file;
-    FileError  error;
-    if (!expect(matrix_market_read(*path, &file, &error), "reading %s", *path)) continue;
-    /* A complex matrix lends its real part. */
-    test_real_matrix(*path, &(Sample){file.rows, file.columns, file.row_start, file.column_index, file.values});
-    file_matrix_free(&file);
-  }
-  globfree(&files);
-}
-
 static void report_missing_isas(void)
 {
   EsslaMatrix *matrix;
@@ -125,6 +93,6 @@ int main(int argc, char **argv)
   start_tests(argc, argv);
   report_missing_isas();
   for (const Pattern *pattern = patterns; pattern->name; pattern++) test_pattern(pattern);
-  test_real_matrices();
+  for_each_real_matrix(test_real_matrix);
   return finish_tests();
 }

@@ -81,6 +81,14 @@ static int32_t jumbled_row(int32_t row, int32_t columns, int most, int32_t *colu
   return count;
 }
 
+/* Rows whose numbers differ by a multiple of `groups` draw on the same few columns, which no neighbours do. */
+static int32_t shuffled_row(int32_t row, int32_t columns, int groups, int32_t *column)
+{
+  const int32_t count = filled_row(row, columns / groups, 40, column);
+  for (int32_t k = 0; k < count; k++) column[k] = column[k] * groups + row % groups;
+  return count;
+}
+
 const Pattern patterns[] = {
     {"0 x 0", 0, 0, scattered_row, 0, ESSLA_KERNEL_AUTO},
     {"no rows", 0, 5, scattered_row, 0, ESSLA_KERNEL_AUTO},
@@ -111,6 +119,8 @@ const Pattern patterns[] = {
     {"full", 37, 37, filled_row, 100, ESSLA_KERNEL_AUTO},
     {"power law", 2049, 4000, power_law_row, 900, ESSLA_KERNEL_BALANCED},
     {"unsorted with repeats", 1300, 1300, jumbled_row, 200, ESSLA_KERNEL_SLICED},
+    {"pruned", 333, 701, filled_row, 12, ESSLA_KERNEL_AUTO},
+    {"shuffled groups", 4099, 4099, shuffled_row, 127, ESSLA_KERNEL_SLICED},
     {0},
 };
 
