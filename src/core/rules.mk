@@ -3,23 +3,28 @@ CUDA      ?= $(PETSC_HAS_CUDA)
 CUDA_ARCH ?= 90
 NVCC      ?= nvcc
 
-CPU_KERNELS := $(wildcard src/backends/cpu/kernels/*.c src/backends/cpu/spgemm/kernels/*.c)
-CPU_ISAS    := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+# Kernels are compiled once per instruction set, and the typed ones once more for fp32.
+TYPED_KERNELS := $(wildcard src/backends/cpu/spmm/kernels/*.c)
+CPU_KERNELS   := $(wildcard src/backends/cpu/kernels/*.c src/backends/cpu/spgemm/kernels/*.c src/backends/cpu/spmm/kernels/fp64/*.c) \
+                 $(TYPED_KERNELS)
+CPU_ISAS      := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 
 # The kernels are vectorised by hand. The compiler's attempts on their short scalar loops only add set-up.
 KERNEL_FLAGS     := -fno-tree-vectorize
 ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 
+$(BUILD)/obj/src/backends/cpu/spmm/kernels/%.o: KERNEL_FLAGS += -ffp-contract=fast
+
 define cpu_kernel_rule
-$(BUILD)/obj/%.$1.o: %.c $(BUILD)/settings
+$(BUILD)/obj/%.$1$2.o: %.c $(BUILD)/settings
 	@mkdir -p $$(@D)
-	$$(CC) $$(C_FLAGS) $$(CFLAGS) $$(KERNEL_FLAGS) $$(ISA_FLAGS_$1) -DISA=$1 -MMD -MP -c $$< -o $$@
+	$$(CC) $$(C_FLAGS) $$(CFLAGS) $$(KERNEL_FLAGS) $$(ISA_FLAGS_$1) -DISA=$1 $3 -MMD -MP -c $$< -o $$@
 endef
-$(foreach isa,$(CPU_ISAS),$(eval $(call cpu_kernel_rule,$(isa))))
+$(foreach isa,$(CPU_ISAS),$(eval $(call cpu_kernel_rule,$(isa))) $(eval $(call cpu_kernel_rule,$(isa),.fp32,-DFP32)))
 
 CORE_OBJECTS := $(call objects,$(wildcard src/core/*.c src/core/*/*.c src/backends/cpu/*.c src/backends/cpu/sp*mm/*.c)) \
-                $(foreach isa,$(CPU_ISAS),$(CPU_KERNELS:%.c=$(BUILD)/obj/%.$(isa).o))
+                $(foreach isa,$(CPU_ISAS),$(CPU_KERNELS:%.c=$(BUILD)/obj/%.$(isa).o) $(TYPED_KERNELS:%.c=$(BUILD)/obj/%.$(isa).fp32.o))
 CORE_LIBS    := -fopenmp -lm
 
 CUDA_OBJECTS := $(call objects,$(wildcard src/backends/cuda/*.cu src/backends/cuda/*/*.cu))

@@ -1,6 +1,5 @@
 /* Running the microkernels, on one thread or several. */
 #include "backends/cpu/cpu.h"
-#include <fenv.h>
 
 static void apply_share(const Kernels *kernels, const Plan *plan, int part, Vectors vectors)
 {
@@ -52,37 +51,19 @@ typedef struct {
   int            parts;
 } Product;
 
-static void apply_part(const Product *product, int part)
+static void apply_part(const void *context, int part)
 {
+  const Product *product = context;
   if (product->plan) apply_share(product->kernels, product->plan, part, product->vectors);
   else apply_rows(product->kernels->rows, product->csr, essla_cpu_rows_of_thread(product->csr, part, product->parts), product->vectors);
-}
-
-static void apply_parts(const Product *product, int threads)
-{
-  /* Even a team of one costs OpenMP an allocation. */
-  if (threads == 1) {
-    for (int part = 0; part < product->parts; part++) apply_part(product, part);
-    return;
-  }
-  /* A pool's threads keep the traps and rounding that they were born with, so they borrow the caller's. */
-  fenv_t callers;
-  (void)fegetenv(&callers);
-#pragma omp parallel for schedule(static) num_threads(threads)
-  for (int part = 0; part < product->parts; part++) {
-    fenv_t own;
-    (void)fegetenv(&own);
-    (void)fesetenv(&callers);
-    apply_part(product, part);
-    (void)fesetenv(&own);
-  }
 }
 
 /* If OpenMP now allows fewer threads than there are shares, each takes several, and the bits stay the same. */
 EsslaStatus essla_cpu_apply(const Execution *run, const Csr *csr, const Plan *plan, Vectors vectors)
 {
   const Schedule *schedule = plan->schedule;
-  apply_parts(&(Product){essla_cpu_kernels(run), csr, plan, vectors, schedule->share_count}, essla_cpu_team(run, csr, schedule));
+  const Product   product  = {essla_cpu_kernels(run), csr, plan, vectors, schedule->share_count};
+  essla_cpu_run_parts(apply_part, &product, product.parts, essla_cpu_team(run, csr, schedule));
   finish_split_rows(plan, schedule, vectors);
   return ESSLA_OK;
 }
@@ -90,7 +71,7 @@ EsslaStatus essla_cpu_apply(const Execution *run, const Csr *csr, const Plan *pl
 EsslaStatus essla_cpu_apply_in_place(const Execution *run, const Csr *csr, Vectors vectors)
 {
   const int threads = essla_cpu_threads(run, csr);
-  apply_parts(&(Product){essla_cpu_kernels(run), csr, NULL, vectors, threads}, threads);
+  essla_cpu_run_parts(apply_part, &(Product){essla_cpu_kernels(run), csr, NULL, vectors, threads}, threads, threads);
   return ESSLA_OK;
 }
 

@@ -31,7 +31,12 @@ typedef struct {
   Share      shares[];
 } Schedule;
 
+typedef void PartRunner(const void *context, int part);
+
 /* schedule.c */
+int         essla_cpu_threads_for(const Execution *run, int64_t work); /* in entries of a vector product */
+void        essla_cpu_run_parts(PartRunner *run_part, const void *context, int parts, int threads);
+int32_t     essla_cpu_row_after_work(const Csr *csr, int row_work, int64_t work);
 int         essla_cpu_threads(const Execution *run, const Csr *csr);
 int         essla_cpu_team(const Execution *run, const Csr *csr, const Schedule *schedule);
 Range       essla_cpu_rows_of_thread(const Csr *csr, int thread, int threads);

@@ -2,17 +2,23 @@
 #include "backends/cpu/cpu.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include <fenv.h>
 #include <omp.h>
 
 /* Some microseconds of work: less would not cover waking the thread and moving its part of the vectors. */
 enum { LEAST_WORK_PER_THREAD = 10000 };
 
-int essla_cpu_threads(const Execution *run, const Csr *csr)
+int essla_cpu_threads_for(const Execution *run, int64_t work)
 {
-  const int64_t useful = ((int64_t)csr->entries + csr->rows) / LEAST_WORK_PER_THREAD;
+  const int64_t useful = work / LEAST_WORK_PER_THREAD;
   if (useful < 2) return 1;
   const int allowed = run->threads ? run->threads : omp_get_max_threads();
   return (int)SMALLER(useful, allowed);
+}
+
+int essla_cpu_threads(const Execution *run, const Csr *csr)
+{
+  return essla_cpu_threads_for(run, (int64_t)csr->entries + csr->rows);
 }
 
 int essla_cpu_team(const Execution *run, const Csr *csr, const Schedule *schedule)
@@ -21,17 +27,42 @@ int essla_cpu_team(const Execution *run, const Csr *csr, const Schedule *schedul
   return SMALLER(threads, schedule->share_count);
 }
 
-static int32_t first_row_of_thread(const Csr *csr, int thread, int threads)
+void essla_cpu_run_parts(PartRunner *run_part, const void *context, int parts, int threads)
 {
-  if (thread == 0 || thread == threads) return thread ? csr->rows : 0;
-  const int64_t work = ((int64_t)csr->entries + csr->rows) * thread / threads;
-  int32_t       low = 0, high = csr->rows;
+  /* Even a team of one costs OpenMP an allocation. */
+  if (threads == 1) {
+    for (int part = 0; part < parts; part++) run_part(context, part);
+    return;
+  }
+  /* A pool's threads keep the traps and rounding that they were born with, so they borrow the caller's. */
+  fenv_t callers;
+  (void)fegetenv(&callers);
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (int part = 0; part < parts; part++) {
+    fenv_t own;
+    (void)fegetenv(&own);
+    (void)fesetenv(&callers);
+    run_part(context, part);
+    (void)fesetenv(&own);
+  }
+}
+
+/* The first row that has so much work before it: an entry counts 1, and a row `row_work`. */
+int32_t essla_cpu_row_after_work(const Csr *csr, int row_work, int64_t work)
+{
+  int32_t low = 0, high = csr->rows;
   while (low < high) {
     const int32_t middle = low + (high - low) / 2;
-    if ((int64_t)csr->row_start[middle] + middle < work) low = middle + 1;
+    if (csr->row_start[middle] + (int64_t)middle * row_work < work) low = middle + 1;
     else high = middle;
   }
   return low;
+}
+
+static int32_t first_row_of_thread(const Csr *csr, int thread, int threads)
+{
+  if (thread == 0 || thread == threads) return thread ? csr->rows : 0;
+  return essla_cpu_row_after_work(csr, 1, ((int64_t)csr->entries + csr->rows) * thread / threads);
 }
 
 Range essla_cpu_rows_of_thread(const Csr *csr, int thread, int threads)

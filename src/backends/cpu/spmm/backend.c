@@ -1,3 +1,39 @@
-#include "core/spmm/backend.h"
+/* The CPU's table for dense operands, and its thresholds. */
+#include "backends/cpu/spmm/spmm.h"
 
-const SpmmBackend essla_cpu_spmm = {0};
+const SpmmKernels *essla_cpu_spmm_kernels(const Execution *run, const Csr *csr)
+{
+  const bool fp64 = csr->scalar == ESSLA_SCALAR_FLOAT64;
+  switch (essla_cpu_isa(run)) {
+#ifdef __x86_64__
+  case ESSLA_ISA_AVX512: return fp64 ? &essla_spmm_kernels_fp64_avx512 : &essla_spmm_kernels_fp32_avx512;
+  case ESSLA_ISA_AVX2: return fp64 ? &essla_spmm_kernels_fp64_avx2 : &essla_spmm_kernels_fp32_avx2;
+#endif
+  default: return fp64 ? &essla_spmm_kernels_fp64_baseline : &essla_spmm_kernels_fp32_baseline;
+  }
+}
+
+/* Eight more columns take about as long as a vector product. */
+int essla_cpu_spmm_threads(const Execution *run, int64_t work, int32_t columns)
+{
+  return essla_cpu_threads_for(run, work * (1 + SMALLER(columns, WIDEST_PASS) / 8));
+}
+
+const SpmmBackend essla_cpu_spmm = {
+    .last_scalar = ESSLA_SCALAR_FLOAT32,
+    .payback =
+        {.fewest_entries = 2000, .columns_per_analysis = 256, .columns_per_reordering = 2048, .columns_per_load = 64, .most_vectors = 2},
+    .panel_rows             = {64, TALLEST_PANEL},
+    .pass_columns           = {8, WIDEST_PASS},
+    .measure_reuse          = essla_cpu_measure_reuse,
+    .cluster                = essla_cpu_cluster,
+    .cost                   = essla_cpu_spmm_cost,
+    .pack                   = essla_cpu_spmm_pack,
+    .release_layout         = essla_cpu_spmm_release,
+    .load                   = essla_cpu_spmm_load,
+    .values_moved           = essla_cpu_spmm_values_moved,
+    .workspace_bytes        = essla_cpu_spmm_workspace,
+    .apply                  = essla_cpu_spmm_apply,
+    .sample_workspace_bytes = essla_cpu_sample_workspace,
+    .sample                 = essla_cpu_sample,
+};

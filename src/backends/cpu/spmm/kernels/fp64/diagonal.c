@@ -1,0 +1,146 @@
+/* Diagonal tiles. Their values are decoded once, and then serve every column. With a row-major X the lanes run along its
+   rows, and a few rows of Y advance together. With a column-major X they run down its columns, as in a vector product. */
+#include "backends/cpu/kernels/decode.h"
+#include "backends/cpu/spmm/kernels/strip.h"
+
+enum {
+  VECTORS    = WORD_ROWS / LANES,
+  MOST_ROWS  = 8,
+  GROUP      = LARGER(MOST_SUMS / VECTORS, 1), /* the columns of a column-major X that share a load of the values */
+  NEAR_ROWS  = 512,                            /* a diagonal so close behind another finds X in the second-level cache */
+  LEAD_BYTES = 4096
+};
+
+typedef double Word[WORD_ROWS];
+
+INLINE Vec decode_mirror(const Diagonal *diagonal, const double *values, int row)
+{
+  const int     first = (row + shift_of(diagonal)) / LANES * LANES, second = first + LANES;
+  const double *low = values + word_start(diagonal, first / WORD_ROWS) + first % WORD_ROWS;
+  prefetch(low, (int64_t)diagonal->stride[1] * 4 * (int64_t)sizeof(Word));
+  return vec_window(vec_load(low), vec_load(values + word_start(diagonal, second / WORD_ROWS) + second % WORD_ROWS),
+                    shift_of(diagonal) % LANES);
+}
+
+/* A missing entry becomes a zero. */
+INLINE void decode_diagonals(Coding coding, const Tile *tile, const Diagonal *diagonals, const uint8_t *values, int word, Word *out)
+{
+  for (int d = 0; d < tile->panel.diagonals; d++) {
+    const Diagonal diagonal = diagonals[d];
+    if (diagonal.storage == STORAGE_CONSTANT)
+      UNROLLED_FOR (int64_t v = 0; v < VECTORS; v++)
+        vec_store(out[d] + v * LANES, vec_fma_masked(diagonals[d].rows[word] >> v * LANES & ALL_LANES, vec_splat(diagonal.constant),
+                                                     vec_splat(1), vec_splat(0)));
+    else if (coding == CODING_FP64 && diagonal.storage == STORAGE_MIRROR)
+      UNROLLED_FOR (int row = 0; row < WORD_ROWS; row += LANES)
+        vec_store(out[d] + row, decode_mirror(&diagonal, (const double *)values, word * WORD_ROWS + row));
+    else
+      UNROLLED_FOR (int row = 0; row < WORD_ROWS; row += LANES)
+        vec_store(out[d] + row, decode(coding, values, word_start(&diagonal, word) + row, PREFETCH_BYTES));
+  }
+}
+
+static void decode_word(const Plan *plan, const Tile *tile, int word, Word *out)
+{
+  WITH_CODING(tile->coding, decode_diagonals, tile, (const Diagonal *)(plan->pattern + tile->index_offset),
+              plan->values + tile->value_offset, word, out);
+}
+
+/* One word of a tile. */
+typedef struct {
+  const Diagonal *diagonals;
+  int             count, word, rows;
+  int64_t         first_row;
+  Word           *values;
+} Band;
+
+/* Whether the diagonal is the first to reach its rows of X. */
+INLINE bool leads(const Band *band, int d)
+{
+  return d + 1 == band->count || (int64_t)band->diagonals[d + 1].offset - band->diagonals[d].offset > NEAR_ROWS;
+}
+
+INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
+{
+  const int      height = SMALLER(MOST_SUMS / strip.vectors, MOST_ROWS);
+  const uint32_t all    = (1u << height) - 1;
+  const int64_t  lead   = LARGER(LEAD_BYTES / LARGER(strip.vectors * VECTOR_BYTES, LINE_BYTES), 8);
+  for (int first = 0; first < band.rows; first += height) {
+    Reals sums[MOST_SUMS];
+    UNROLLED_FOR (int64_t r = 0; r < height; r++) strip_clear(strip, sums + r * strip.vectors);
+    for (int d = 0; d < band.count; d++) {
+      const uint32_t present = band.diagonals[d].rows[band.word] >> first & all;
+      const char    *from    = x.values + strip.offset + (band.first_row + first + band.diagonals[d].offset) * x.stride;
+      const double  *value   = band.values[d] + first;
+      if (x.far && leads(&band, d))
+        UNROLLED_FOR (int r = 0; r < height; r++) strip_prefetch(strip, from + (r + lead) * x.stride);
+      if (present == all)
+        UNROLLED_FOR (int64_t r = 0; r < height; r++) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
+      else
+        UNROLLED_FOR (int64_t r = 0; r < height; r++)
+          if (present >> r & 1) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
+    }
+    UNROLLED_FOR (int64_t r = 0; r < height; r++)
+      if (first + r < band.rows) strip_write(strip, sums + r * strip.vectors, y.values + (first + r) * y.row_stride, y.write);
+  }
+}
+
+INLINE Band band_of(const Plan *plan, const Tile *tile, int word, Word *values)
+{
+  return (Band){.diagonals = (const Diagonal *)(plan->pattern + tile->index_offset),
+                .count     = tile->panel.diagonals,
+                .word      = word,
+                .rows      = SMALLER(tile->panel.rows - word * WORD_ROWS, WORD_ROWS),
+                .first_row = tile->first_row + word * WORD_ROWS,
+                .values    = values};
+}
+
+void TYPED_NAME(diagonal)(const Plan *plan, const Tile *tile, const Input *x, const Output *y, int columns)
+{
+  _Alignas(LINE_BYTES) Word values[MOST_DIAGONALS];
+  Output                    to = *y;
+  for (int word = 0; word * WORD_ROWS < tile->panel.rows; word++, to.values += WORD_ROWS * to.row_stride) {
+    decode_word(plan, tile, word, values);
+    IN_STRIPS(MOST_SUMS, columns, multiply_rows, band_of(plan, tile, word, values), *x, to)
+  }
+}
+
+INLINE void multiply_columns(int columns, Band band, const double *x, int64_t stride, double (*out)[PANEL_ROWS])
+{
+  Vec sums[GROUP][VECTORS];
+  UNROLLED_FOR (int c = 0; c < columns; c++)
+    UNROLLED_FOR (int v = 0; v < VECTORS; v++) sums[c][v] = vec_splat(0);
+  for (int d = 0; d < band.count; d++) {
+    const uint32_t present = band.diagonals[d].rows[band.word];
+    const double  *from    = x + (band.first_row + band.diagonals[d].offset);
+    if (leads(&band, d))
+      UNROLLED_FOR (int c = 0; c < columns; c++) fetch_output(from + c * stride, WORD_ROWS);
+    UNROLLED_FOR (int64_t v = 0; v < VECTORS; v++)
+      UNROLLED_FOR (int c = 0; c < columns; c++)
+        sums[c][v] +=
+            vec_load(band.values[d] + v * LANES) * vec_load_masked(present >> v * LANES & ALL_LANES, from + c * stride + v * LANES);
+  }
+  UNROLLED_FOR (int c = 0; c < columns; c++)
+    UNROLLED_FOR (int v = 0; v < VECTORS; v++) vec_store(&out[c][band.word * WORD_ROWS + v * LANES], sums[c][v]);
+}
+
+void TYPED_NAME(diagonal_by_columns)(const Plan *plan, const Tile *tile, const Dense *x, const Output *y, int columns, void *scratch)
+{
+  _Static_assert(sizeof(Word) * MOST_DIAGONALS * MASK_WORDS <= SCRATCH_BYTES, "the scratch holds a whole tile");
+  _Alignas(LINE_BYTES) double sums[GROUP][PANEL_ROWS];
+  const int                   words = (int)divide_up(tile->panel.rows, WORD_ROWS);
+  for (int first = 0, count = 0; first < columns; first += count) {
+    const double *from = (const double *)x->values + first * x->column_stride;
+    count              = first + GROUP <= columns ? GROUP : 1;
+    for (int word = 0; word < words; word++) {
+      const Band band = band_of(plan, tile, word, (Word *)scratch + (int64_t)word * tile->panel.diagonals);
+      if (first == 0) decode_word(plan, tile, word, band.values);
+      if (count > 1) multiply_columns(GROUP, band, from, x->column_stride, sums);
+      else multiply_columns(1, band, from, x->column_stride, sums);
+    }
+    for (int c = 0; c < count; c++) {
+      const Output to = from_column(*y, first + c);
+      TYPED_NAME(deliver_column)(sums[c], tile->panel.rows, &to);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+/* Light rows, from CSR arrays. A row's sums stay in registers while each entry adds a row of X to them. */
+#include "backends/cpu/kernels/decode.h"
+#include "backends/cpu/spmm/kernels/strip.h"
+
+enum {
+  CHAINS      = 4,  /* independent sums that hide the latency of a multiply-add */
+  CHAINED_ROW = 24, /* a second loop costs a second mispredicted branch, which only so long a row repays */
+  LEAD_BYTES  = 4096
+};
+
+INLINE Real value_of(const Csr *csr, int64_t entry)
+{
+  return ((const Real *)csr->typed_value)[csr->source ? csr->source[entry] : entry];
+}
+
+INLINE void add_entry(Strip strip, const Csr *csr, int64_t entry, int64_t lead, Input x, Reals *sums)
+{
+  if (x.far) strip_prefetch(strip, input_row(strip, x, csr->column[entry + lead]));
+  strip_add(strip, value_of(csr, entry), input_row(strip, x, csr->column[entry]), sums);
+}
+
+INLINE void prefetch_entries(const Csr *csr, int64_t entry)
+{
+  prefetch((const Real *)csr->typed_value + entry, PREFETCH_BYTES);
+  prefetch(csr->column + entry, PREFETCH_BYTES / 2);
+}
+
+INLINE void multiply_rows(Strip strip, Csr csr, Range rows, Input x, Output y)
+{
+  const int chains = LARGER(CHAINS / strip.vectors, 1);
+  int64_t   lead   = LARGER(LEAD_BYTES / LARGER(strip.vectors * VECTOR_BYTES, LINE_BYTES), 8);
+  if (csr.row_start[rows.end] + lead > csr.entries) lead = 0;
+  for (int64_t row = rows.begin, k = csr.row_start[row]; row < rows.end; row++) {
+    const int64_t stop = csr.row_start[row + 1];
+    Reals         sums[MOST_SUMS];
+    strip_clear(strip, sums);
+    prefetch_entries(&csr, k);
+    prefetch_entries(&csr, k + 8);
+    if (stop - k >= CHAINED_ROW) {
+      UNROLLED_FOR (int64_t c = 1; c < chains; c++) strip_clear(strip, sums + c * strip.vectors);
+      for (; k + chains <= stop; k += chains) {
+        prefetch_entries(&csr, k);
+        UNROLLED_FOR (int64_t c = 0; c < chains; c++) add_entry(strip, &csr, k + c, lead, x, sums + c * strip.vectors);
+      }
+      UNROLLED_FOR (int v = strip.vectors; v < chains * strip.vectors; v++) sums[v % strip.vectors] += sums[v];
+    }
+    for (; k < stop; k++) add_entry(strip, &csr, k, lead, x, sums);
+    strip_write(strip, sums, output_row(&y, row - rows.begin), y.write);
+  }
+}
+
+void TYPED_NAME(light)(const Csr *csr, Range rows, const Input *x, const Output *y,
+                       int columns){IN_STRIPS(MOST_SUMS, columns, multiply_rows, *csr, rows, *x, *y)}
+
+INLINE void multiply_strided(int columns, Csr csr, Range rows, Dense x, int64_t first_column, Output y)
+{
+  const Real *from = (const Real *)x.values + first_column * x.column_stride;
+  for (int64_t row = rows.begin, k = csr.row_start[row]; row < rows.end; row++) {
+    Real sums[CHAINS] = {0};
+    for (const int64_t stop = csr.row_start[row + 1]; k < stop; k++)
+      UNROLLED_FOR (int c = 0; c < columns; c++) sums[c] += value_of(&csr, k) * from[csr.column[k] * x.row_stride + c * x.column_stride];
+    UNROLLED_FOR (int c = 0; c < columns; c++) {
+      Real *to = (Real *)(output_row(&y, row - rows.begin) + (first_column + c) * y.column_stride);
+      *to      = y.write == WRITE_ADD ? *to + sums[c] : sums[c];
+    }
+  }
+}
+
+/* Without vectors, for an X that is not worth repacking. */
+void TYPED_NAME(strided)(const Csr *csr, Range rows, const Dense *x, const Output *y, int columns)
+{
+  int first = 0;
+  for (; first + CHAINS <= columns; first += CHAINS) multiply_strided(CHAINS, *csr, rows, *x, first, *y);
+  if (columns - first == 3) multiply_strided(3, *csr, rows, *x, first, *y);
+  else if (columns - first == 2) multiply_strided(2, *csr, rows, *x, first, *y);
+  else if (columns - first == 1) multiply_strided(1, *csr, rows, *x, first, *y);
+}
