@@ -2,7 +2,7 @@
 #pragma once
 #include "core/backend.h"
 #include "core/spgemm/prediction.h"
-#include <essla_product.h>
+#include "core/spgemm/room.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -23,11 +23,20 @@ typedef struct {
   int64_t multiplications, entries;
 } Prediction;
 
+/* Arrays for the result that are an adapter's. */
+typedef struct {
+  EsslaResultRoom *offer; /* or NULL */
+  void            *owner;
+  int32_t         *column;
+  double          *value;
+} Room;
+
 typedef struct {
   Csr              left, right;     /* either may be a transpose, with `source`; rows may be unsorted and repeat columns */
   int64_t          workspace_limit; /* 0 for none */
   EsslaAccumulator accumulator;
   Ledger          *ledger; /* the backend records all that it allocates, and what it frees itself */
+  Room             room;   /* a backend that takes the offer keeps the arrays here, and sets the stage's `column` */
 
   /* Set by the symbolic phase. The core releases the arrays, after a failure too. */
   Prediction predicted;

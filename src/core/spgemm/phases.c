@@ -28,8 +28,8 @@ void essla_product_release(EsslaProduct *product, bool keep_result)
     stage->plan = NULL;
     if (keep_result && s == product->recipe->stages - 1) continue;
     backend->release(stage->row_start);
-    backend->release(stage->column);
-    backend->release(stage->value);
+    if (stage->column != stage->room.column) backend->release(stage->column);
+    if (stage->value != stage->room.value) backend->release(stage->value);
     stage->row_start = stage->column = NULL;
     stage->value                     = NULL;
   }
@@ -41,6 +41,10 @@ void essla_product_release(EsslaProduct *product, bool keep_result)
 
 static EsslaStatus make_values(EsslaProduct *product, Stage *stage)
 {
+  if (!stage->value && stage->room.column && stage->column == stage->room.column) {
+    stage->value = stage->room.value;
+    record_bytes(&product->ledger, (int64_t)stage->entries * (int64_t)sizeof(double));
+  }
   return stage->value ? ESSLA_OK : essla_product_allocate(product, (size_t)stage->entries * sizeof(double), &stage->value);
 }
 
@@ -69,6 +73,7 @@ static EsslaStatus analyse_stages(EsslaProduct *product, bool with_values)
   for (int s = 0; s < product->recipe->stages; s++) {
     Stage *stage = &product->stages[s];
     *stage       = (Stage){.workspace_limit = product->workspace_limit, .accumulator = product->accumulator, .ledger = &product->ledger};
+    if (s == product->recipe->stages - 1) stage->room = product->room;
     TRY(essla_bind_factors(product, s));
     if (has_multiplications(stage)) TRY(product->backend->spgemm->analyse(&product->operands[0]->run, stage, with_values));
     else TRY(analyse_empty_stage(product, stage));
@@ -86,8 +91,7 @@ static EsslaStatus analyse(EsslaProduct *product, bool with_values)
     essla_product_release(product, false);
     return status;
   }
-  for (int i = 0; i < product->recipe->operands; i++)
-    product->pattern_versions[i] = product->operands[i]->operands[ESSLA_NORMAL].csr.entries;
+  for (int i = 0; i < product->recipe->operands; i++) product->pattern_versions[i] = product->operands[i]->pattern_version;
   product->is_analysed = true;
   product->analyses++;
   return ESSLA_OK;
@@ -103,7 +107,7 @@ EsslaStatus essla_product_analyse(EsslaProduct *product)
 static bool is_current(const EsslaProduct *product)
 {
   for (int i = 0; i < product->recipe->operands; i++)
-    if (product->pattern_versions[i] != product->operands[i]->operands[ESSLA_NORMAL].csr.entries) return false;
+    if (product->pattern_versions[i] != product->operands[i]->pattern_version) return false;
   return product->is_analysed;
 }
 

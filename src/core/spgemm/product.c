@@ -75,6 +75,11 @@ EsslaStatus essla_product_get_accumulator(const EsslaProduct *product, EsslaAccu
   return ESSLA_OK;
 }
 
+void essla_product_set_room(EsslaProduct *product, EsslaResultRoom *room, void *owner)
+{
+  product->room = (Room){.offer = room, .owner = owner};
+}
+
 EsslaStatus essla_product_get_count(const EsslaProduct *product, EsslaProductCount which, int64_t *count)
 {
   REQUIRE_POINTER(product);

@@ -21,6 +21,7 @@ struct EsslaProduct {
   int64_t          pattern_versions[MOST_OPERANDS];
   int64_t          workspace_limit;
   EsslaAccumulator accumulator;
+  Room             room;
   bool             is_analysed;
   int32_t          rows, columns;
   Csr              transpose; /* of one operand; its arrays are one allocation, which starts at row_start */
