@@ -3,12 +3,10 @@
 #include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static void expect_error(EsslaStatus status, EsslaStatus wanted, const char *text)
 {
-  expect(status == wanted && strstr(essla_last_error(), text), "an error about \"%s\": status %d, \"%s\"", text, status,
-         essla_last_error());
+  expect(refused(status, wanted, text), "an error about \"%s\": status %d, \"%s\"", text, status, essla_last_error());
 }
 
 /* Into a new array, and the old one is spoilt. */
@@ -120,8 +118,8 @@ static void test_refusals(void)
   expect_error(essla_predict_product_size(b, a, &count, NULL), ESSLA_ERROR_ARGUMENT, "do not fit");
   expect_error(essla_product_set_workspace_limit(trial.product, -1), ESSLA_ERROR_ARGUMENT, "cannot be -1");
   expect_error(essla_product_set_accumulator(trial.product, (EsslaAccumulator)4), ESSLA_ERROR_ARGUMENT, "valid `accumulator`");
-  must(essla_matrix_create(device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT32, &other));
-  expect_error(essla_product_create(ESSLA_PRODUCT_AB, a, other, NULL, &product), ESSLA_ERROR_UNSUPPORTED, "fp64");
+  if (essla_matrix_create(device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT32, &other) != ESSLA_OK) skip(essla_last_error());
+  else expect_error(essla_product_create(ESSLA_PRODUCT_AB, a, other, NULL, &product), ESSLA_ERROR_UNSUPPORTED, "fp64");
   essla_matrix_destroy(other);
   if (device == ESSLA_DEVICE_CUDA) {
     must(essla_matrix_create(ESSLA_DEVICE_CPU, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &other));

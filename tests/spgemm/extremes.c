@@ -2,7 +2,6 @@
 #include "trial.h"
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MEGABYTE = 1 << 20, SMALL_WORKSPACE = 4 * MEGABYTE, MANY_THREADS = 48 };
 
@@ -90,8 +89,8 @@ static void test_too_many_entries(void)
 {
   Sample ones  = full(50000, 1);
   Trial  trial = start_trial(ESSLA_PRODUCT_ABT, &ones, &ones, NULL);
-  expect(essla_product_compute(trial.product, NULL) == ESSLA_ERROR_UNSUPPORTED && strstr(essla_last_error(), "32-bit indices"),
-         "2.5e9 entries are refused: %s", essla_last_error());
+  expect(refused(essla_product_compute(trial.product, NULL), ESSLA_ERROR_UNSUPPORTED, "32-bit indices"), "2.5e9 entries are refused: %s",
+         essla_last_error());
   expect(product_count(&trial, ESSLA_PRODUCT_COUNT_PEAK_BYTES) < (int64_t)64 * MEGABYTE, "the refusal comes before any large allocation");
   ones.rows = 50;
   must(essla_matrix_set_csr(trial.a.matrix, ones.rows, 1, trial.a.row_start, trial.a.column, trial.a.value));

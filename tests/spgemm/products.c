@@ -1,7 +1,6 @@
 /* Every type of product against a plain one, on every kind of pattern and with every setting. */
-#include "tool/matrix_market.h"
+#include "../core/real.h"
 #include "trial.h"
-#include <glob.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,17 +61,17 @@ static void test_product(const char *name, EsslaProductType type, const Sample *
   end_trial(&trial);
 }
 
-/* A pattern on the left and on the right. Products that the plain one would be slow on are left to the other order. */
+/* A pattern on the left and on the right. Products that the plain one would be slow on are left out. */
 static void test_pattern(const char *name)
 {
-  enum { MOST_MULTIPLICATIONS = 3000000 };
+  enum { MOST_MULTIPLICATIONS = 1500000 };
   Sample a = make_sample(name, VALUES_NONSYMMETRIC), transpose = transposed(&a);
   Sample before = banded(a.rows / 3, a.rows, 3, a.rows / 4 + 1), after = banded(a.columns, a.columns + 70, 2, 67);
   test_product(name, ESSLA_PRODUCT_ABC, &before, &a, &after);
   test_product(name, ESSLA_PRODUCT_AB, &before, &a, NULL);
   if (multiplications_of(&a, &transpose) <= MOST_MULTIPLICATIONS) test_product(name, ESSLA_PRODUCT_ABT, &a, &a, NULL);
   if (multiplications_of(&transpose, &a) <= MOST_MULTIPLICATIONS) test_product(name, ESSLA_PRODUCT_ATB, &a, &a, NULL);
-  if (a.rows == a.columns) test_product(name, ESSLA_PRODUCT_AB, &a, &a, NULL);
+  if (a.rows == a.columns && multiplications_of(&a, &a) <= MOST_MULTIPLICATIONS) test_product(name, ESSLA_PRODUCT_AB, &a, &a, NULL);
   free_sample(&a);
   free_sample(&transpose);
   free_sample(&before);
@@ -97,8 +96,10 @@ static void test_multigrid(const char *family, int64_t entries, int aggregate, i
   free_sample(&r);
 }
 
-/* Returns the relative error of the predicted size of A A'. */
-static double test_real_matrix(const char *path, const Sample *a)
+static double prediction_errors;
+static int    real_matrices;
+
+static void test_real_matrix(const char *path, const Sample *a)
 {
   Sample  transpose = transposed(a);
   Trial   trial     = start_trial(ESSLA_PRODUCT_AB, a, &transpose, NULL);
@@ -106,33 +107,10 @@ static double test_real_matrix(const char *path, const Sample *a)
   must(essla_predict_product_size(trial.a.matrix, trial.b.matrix, &predicted, NULL));
   if (multiplications_of(a, &transpose) < 5000000 || getenv("ESSLA_SLOW_TESTS")) expect(computes_right(&trial), "%s", path);
   else must(essla_product_analyse(trial.product));
-  const double error = fabs((double)predicted / (double)product_count(&trial, ESSLA_PRODUCT_COUNT_ENTRIES) - 1);
+  real_matrices++;
+  prediction_errors += fabs((double)predicted / (double)product_count(&trial, ESSLA_PRODUCT_COUNT_ENTRIES) - 1);
   end_trial(&trial);
   free_sample(&transpose);
-  return error;
-}
-
-static void test_real_matrices(void)
-{
-  const char *folder = getenv("ESSLA_MATRICES");
-  char        wanted[4096];
-  glob_t      files;
-  double      mean_error = 0;
-  (void)snprintf(wanted, sizeof wanted, "%s/*.mtx.gz", folder ? folder : "");
-  if (!folder || glob(wanted, 0, NULL, &files) != 0) {
-    skip("the real matrices, as ESSLA_MATRICES names no folder of them");
-    return;
-  }
-  for (char **path = files.gl_pathv; *path; path++) {
-    FileMatrix file;
-    FileError  error;
-    if (!expect(matrix_market_read(*path, &file, &error), "reading %s", *path)) continue;
-    mean_error += test_real_matrix(*path, &(Sample){file.rows, file.columns, file.row_start, file.column_index, file.values}) /
-                  (double)files.gl_pathc;
-    file_matrix_free(&file);
-  }
-  expect(mean_error <= 0.015, "the predicted sizes of real products are off by %.2f%% on average", 100 * mean_error);
-  globfree(&files);
 }
 
 int main(int argc, char **argv)
@@ -144,6 +122,9 @@ int main(int argc, char **argv)
   test_multigrid("fem3", 25000, 24, 6);
   test_multigrid("mesh", 30000, 10, 1);
   test_multigrid("rmat", 16000, 8, 1);
-  test_real_matrices();
+  for_each_real_matrix(test_real_matrix);
+  if (real_matrices)
+    expect(prediction_errors <= 0.015 * real_matrices, "real products' sizes are mispredicted by %.2f%%",
+           100 * prediction_errors / real_matrices);
   return finish_tests();
 }

@@ -40,7 +40,7 @@ EsslaStatus essla_check_operands(EsslaProduct *product)
   for (Factor factor = FACTOR_A; (int)factor < recipe->operands; factor++) {
     REQUIRE(product->operands[factor]->backend == product->backend, "in %s, A and %s are on different devices", recipe->name,
             names[factor]);
-    if (shape_of(product, factor)->scalar != ESSLA_SCALAR_FLOAT64)
+    if (product->operands[factor]->scalar != ESSLA_SCALAR_FLOAT64)
       return FAILURE(ESSLA_ERROR_UNSUPPORTED, "sparse times sparse needs fp64 values, which %s does not have", names[factor]);
     TRY(essla_count_entries(product->operands[factor]));
   }

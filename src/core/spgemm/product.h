@@ -54,4 +54,4 @@ EsslaStatus essla_product_allocate(EsslaProduct *product, size_t bytes, void *po
 void        essla_product_release(EsslaProduct *product, bool keep_result);
 
 /* verify.c */
-EsslaStatus essla_verify_stage(const EsslaMatrix *matrix, const Stage *stage, const double *values);
+EsslaStatus essla_verify_stage(const EsslaMatrix *matrix, const Stage *stage, double *values);
