@@ -1,0 +1,129 @@
+// What the files of sparse times sparse share.
+//
+// A stage predicts its size, counts each row's entries, lists their columns in order, and sums their values. Before each pass the
+// rows are sorted into bins of like size, and each bin gets a launch of the shape that suits it.
+#pragma once
+#include "backends/cuda/cuda.cuh"
+#include "core/spgemm/backend.h"
+
+namespace essla
+{
+
+constexpr int SHORTEST_BITS  = 3; // the first bin takes rows of up to 8 entries, and each later one twice as many
+constexpr int LENGTH_CLASSES = 32 - SHORTEST_BITS;
+constexpr int LOADS          = 4;
+constexpr int BINS           = LOADS * LENGTH_CLASSES;
+constexpr int STREAMS        = 8; // the device has no more queues, so further bins take turns
+
+constexpr int     HASH_LIMIT_BITS = 12; // the longest row that is hashed, whose table fills a block's shared memory
+constexpr int32_t OVERFLOWED      = -1; // in place of a row's length, if its predicted table was too small
+
+struct Factors {
+  Csr  left, right;
+  bool is_tidy; // each row of `right` is sorted and repeats no column
+};
+
+// What the prediction learns.
+struct Census {
+  RowClass classes[ROW_CLASSES];
+  int64_t  fewest_entries; // a lower bound, if the right factor is tidy
+  int32_t  disorder;       // entries of the right factor that do not exceed the one before them in their row
+  int32_t  widest_sample;  // columns from a sampled row's first to its last
+};
+
+// What binning learns of a chunk.
+struct Tally {
+  int64_t entries;
+  int32_t rows[BINS];
+  int32_t overflows;
+};
+
+union Counters {
+  Census census;
+  Tally  tally;
+};
+
+struct Chunk {
+  int32_t first_row, rows;
+  Tally   tally;
+};
+
+struct Bin {
+  int            length_bits;
+  int            load; // from 0 to LOADS - 1, by the entries in the row of the left factor
+  const int32_t *rows;
+  int32_t        count;
+  const int32_t *count_on_device;
+};
+
+// A stage's plan. Its device memory is one allocation, at `counters`.
+struct Workspace {
+  Counters    *counters;
+  int32_t     *list; // one chunk's rows, bin after bin; between uses, a scan's space
+  size_t       bytes, list_bytes;
+  Chunk       *chunks; // on the host
+  int32_t      chunk_count;
+  bool         is_tidy;
+  int          hashed_bits; // longer rows take a bitmap
+  cudaStream_t side_streams[STREAMS - 1];
+  cudaEvent_t  fork, join;
+};
+
+inline Workspace &workspace_of(const Stage *stage)
+{
+  return *static_cast<Workspace *>(stage->plan);
+}
+
+inline Factors factors_of(const Stage *stage)
+{
+  return {stage->left, stage->right, workspace_of(stage).is_tidy};
+}
+
+// Of the least power of two that reaches the count.
+inline int bits_to_reach(double count)
+{
+  int bits = 0;
+  while (static_cast<double>(int64_t{1} << bits) < count) bits++;
+  return bits;
+}
+
+// The mean length of the right factor's rows, as the product meets them.
+inline double mean_segment(const Stage *stage)
+{
+  return static_cast<double>(stage->predicted.multiplications) / stage->left.entries;
+}
+
+inline EsslaStatus clear(const Execution *run, void *memory, size_t bytes)
+{
+  return status_of(cudaMemsetAsync(memory, 0, bytes, stream_of(run)));
+}
+
+// predict.cu. `multiplications`, if not NULL, gets each row's, up to INT32_MAX.
+EsslaStatus take_census(const Execution *run, const Csr &left, const Csr &right, int32_t *multiplications, Census *on_device,
+                        Census *census);
+Prediction  prediction_from(const Census &census, int32_t columns);
+EsslaStatus predict_product(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction);
+
+// workspace.cu
+EsslaStatus allocate_recorded(Stage *stage, size_t bytes, void *pointer);
+EsslaStatus make_workspace(Stage *stage);
+void        release_workspace(Stage *stage);
+EsslaStatus scan_lengths(const Execution *run, const Stage *stage, const Chunk &chunk);
+
+// bins.cu. Until its chunk is scanned, a row's length is in the result's row_start, at the row's end.
+enum class Lengths { PLAIN, SCANNED };
+using BinPass = EsslaStatus(const Execution *run, const Stage *stage, const Bin &bin);
+EsslaStatus tally_rows(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths);
+EsslaStatus list_rows(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths);
+EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const Chunk &chunk, BinPass *pass);
+
+// hash.cu and bitmap.cu
+BinPass     count_by_hash, fill_by_hash, count_by_bitmap, fill_by_bitmap;
+EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, Census *on_device);
+
+// symbolic.cu and numeric.cu
+bool        is_hashed(const Stage *stage, int length_bits, int load);
+EsslaStatus analyse_product(const Execution *run, Stage *stage, bool with_values);
+EsslaStatus compute_product(const Execution *run, Stage *stage, double *values);
+
+} // namespace essla
