@@ -1,6 +1,6 @@
 static const char help[] = "Tests MATESSLA.\n"
                            "  -device cpu|cuda   where the products run\n"
-                           "  -suites a,b        some of products, changes, raw, types, derived, settings, solvers, gpu\n"
+                           "  -suites a,b        some of products, changes, raw, types, derived, settings, solvers, gpu, dense, reuse\n"
                            "  -matrices FOLDER   also multiply with the Matrix Market files there\n"
                            "  -verbose           name each test before it runs\n";
 
@@ -87,8 +87,9 @@ static PetscErrorCode RunSuites(void)
   static const struct {
     const char *name;
     PetscErrorCode (*run)(void);
-  } suites[]       = {{"products", TestProducts}, {"changes", TestChanges},   {"raw", TestRawWrites},   {"types", TestTypes},
-                      {"derived", TestDerived},   {"settings", TestSettings}, {"solvers", TestSolvers}, {"gpu", TestGPU}};
+  } suites[]       = {{"products", TestProducts},   {"changes", TestChanges},   {"raw", TestRawWrites},   {"types", TestTypes},
+                      {"derived", TestDerived},     {"settings", TestSettings}, {"solvers", TestSolvers}, {"gpu", TestGPU},
+                      {"dense", TestDenseProducts}, {"reuse", TestDenseReuse}};
   char chosen[256] = "", folder[PETSC_MAX_PATH_LEN] = "";
 
   PetscFunctionBeginUser;

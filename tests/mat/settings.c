@@ -29,6 +29,59 @@ static PetscErrorCode SettersAndGetters(PETSC_UNUSED const void *unused)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ExpectProductSettings(Mat A)
+{
+  EsslaReorder     reorder;
+  EsslaAccumulator accumulator;
+  PetscInt         products, rows, columns;
+  PetscInt64       bytes;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatESSLAGetReorder(A, &reorder));
+  PetscCall(MatESSLAGetExpectedProducts(A, &products));
+  PetscCall(MatESSLAGetPanelRows(A, &rows));
+  PetscCall(MatESSLAGetPassColumns(A, &columns));
+  PetscCall(MatESSLAGetAccumulator(A, &accumulator));
+  PetscCall(MatESSLAGetWorkspaceLimit(A, &bytes));
+  EXPECT(reorder == ESSLA_REORDER_NEVER && products == 7 && rows == 64 && columns == 8, "a setting of dense products is wrong");
+  EXPECT(accumulator == ESSLA_ACCUMULATOR_HASH && bytes == 5000000000, "a setting of sparse products is wrong");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ProductSettings(PETSC_UNUSED const void *unused)
+{
+  PetscOptions options;
+  Mat          A, B;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateFilled(mode.type, &band, NONSYMMETRIC, &A));
+  PetscCall(MatESSLASetReorder(A, ESSLA_REORDER_NEVER));
+  PetscCall(MatESSLASetExpectedProducts(A, 7));
+  PetscCall(MatESSLASetPanelRows(A, 64));
+  PetscCall(MatESSLASetPassColumns(A, 8));
+  PetscCall(MatESSLASetAccumulator(A, ESSLA_ACCUMULATOR_HASH));
+  PetscCall(MatESSLASetWorkspaceLimit(A, 5000000000));
+  PetscCall(ExpectFailed(MatESSLASetReorder(A, (EsslaReorder)9), "reorder"));
+  PetscCall(ExpectFailed(MatESSLASetExpectedProducts(A, -1), "expected products"));
+  PetscCall(ExpectFailed(MatESSLASetPanelRows(A, 48), "power of two"));
+  PetscCall(ExpectFailed(MatESSLASetPassColumns(A, 3), "power of two"));
+  PetscCall(ExpectFailed(MatESSLASetAccumulator(A, (EsslaAccumulator)9), "EsslaAccumulator"));
+  PetscCall(ExpectFailed(MatESSLASetWorkspaceLimit(A, -1), "workspace limit"));
+  PetscCall(ExpectProductSettings(A));
+
+  PetscCall(PetscOptionsCreate(&options));
+  PetscCall(PetscOptionsInsertString(options, "-mat_essla_reorder never -mat_essla_expected_products 7 -mat_essla_panel_rows 64 "
+                                              "-mat_essla_pass_columns 8 -mat_essla_accumulator hash -mat_essla_workspace_limit 5e9"));
+  PetscCall(CreateFilled(mode.type, &band, NONSYMMETRIC, &B));
+  PetscCall(PetscObjectSetOptions((PetscObject)B, options));
+  PetscCall(MatSetFromOptions(B));
+  PetscCall(ExpectProductSettings(B));
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&B));
+  PetscCall(PetscOptionsDestroy(&options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ProcessSettings(PETSC_UNUSED const void *unused)
 {
   PetscErrorCode (*const setters[])(PetscBool)   = {PetscESSLASetTakeover, PetscESSLASetVerify, PetscESSLASetSummary};
@@ -180,6 +233,7 @@ PetscErrorCode TestSettings(void)
   for (int takeover = 0; takeover < 2; takeover++) {
     PetscCall(SetMode((PetscBool)takeover, ESSLA_PACK_AUTO));
     RUN(SettersAndGetters);
+    RUN(ProductSettings);
     RUN(BadArguments);
     RUN(Prefixes);
   }

@@ -69,6 +69,8 @@ PetscErrorCode CheckType(Mat A, const char *suffix);
 
 PetscErrorCode TestProducts(void);
 PetscErrorCode TestRealMatrices(const char *folder);
+PetscErrorCode TestDenseProducts(void);
+PetscErrorCode TestDenseReuse(void);
 PetscErrorCode TestChanges(void);
 PetscErrorCode TestRawWrites(void);
 PetscErrorCode TestTypes(void);

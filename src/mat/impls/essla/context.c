@@ -11,6 +11,7 @@ static PetscErrorCode ResetContext(Mat_ESSLA *context)
   PetscFunctionBegin;
   essla_matrix_destroy(context->core);
   PetscCall(MatESSLAFreeStaging(context));
+  PetscCall(MatESSLAFreeDenseWork(&context->dense_work));
   memcpy(fresh.settings, context->settings, sizeof fresh.settings);
   *context = fresh;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -88,6 +89,10 @@ PetscErrorCode MatESSLAApplySettings(const PetscInt64 settings[], EsslaMatrix *c
   PetscCallESSLA(essla_matrix_set_isa(core, (EsslaIsa)settings[SETTING_ISA]));
   PetscCallESSLA(essla_matrix_set_kernel(core, (EsslaKernel)settings[SETTING_KERNEL]));
   PetscCallESSLA(essla_matrix_set_threads(core, PetscESSLAThreads((PetscInt)settings[SETTING_THREADS])));
+  PetscCallESSLA(essla_matrix_set_reorder(core, (EsslaReorder)settings[SETTING_REORDER]));
+  PetscCallESSLA(essla_matrix_set_expected_products(core, settings[SETTING_EXPECTED_PRODUCTS]));
+  PetscCallESSLA(essla_matrix_set_panel_rows(core, (int)settings[SETTING_PANEL_ROWS]));
+  PetscCallESSLA(essla_matrix_set_pass_columns(core, (int)settings[SETTING_PASS_COLUMNS]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -58,7 +58,7 @@ static PetscErrorCode MatCreate_WrappedAIJ(Mat A, PetscBool parallel, EsslaDevic
   }
 
 /*MC
-  MATESSLA - "essla" - An AIJ matrix whose products with vectors run in ESSLA's kernels. All else is inherited from `MATAIJ`.
+  MATESSLA - "essla" - An AIJ matrix whose products with vectors and matrices run in ESSLA's kernels. All else is inherited from `MATAIJ`.
 
   Options Database Keys:
 + -mat_type essla                      - choose the type; `aijessla` is the same, and also reaches a `DMDA`'s interpolations
@@ -112,6 +112,7 @@ PetscErrorCode MatESSLARegisterTypes(void)
   PetscCall(WrapConstructor(&essla_parents[PETSC_TRUE][ESSLA_DEVICE_CPU], MatCreate_WrappedMPIAIJ));
   PetscCall(WrapConstructor(&essla_parents[PETSC_FALSE][ESSLA_DEVICE_CUDA], MatCreate_WrappedSeqAIJCUSPARSE));
   PetscCall(WrapConstructor(&essla_parents[PETSC_TRUE][ESSLA_DEVICE_CUDA], MatCreate_WrappedMPIAIJCUSPARSE));
+  PetscCall(MatESSLAWrapDenseTypes());
   PetscCall(MatRegister(MATSEQAIJESSLA, MatCreate_SeqAIJESSLA));
   PetscCall(MatRegister(MATMPIAIJESSLA, MatCreate_MPIAIJESSLA));
   PetscCall(MatRegister(MATSEQAIJESSLACUDA, MatCreate_SeqAIJESSLACUDA));

@@ -3,7 +3,7 @@
    package.c, load.c   registration              context.c   a matrix's settings, and its EsslaMatrix kept current
    parent.c            the four AIJ types        mult.c      the products; cuda.c has their GPU side
    install.c           replacing operations      derive.c    blocks, duplicates and submatrices
-   create.c, park.c    MatSetType()              product.c   MatProduct, which goes on to spmm/ and spgemm/
+   create.c, park.c    MatSetType()              product.c   MatProduct, with dense.c; it goes on to spmm/ and spgemm/
    convert.c           MatConvert()              options.c, settings.c, product_settings.c, query.c, view.c, summary.c, threads.c */
 #pragma once
 #include <petscessla.h>
@@ -24,6 +24,9 @@
 typedef PetscErrorCode MatESSLAMethod(Mat);
 typedef PetscErrorCode MatESSLAConverter(Mat, MatType, MatReuse, Mat *);
 
+/* The names under which PETSc looks up the products of a sequential AIJ matrix: either side of either dense type. */
+enum { DENSE_PAIRINGS = 4 };
+
 /* One of PETSc's types that ESSLA builds on. */
 typedef struct {
   MatType            name;
@@ -35,6 +38,7 @@ typedef struct {
   struct _MatOps     ops;
   MatESSLAMethod    *retrieve_values;
   MatESSLAConverter *convert_to_cuda;
+  MatESSLAMethod    *dense_products[DENSE_PAIRINGS];
 } MatESSLAParent;
 
 static inline const char *MatESSLAToCUDAName(const MatESSLAParent *parent)
@@ -46,6 +50,13 @@ static inline const char *MatESSLAToCUDAName(const MatESSLAParent *parent)
 static inline PetscBool MatESSLAIsParallel(Mat A)
 {
   return (PetscBool)(strncmp(((PetscObject)A)->type_name, "mpi", 3) == 0);
+}
+
+static inline PetscBool MatESSLAIsDense(Mat A)
+{
+  MatType name = ((PetscObject)A)->type_name;
+
+  return (PetscBool)(name && (strstr(name, MATSEQDENSE) == name || strstr(name, MATMPIDENSE) == name));
 }
 
 typedef enum {
@@ -76,10 +87,14 @@ typedef struct {
   PetscObjectState state;
 } MatESSLAStamp;
 
+typedef struct MatESSLADenseWork MatESSLADenseWork;
+
 /* Holds no pointer to its matrix, since MatHeaderMerge() and MatHeaderReplace() move it to another. */
 typedef struct {
   PetscInt64 settings[SETTINGS];
   PetscBool  settings_applied; /* to the core, or to the blocks */
+
+  MatESSLADenseWork *dense_work;
 
   /* Sequential matrices */
   EsslaMatrix   *core;
@@ -198,11 +213,23 @@ PetscErrorCode MatESSLAFreeStaging(Mat_ESSLA *context);
 
 /* product.c */
 int            MatESSLAGetOperands(Mat C, Mat operands[3]);
+PetscErrorCode MatESSLAOfferProduct(Mat C);
 PetscErrorCode MatProductSetFromOptions_ESSLA(Mat C);
 PetscErrorCode MatProductSetFromOptions_ESSLA_AnyType(Mat C);
 PetscErrorCode MatESSLAWatchProducts(Mat A, const MatESSLAParent *parent);
 PetscErrorCode MatESSLAOfferMixedProducts(Mat A, PetscBool offer);
 PetscErrorCode MatESSLAInheritFromOperands(Mat C);
+
+/* dense.c */
+PetscErrorCode  MatESSLAWrapDenseTypes(void);
+MatESSLAMethod *MatESSLAOriginalProducts_MPIDense(void);
+PetscErrorCode  MatESSLAProbeDenseProducts(Mat probe, MatESSLAParent *parent);
+PetscErrorCode  MatESSLAWatchDenseProducts(Mat A, const MatESSLAParent *parent);
+PetscErrorCode  MatESSLAForgetDenseProducts(Mat A);
+
+/* spmm/ */
+PetscErrorCode MatProductSetFromOptions_ESSLA_Dense(Mat C);
+PetscErrorCode MatESSLAFreeDenseWork(MatESSLADenseWork **work);
 
 /* spgemm/offer.c */
 PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C);
@@ -217,6 +244,9 @@ PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject);
 PetscErrorCode MatESSLACheckSettings(const PetscInt64 settings[]);
 PetscErrorCode MatESSLASet(Mat A, MatESSLASetting which, PetscInt64 value);
 PetscErrorCode MatESSLAGet(Mat A, MatESSLASetting which, PetscInt64 *value);
+
+/* query.c */
+PetscErrorCode MatESSLAGetCores(Mat A, EsslaMatrix *cores[2]);
 
 /* view.c */
 PetscErrorCode MatESSLAWrapView(Mat A, const MatESSLAParent *parent);

@@ -172,6 +172,7 @@ PetscErrorCode MatDestroy_ESSLA(Mat A, const MatESSLAParent *parent)
   PetscCall(MatESSLAUnwrapView(A, parent));
   if (((PetscObject)A)->refct > 0 && MatESSLACanInstall(A)) PetscCall(MatESSLAPark(A, parent));
   PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatProductSetFromOptions_anytype_C", NULL));
+  if (!parent->parallel) PetscCall(MatESSLAForgetDenseProducts(A));
   PetscCall(parent->ops.destroy(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

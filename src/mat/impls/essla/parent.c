@@ -62,6 +62,7 @@ static PetscErrorCode Probe(MatESSLAParent *parent)
   parent->ops = *probe->ops;
   PetscCall(PetscObjectQueryFunction((PetscObject)probe, "MatRetrieveValues_C", &parent->retrieve_values));
   PetscCall(PetscObjectQueryFunction((PetscObject)probe, MatESSLAToCUDAName(parent), &parent->convert_to_cuda));
+  PetscCall(MatESSLAProbeDenseProducts(probe, parent));
   PetscCall(MatDestroy(&probe));
   parent->probed = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);

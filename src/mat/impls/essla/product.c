@@ -11,7 +11,7 @@ int MatESSLAGetOperands(Mat C, Mat operands[3])
 
 /* How many of a product's operands are of each kind. */
 typedef struct {
-  int all, aij, essla;
+  int all, aij, essla, dense;
 } Kinds;
 
 static Kinds CountKinds(Mat C)
@@ -20,6 +20,7 @@ static Kinds CountKinds(Mat C)
   Kinds kinds = {.all = MatESSLAGetOperands(C, operands)};
 
   for (int k = 0; k < kinds.all; k++) {
+    kinds.dense += MatESSLAIsDense(operands[k]);
     if (!MatESSLACanInstall(operands[k])) continue;
     kinds.aij++;
     kinds.essla += MatIsESSLA(operands[k]);
@@ -28,12 +29,14 @@ static Kinds CountKinds(Mat C)
 }
 
 /* ESSLA takes a product by setting its symbolic phase. */
-static PetscErrorCode OfferToESSLA(Mat C)
+PetscErrorCode MatESSLAOfferProduct(Mat C)
 {
   const Kinds kinds = CountKinds(C);
 
   PetscFunctionBegin;
-  if (kinds.essla > 0 && kinds.aij == kinds.all) PetscCall(MatProductSetFromOptions_ESSLA_Sparse(C));
+  if (kinds.essla == 0) essla_package.tally[TALLY_PLAIN_PRODUCTS] += kinds.aij > 0;
+  else if (kinds.aij == kinds.all) PetscCall(MatProductSetFromOptions_ESSLA_Sparse(C));
+  else if (kinds.all == 2 && kinds.dense == 1) PetscCall(MatProductSetFromOptions_ESSLA_Dense(C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -43,24 +46,24 @@ static PetscErrorCode GetOriginal(Mat A, MatESSLAMethod **original)
   MatESSLAParent *parent;
 
   PetscFunctionBegin;
+  *original = MatESSLAOriginalProducts_MPIDense();
+  if (MatESSLAIsDense(A)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!MatESSLAIsParallel(A) && MatESSLACurrentDevice(A) == ESSLA_DEVICE_CPU) PetscCall(MatESSLAGetHostParent(A, &parent));
   else PetscCall(MatESSLAGetParent(A, &parent));
   *original = parent->ops.productsetfromoptions;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc calls the operands' operation only if they all have the same. So plain AIJ matrices get this one too, and it calls their own
-   on the same condition. */
+/* PETSc calls the operands' operation only if they all have the same. So plain AIJ and parallel dense matrices get this one too, and it
+   calls their own on the same condition. */
 PetscErrorCode MatProductSetFromOptions_ESSLA(Mat C)
 {
   Mat             operands[3];
   const int       count = MatESSLAGetOperands(C, operands);
-  const Kinds     kinds = CountKinds(C);
   MatESSLAMethod *first, *other;
 
   PetscFunctionBegin;
-  essla_package.tally[TALLY_PLAIN_PRODUCTS] += kinds.aij > 0 && kinds.essla == 0;
-  PetscCall(OfferToESSLA(C));
+  PetscCall(MatESSLAOfferProduct(C));
   if (C->ops->productsymbolic) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetOriginal(operands[0], &first));
   for (int k = 1; k < count; k++) {
@@ -76,6 +79,7 @@ PetscErrorCode MatESSLAWatchProducts(Mat A, const MatESSLAParent *parent)
 {
   PetscFunctionBegin;
   A->ops->productsetfromoptions = MatProductSetFromOptions_ESSLA;
+  if (!parent->parallel) PetscCall(MatESSLAWatchDenseProducts(A, parent));
   if (parent->convert_to_cuda)
     PetscCall(PetscObjectComposeFunction((PetscObject)A, MatESSLAToCUDAName(parent), MatConvert_WrappedAIJ_AIJCUSPARSE));
   PetscFunctionReturn(PETSC_SUCCESS);

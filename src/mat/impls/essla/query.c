@@ -2,7 +2,7 @@
 #include "esslaimpl.h"
 
 /* The cores of this rank's blocks, up to date. Those that do not exist are NULL. */
-static PetscErrorCode GetCores(Mat A, EsslaMatrix *cores[2])
+PetscErrorCode MatESSLAGetCores(Mat A, EsslaMatrix *cores[2])
 {
   Mat        blocks[2];
   Mat_ESSLA *context;
@@ -44,7 +44,7 @@ PetscErrorCode MatESSLAPrepare(Mat A, EsslaOperation operation)
   EsslaMatrix *cores[2];
 
   PetscFunctionBegin;
-  PetscCall(GetCores(A, cores));
+  PetscCall(MatESSLAGetCores(A, cores));
   for (int k = 0; k < 2; k++)
     if (cores[k]) PetscCallESSLA(essla_matrix_prepare(cores[k], operation));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -58,14 +58,16 @@ PetscErrorCode MatESSLAPrepare(Mat A, EsslaOperation operation)
   Input Parameters:
 + A         - an assembled ESSLA matrix
 . operation - `ESSLA_NORMAL` or `ESSLA_TRANSPOSE`
-- which     - products, analyses, loads or bytes; see `EsslaCount` in essla.h
+- which     - products, analyses, loads, bytes or entries; see `EsslaCount` in essla.h
 
   Output Parameter:
 . count - the count
 
   Level: advanced
 
-  Note:
+  Notes:
+  The panel rows and the pass columns are not summed: they are the diagonal block's, or if it has none, the other's.
+
   A block's counts start again when PETSc replaces the block, or when its products move to another device.
 
 .seealso: `MATESSLA`, `MatESSLAGetTileCount()`
@@ -77,10 +79,11 @@ PetscErrorCode MatESSLAGetCount(Mat A, EsslaOperation operation, EsslaCount whic
 
   PetscFunctionBegin;
   MatESSLACheckOutput(count);
-  PetscCall(GetCores(A, cores));
+  PetscCall(MatESSLAGetCores(A, cores));
   for (int k = 0; k < 2; k++)
     if (cores[k]) PetscCallESSLA(essla_matrix_get_count(cores[k], operation, which, &counts[k]));
-  *count = counts[0] + counts[1];
+  const bool is_choice = which == ESSLA_COUNT_SPMM_PANEL_ROWS || which == ESSLA_COUNT_SPMM_PASS_COLUMNS;
+  *count               = is_choice && counts[0] > 0 ? counts[0] : counts[0] + counts[1];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -108,7 +111,7 @@ PetscErrorCode MatESSLAGetTileCount(Mat A, EsslaOperation operation, EsslaKernel
 
   PetscFunctionBegin;
   MatESSLACheckOutput(tiles);
-  PetscCall(GetCores(A, cores));
+  PetscCall(MatESSLAGetCores(A, cores));
   for (int k = 0; k < 2; k++)
     if (cores[k]) PetscCallESSLA(essla_matrix_count_tiles(cores[k], operation, kernel, &counts[k]));
   *tiles = counts[0] + counts[1];

@@ -43,7 +43,8 @@ static const Remark remarks[] = {
     {TALLY_HOST_VECTORS, "warning", "GPU products had to copy host vectors; use -dm_vec_type cuda, -vec_type cuda or MatCreateVecs()"},
     {TALLY_HOST_DENSE, "warning", "GPU products had to copy host dense matrices; use MATDENSECUDA"},
     {TALLY_PLAIN_AIJ, "left to PETSc", "MatMult calls, because their matrices are plain AIJ; -essla_takeover reaches them"},
-    {TALLY_PLAIN_PRODUCTS, "left to PETSc", "sparse products, because their operands are plain AIJ; -essla_takeover reaches them"},
+    {TALLY_PLAIN_PRODUCTS, "left to PETSc",
+     "matrix-matrix products, because their sparse operands are plain AIJ; -essla_takeover reaches them"},
     {TALLY_OTHER_ALGORITHM, "left to PETSc", "sparse products, because one of PETSc's algorithms was asked for"}};
 
 static void PrintSums(const PetscInt64 sum[])

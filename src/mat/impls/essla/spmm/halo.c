@@ -1,0 +1,189 @@
+/* Exchanging all columns of the ghost rows at once. The exchange only copies, so no sum depends on the order of arrival. */
+#include "spmm.h"
+#include <petscsf.h>
+
+static PetscErrorCode DropSelection(Halo *halo)
+{
+  PetscFunctionBegin;
+  essla_matrix_destroy(halo->selection);
+  halo->selection = NULL;
+  PetscCall(BufferFree(&halo->selection_arrays));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HaloFree(Halo *halo)
+{
+  PetscFunctionBegin;
+  PetscCall(DropSelection(halo));
+  PetscCall(PetscSFDestroy(&halo->star));
+  PetscCall(PetscFree(halo->slot_row));
+  PetscCall(BufferFree(&halo->ghost_memory));
+  PetscCall(BufferFree(&halo->slot_memory));
+  *halo = (Halo){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The requests come sorted by row. Sorting them by rank, stably, gives each its slot. */
+static PetscErrorCode AssignSlots(Halo *halo, PetscMPIInt ranks, const PetscInt requests_of_row[], const PetscInt requester[],
+                                  PetscInt slot[])
+{
+  PetscInt *next;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(ranks + 1, &next));
+  for (PetscInt request = 0; request < halo->slots; request++) next[requester[request] + 1]++;
+  for (PetscMPIInt rank = 0; rank < ranks; rank++) next[rank + 1] += next[rank];
+  for (PetscInt row = 0, request = 0; row < halo->owned_rows; row++)
+    for (PetscInt k = 0; k < requests_of_row[row]; k++, request++) {
+      slot[request]                 = next[requester[request]]++;
+      halo->slot_row[slot[request]] = row;
+    }
+  PetscCall(PetscFree(next));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Tells each ghost's owner who wants it, and gets back its slot. `of_ghost` holds this rank's number before, and the slots after. */
+static PetscErrorCode RequestSlots(Halo *halo, PetscSF to_rows, PetscMPIInt ranks, PetscInt of_ghost[])
+{
+  const PetscInt *requests_of_row;
+  PetscInt       *requester, *slot;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSFComputeDegreeBegin(to_rows, &requests_of_row));
+  PetscCall(PetscSFComputeDegreeEnd(to_rows, &requests_of_row));
+  for (PetscInt row = 0; row < halo->owned_rows; row++) halo->slots += requests_of_row[row];
+  PetscCall(PetscMalloc1(halo->slots, &halo->slot_row));
+  PetscCall(PetscMalloc2(halo->slots, &requester, halo->slots, &slot));
+  PetscCall(PetscSFGatherBegin(to_rows, MPIU_INT, of_ghost, requester));
+  PetscCall(PetscSFGatherEnd(to_rows, MPIU_INT, of_ghost, requester));
+  PetscCall(AssignSlots(halo, ranks, requests_of_row, requester, slot));
+  PetscCall(PetscSFScatterBegin(to_rows, MPIU_INT, slot, of_ghost));
+  PetscCall(PetscSFScatterEnd(to_rows, MPIU_INT, slot, of_ghost));
+  PetscCall(PetscFree2(requester, slot));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateStar(Halo *halo, Mat A, const PetscInt ghost_row[])
+{
+  MPI_Comm           comm = PetscObjectComm((PetscObject)A);
+  PetscSF            to_rows;
+  const PetscSFNode *owner;
+  PetscSFNode       *source;
+  PetscInt          *of_ghost;
+  PetscMPIInt        rank;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCall(PetscSFCreate(comm, &to_rows));
+  PetscCall(PetscSFSetGraphLayout(to_rows, A->cmap, halo->ghosts, NULL, PETSC_OWN_POINTER, ghost_row));
+  PetscCall(PetscMalloc1(halo->ghosts, &of_ghost));
+  for (PetscInt k = 0; k < halo->ghosts; k++) of_ghost[k] = rank;
+  PetscCall(RequestSlots(halo, to_rows, A->cmap->size, of_ghost));
+  PetscCall(PetscSFGetGraph(to_rows, NULL, NULL, NULL, &owner));
+  PetscCall(PetscMalloc1(halo->ghosts, &source));
+  for (PetscInt k = 0; k < halo->ghosts; k++) source[k] = (PetscSFNode){.rank = owner[k].rank, .index = of_ghost[k]};
+  PetscCall(PetscFree(of_ghost));
+  PetscCall(PetscSFDestroy(&to_rows));
+  PetscCall(PetscSFCreate(comm, &halo->star));
+  PetscCall(PetscSFSetGraph(halo->star, halo->slots, halo->ghosts, NULL, PETSC_OWN_POINTER, source, PETSC_OWN_POINTER));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Its values, row starts and columns share one buffer, in that order. */
+static PetscErrorCode CreateSelection(Halo *halo, EsslaDevice device)
+{
+  const size_t slots     = (size_t)halo->slots;
+  const size_t starts_at = slots * sizeof(PetscScalar), columns_at = starts_at + (slots + 1) * sizeof(PetscInt);
+  Buffer      *arrays = &halo->selection_arrays;
+  PetscScalar *ones;
+  PetscInt    *starts;
+
+  PetscFunctionBegin;
+  PetscCall(DropSelection(halo));
+  PetscCall(BufferReserve(arrays, device, columns_at + slots * sizeof(PetscInt)));
+  PetscCall(PetscMalloc2(slots, &ones, slots + 1, &starts));
+  for (PetscInt k = 0; k < halo->slots; k++) ones[k] = 1;
+  for (PetscInt k = 0; k <= halo->slots; k++) starts[k] = k;
+  PetscCall(BufferFill(arrays, 0, ones, starts_at));
+  PetscCall(BufferFill(arrays, starts_at, starts, columns_at - starts_at));
+  PetscCall(BufferFill(arrays, columns_at, halo->slot_row, slots * sizeof(PetscInt)));
+  PetscCall(PetscFree2(ones, starts));
+
+  const char *memory = arrays->memory;
+  PetscCallESSLA(essla_matrix_create(device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &halo->selection));
+  PetscCallESSLA(essla_matrix_set_pack(halo->selection, ESSLA_PACK_NEVER));
+  PetscCallESSLA(essla_matrix_set_check(halo->selection, ESSLA_CHECK_NONE));
+  PetscCallESSLA(essla_matrix_set_csr(halo->selection, halo->slots, halo->owned_rows, memory + starts_at, memory + columns_at, memory));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RunLike(EsslaMatrix *selection, const EsslaMatrix *diagonal)
+{
+  EsslaIsa isa;
+  int      threads;
+  void    *stream;
+
+  PetscFunctionBegin;
+  PetscCallESSLA(essla_matrix_get_isa(diagonal, &isa));
+  PetscCallESSLA(essla_matrix_get_threads(diagonal, &threads));
+  PetscCallESSLA(essla_matrix_get_stream(diagonal, &stream));
+  PetscCallESSLA(essla_matrix_set_isa(selection, isa));
+  PetscCallESSLA(essla_matrix_set_threads(selection, threads));
+  PetscCallESSLA(essla_matrix_set_stream(selection, stream));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReserveRows(Buffer *buffer, EsslaDevice device, PetscInt rows, PetscInt columns, EsslaDense *dense)
+{
+  PetscFunctionBegin;
+  *dense = RowMajor(NULL, rows, columns);
+  PetscCall(BufferReserve(buffer, device, DenseBytes(dense)));
+  dense->values = buffer->memory;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. Readies the halo of a parallel matrix for so many columns, where its diagonal block runs. */
+PetscErrorCode HaloUpdate(Halo *halo, Mat A, const Mat_ESSLA *diagonal, PetscInt columns)
+{
+  Mat             off_diagonal;
+  const PetscInt *ghost_row;
+
+  PetscFunctionBegin;
+  PetscCall(MatMPIAIJGetSeqAIJ(A, NULL, &off_diagonal, &ghost_row));
+  if (!halo->star || halo->block_id != ((PetscObject)off_diagonal)->id) {
+    PetscCall(HaloFree(halo));
+    *halo = (Halo){.block_id = ((PetscObject)off_diagonal)->id, .ghosts = off_diagonal->cmap->n, .owned_rows = A->cmap->n};
+    PetscCall(CreateStar(halo, A, ghost_row));
+  }
+  if (!halo->selection || halo->selection_arrays.device != diagonal->device) PetscCall(CreateSelection(halo, diagonal->device));
+  PetscCall(RunLike(halo->selection, diagonal->core));
+  PetscCall(ReserveRows(&halo->ghost_memory, diagonal->device, halo->ghosts, columns, &halo->ghost_rows));
+  PetscCall(ReserveRows(&halo->slot_memory, diagonal->device, halo->slots, columns, &halo->slot_rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. ESSLA_NORMAL copies the slots to the ghosts, and ESSLA_TRANSPOSE the ghosts to the slots. */
+PetscErrorCode HaloBegin(Halo *halo, EsslaOperation operation)
+{
+  const PetscMemType memory = halo->slot_memory.device == ESSLA_DEVICE_CUDA ? PETSC_MEMTYPE_CUDA : PETSC_MEMTYPE_HOST;
+  void              *slots = halo->slot_rows.values, *ghosts = halo->ghost_rows.values;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Type_contiguous((int)halo->slot_rows.columns, MPIU_SCALAR, &halo->row_type));
+  PetscCallMPI(MPI_Type_commit(&halo->row_type));
+  if (operation == ESSLA_NORMAL)
+    PetscCall(PetscSFBcastWithMemTypeBegin(halo->star, halo->row_type, memory, slots, memory, ghosts, MPI_REPLACE));
+  else PetscCall(PetscSFReduceWithMemTypeBegin(halo->star, halo->row_type, memory, ghosts, memory, slots, MPI_REPLACE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HaloEnd(Halo *halo, EsslaOperation operation)
+{
+  void *slots = halo->slot_rows.values, *ghosts = halo->ghost_rows.values;
+
+  PetscFunctionBegin;
+  if (operation == ESSLA_NORMAL) PetscCall(PetscSFBcastEnd(halo->star, halo->row_type, slots, ghosts, MPI_REPLACE));
+  else PetscCall(PetscSFReduceEnd(halo->star, halo->row_type, ghosts, slots, MPI_REPLACE));
+  PetscCallMPI(MPI_Type_free(&halo->row_type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,94 @@
+/* A dense matrix of PETSc's as the core needs it: this rank's rows, on the sparse matrix's device. Usually that is PETSc's own array.
+   A transpose is first turned if there are several ranks, and an array on the host is staged if the product runs on the GPU. */
+#include "spmm.h"
+
+PetscBool MatESSLADenseIsOnGPU(PETSC_UNUSED Mat matrix)
+{
+#if defined(PETSC_HAVE_CUDA)
+  return (PetscBool)(!matrix->boundtocpu && strstr(((PetscObject)matrix)->type_name, MATDENSECUDA));
+#else
+  return PETSC_FALSE;
+#endif
+}
+
+/* An output's old values are not fetched from the other device. */
+static PetscErrorCode GetArray(Operand *operand)
+{
+  Mat           matrix = operand->matrix;
+  PetscScalar **array  = &operand->array;
+  const bool    reads  = operand->role == INPUT;
+
+  PetscFunctionBegin;
+  if (operand->array_device == ESSLA_DEVICE_CPU)
+    PetscCall(reads ? MatDenseGetArrayRead(matrix, (const PetscScalar **)array) : MatDenseGetArrayWrite(matrix, array));
+#if defined(PETSC_HAVE_CUDA)
+  else PetscCall(reads ? MatDenseCUDAGetArrayRead(matrix, (const PetscScalar **)array) : MatDenseCUDAGetArrayWrite(matrix, array));
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RestoreArray(Operand *operand)
+{
+  Mat           matrix = operand->matrix;
+  PetscScalar **array  = &operand->array;
+  const bool    reads  = operand->role == INPUT;
+
+  PetscFunctionBegin;
+  if (operand->array_device == ESSLA_DEVICE_CPU)
+    PetscCall(reads ? MatDenseRestoreArrayRead(matrix, (const PetscScalar **)array) : MatDenseRestoreArrayWrite(matrix, array));
+#if defined(PETSC_HAVE_CUDA)
+  else PetscCall(reads ? MatDenseCUDARestoreArrayRead(matrix, (const PetscScalar **)array) : MatDenseCUDARestoreArrayWrite(matrix, array));
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Stage(Operand *operand, Buffer *buffer)
+{
+  EsslaDense *dense = &operand->dense;
+
+  PetscFunctionBegin;
+  PetscCall(BufferReserve(buffer, ESSLA_DEVICE_CUDA, DenseBytes(dense)));
+  operand->host = *dense;
+  dense->values = buffer->memory;
+  dense->stride = dense->layout == ESSLA_ROW_MAJOR ? dense->columns : dense->rows;
+  if (operand->role == INPUT) PetscCall(DenseCopyTo(ESSLA_DEVICE_CUDA, &operand->host, dense));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. */
+PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, MatESSLADenseWork *work)
+{
+  Mat      matrix = operand->matrix;
+  PetscInt stride;
+
+  PetscFunctionBegin;
+  operand->turned       = (PetscBool)(operand->transposed && operand->rows->size > 1);
+  operand->array_device = MatESSLADenseIsOnGPU(matrix) && !operand->turned ? device : ESSLA_DEVICE_CPU;
+  operand->staged       = (PetscBool)(operand->array_device != device);
+  PetscCall(GetArray(operand));
+  PetscCall(MatDenseGetLDA(matrix, &stride));
+  if (operand->turned) {
+    Buffer *buffer = &work->turned[operand->role];
+
+    operand->dense = RowMajor(NULL, operand->rows->n, matrix->rmap->N);
+    PetscCall(BufferReserve(buffer, ESSLA_DEVICE_CPU, DenseBytes(&operand->dense)));
+    operand->dense.values = buffer->memory;
+    if (operand->role == INPUT) PetscCall(OperandTurn(operand));
+  } else if (operand->transposed) operand->dense = (EsslaDense){operand->array, matrix->cmap->N, matrix->rmap->n, stride, ESSLA_ROW_MAJOR};
+  else operand->dense = ColumnMajor(operand->array, matrix->rmap->n, matrix->cmap->N, stride);
+  if (operand->staged) PetscCall(Stage(operand, &work->staged[operand->role]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. */
+PetscErrorCode OperandClose(Operand *operand)
+{
+  PetscFunctionBegin;
+  if (operand->role == OUTPUT && operand->staged) {
+    PetscCall(DenseCopyTo(ESSLA_DEVICE_CPU, &operand->dense, &operand->host));
+    operand->dense = operand->host;
+  }
+  if (operand->role == OUTPUT && operand->turned) PetscCall(OperandTurn(operand));
+  PetscCall(RestoreArray(operand));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

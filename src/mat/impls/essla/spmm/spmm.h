@@ -1,0 +1,99 @@
+/* Products of an AIJ matrix and a dense one. Each is brought to the form Y = op(A) X, where X and Y may be the transposes of
+   PETSc's matrices.
+
+   offer.c      MatProduct's phases               operand.c   X and Y, as the core needs them
+   triple.c     PtAP and RARt                     turn.c      transposing them across the ranks
+   multiply.c   the blocks' products              halo.c      the rows of X or Y that other ranks own
+   buffer.c     memory on either device */
+#pragma once
+#include "../esslaimpl.h"
+
+/* It only grows, so that repeated products allocate nothing. */
+typedef struct {
+  EsslaDevice device;
+  size_t      bytes;
+  void       *memory;
+} Buffer;
+
+/* A ghost is a row that this rank's off-diagonal block refers to. Its owner has a slot for it. Both are kept row-major and sorted by
+   the other side's rank, so each message is one piece of memory. */
+typedef struct {
+  PetscObjectId block_id; /* PETSc makes a new off-diagonal block, on all ranks at once, whenever any rank's ghosts change */
+  PetscSF       star;     /* from slots to ghosts, one to one */
+  PetscInt      ghosts, slots, owned_rows;
+  PetscInt     *slot_row;
+
+  /* The matrix that picks each slot's row. It moves rows on either device, and its transpose adds them up in a fixed order. */
+  EsslaMatrix *selection;
+  Buffer       selection_arrays;
+
+  Buffer       ghost_memory, slot_memory;
+  EsslaDense   ghost_rows, slot_rows;
+  MPI_Datatype row_type; /* during an exchange */
+} Halo;
+
+typedef enum { INPUT, OUTPUT, ROLES } Role;
+
+struct MatESSLADenseWork {
+  Halo   halo;
+  Buffer turned[ROLES], staged[ROLES];
+};
+
+/* X or Y. It lives in `matrix`, or in its transpose. */
+typedef struct {
+  Mat         matrix;
+  PetscBool   transposed;
+  Role        role;
+  PetscLayout rows; /* how the sparse matrix divides X's or Y's rows between the ranks */
+
+  /* While it is open */
+  EsslaDense   dense; /* this rank's rows, on the sparse matrix's device */
+  EsslaDense   host;  /* the same, if they are staged */
+  PetscBool    turned, staged;
+  EsslaDevice  array_device;
+  PetscScalar *array;
+} Operand;
+
+static inline EsslaDense RowMajor(void *values, PetscInt rows, PetscInt columns)
+{
+  return (EsslaDense){values, rows, columns, columns, ESSLA_ROW_MAJOR};
+}
+
+static inline EsslaDense ColumnMajor(void *values, PetscInt rows, PetscInt columns, PetscInt stride)
+{
+  return (EsslaDense){values, rows, columns, stride, ESSLA_COLUMN_MAJOR};
+}
+
+static inline size_t DenseBytes(const EsslaDense *dense)
+{
+  return (size_t)dense->rows * (size_t)dense->columns * sizeof(PetscScalar);
+}
+
+/* offer.c */
+PetscErrorCode MatESSLASetUpDenseResult(Mat C, PetscLayout rows, PetscLayout columns, MatType type, VecType vectors);
+
+/* triple.c */
+PetscErrorCode MatProductSymbolic_ESSLA_DenseTriple(Mat C);
+
+/* multiply.c */
+PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, Operand *x, Operand *y);
+
+/* operand.c */
+PetscBool      MatESSLADenseIsOnGPU(Mat matrix);
+PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, MatESSLADenseWork *work);
+PetscErrorCode OperandClose(Operand *operand);
+
+/* turn.c */
+PetscErrorCode OperandTurn(const Operand *operand);
+
+/* halo.c */
+PetscErrorCode HaloUpdate(Halo *halo, Mat A, const Mat_ESSLA *diagonal, PetscInt columns);
+PetscErrorCode HaloBegin(Halo *halo, EsslaOperation operation);
+PetscErrorCode HaloEnd(Halo *halo, EsslaOperation operation);
+PetscErrorCode HaloFree(Halo *halo);
+
+/* buffer.c */
+PetscErrorCode BufferReserve(Buffer *buffer, EsslaDevice device, size_t bytes);
+PetscErrorCode BufferFree(Buffer *buffer);
+PetscErrorCode DenseCopyTo(EsslaDevice target, const EsslaDense *from, const EsslaDense *to);
+PetscErrorCode BufferFill(Buffer *buffer, size_t offset, const void *host, size_t bytes);
