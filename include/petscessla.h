@@ -48,5 +48,6 @@ PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPrepare(Mat, EsslaOperation);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPrepareDense(Mat, EsslaOperation, Mat);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetCount(Mat, EsslaOperation, EsslaCount, PetscInt64 *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetTileCount(Mat, EsslaOperation, EsslaKernel, PetscInt64 *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPredictProductSize(Mat, Mat, PetscInt64 *, PetscInt64 *);
 
 #endif

@@ -1,5 +1,6 @@
 static const char help[] = "Solves a Poisson problem. It knows nothing of ESSLA.\n"
-                           "  -hard_code_aij   make the matrix with MatCreateAIJ() rather than with the DMDA\n";
+                           "  -hard_code_aij   make the matrix with MatCreateAIJ() rather than with the DMDA\n"
+                           "  -dense_products  also multiply by a dense matrix on the host, and transposed\n";
 
 #include <petscdmda.h>
 #include <petscksp.h>
@@ -47,6 +48,22 @@ static PetscErrorCode CreateMatrix(DM grid, Mat *A)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode MultiplyByDense(Mat A)
+{
+  Mat      X, Y;
+  PetscInt rows;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetLocalSize(A, &rows, NULL));
+  PetscCall(MatCreateDense(PETSC_COMM_WORLD, rows, PETSC_DECIDE, PETSC_DETERMINE, 8, NULL, &X));
+  PetscCall(MatSetRandom(X, NULL));
+  PetscCall(MatMatMult(A, X, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &Y));
+  PetscCall(MatTransposeMatMult(A, X, MAT_REUSE_MATRIX, PETSC_DEFAULT, &Y));
+  PetscCall(MatDestroy(&X));
+  PetscCall(MatDestroy(&Y));
+  PetscFunctionReturn(0);
+}
+
 int main(int argc, char **argv)
 {
   DM        grid;
@@ -55,6 +72,7 @@ int main(int argc, char **argv)
   KSP       ksp;
   PetscInt  iterations;
   PetscReal norm;
+  PetscBool dense_products;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, 33, 33, PETSC_DECIDE, PETSC_DECIDE, 1, 1,
@@ -62,6 +80,8 @@ int main(int argc, char **argv)
   PetscCall(DMSetFromOptions(grid));
   PetscCall(DMSetUp(grid));
   PetscCall(CreateMatrix(grid, &A));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-dense_products", &dense_products));
+  if (dense_products) PetscCall(MultiplyByDense(A));
   PetscCall(DMCreateGlobalVector(grid, &b));
   PetscCall(VecDuplicate(b, &x));
   PetscCall(VecSet(b, 1));

@@ -68,14 +68,18 @@ test_loading() {
 test_summary() {
   solve 1 -mat_type essla
   check "no summary unless asked" lacks err essla
-  solve 1 -mat_type essla -essla_summary -mat_essla_pack never
+  solve 1 -essla_summary -dense_products
+  check "the summary tells of dense products with AIJ" shows err '^essla spmm calls=0 ' 'left to PETSc: 2 matrix-matrix products'
+  solve 1 -mat_type essla -essla_summary -mat_essla_pack never -dense_products
+  check "the summary counts dense products" shows err '^essla spmm calls=2 packed=0 in_place=2 transposed=1 cuda=0$'
   check "the summary counts products in place" shows err '^essla mult calls=([1-9][0-9]*) packed=0 in_place=\1 ' '^essla left to PETSc'
   solve 1 -dm_mat_type essla -essla_summary -mat_essla_pack always -essla_verify
   check "-essla_verify passes" ran_essla
   check "the summary counts packed products" shows err '^essla mult calls=([1-9][0-9]*) packed=\1 in_place=0 .* analyses=1 loads=1$'
   solve 2 -hard_code_aij -mat_type essla -essla_summary
   check "the summary tells of hard-coded AIJ" shows err '^essla mult calls=0 ' 'left to PETSc: [1-9][0-9]* MatMult calls.*-essla_takeover'
-  solve 2 -hard_code_aij -essla_takeover -essla_summary -ksp_view
+  solve 2 -hard_code_aij -essla_takeover -essla_summary -ksp_view -dense_products -essla_verify
+  check "a parallel dense product counts each block" shows err '^essla spmm calls=8 .* transposed=4 '
   check "takeover reaches hard-coded AIJ" ran_essla
   check "takeover keeps the name" shows out 'type: mpiaij$' 'ESSLA, rank 0, diagonal block'
 }
@@ -93,7 +97,8 @@ test_views() {
   done
   check "a DMDA's matrix still prints in natural order" cmp aij.rows essla.rows
   solve 1 -mat_type essla -help
-  check "-help lists every option" shows out -essla_{takeover,verify,summary} -mat_essla_{device,pack,threads,isa,kernel}
+  check "-help lists every option" shows out -essla_{takeover,verify,summary} -mat_essla_{device,pack,threads,isa,kernel} \
+    -mat_essla_{reorder,expected_products,panel_rows,pass_columns,accumulator,workspace_limit}
   check "a bad value names the choices" fails_with 'auto.*always.*never' \
     "$application" -dll_append "$library" -mat_type essla -mat_essla_pack often
 }
@@ -121,7 +126,8 @@ test_threads() {
 test_gpu() {
   local on_gpu='^essla mult calls=([1-9][0-9]*) .* cuda=\1 '
 
-  solve 1 -dm_mat_type esslacuda -essla_summary -ksp_view
+  solve 1 -dm_mat_type esslacuda -essla_summary -ksp_view -dense_products
+  check "the summary flags host dense matrices" shows err '^essla spmm calls=2 .* cuda=2$' '2 GPU products had to copy host dense'
   check "host vectors work" ran_essla
   check "the summary flags host vectors" shows err "$on_gpu" 'host vectors; use -dm_vec_type cuda'
   check "the view names the device" shows out 'type: seqaijcusparse' 'device: cuda'

@@ -11,7 +11,7 @@ PetscErrorCode MatESSLARequireCUDA(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Uploads whatever changed on the host. The stream follows PETSc's current device context. */
+/* Uploads whatever changed on the host. The stream of the core, if there is one, follows PETSc's current device context. */
 PetscErrorCode MatESSLAGetArrays_CUDA(Mat A, EsslaMatrix *core, MatESSLAArrays *arrays)
 {
   const PetscInt    *row_start, *column;
@@ -25,7 +25,7 @@ PetscErrorCode MatESSLAGetArrays_CUDA(Mat A, EsslaMatrix *core, MatESSLAArrays *
   arrays->values    = values;
   PetscCall(MatSeqAIJCUSPARSERestoreArrayRead(A, &values));
   PetscCall(MatSeqAIJCUSPARSERestoreIJ(A, PETSC_FALSE, &row_start, &column));
-  PetscCallESSLA(essla_matrix_set_stream(core, PetscDefaultCudaStream));
+  if (core) PetscCallESSLA(essla_matrix_set_stream(core, PetscDefaultCudaStream));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
