@@ -180,10 +180,10 @@ static void test_predictions(void)
 /* Every row has the same multiplications, which compress to one entry but for a few rows that a sample is likely to miss. */
 static void test_misleading_sample(int threads)
 {
-  enum { ROWS = 6000, TERMS = 500 };
+  enum { ROWS = 6000, TERMS = 1000 };
   Sample a = banded(ROWS, ROWS, 1, 1), b = full(2, TERMS);
   a.columns = 2;
-  for (int32_t row = 0; row < ROWS; row++) a.column[row] = row % 1000 == 777;
+  for (int32_t row = 0; row < ROWS; row++) a.column[row] = row % 1000 == 500;
   for (int32_t k = 0; k < TERMS; k++) b.column[k] = 0;
   Trial trial = start_trial(ESSLA_PRODUCT_AB, &a, &b, NULL);
   must(essla_matrix_set_threads(trial.a.matrix, threads));

@@ -64,7 +64,8 @@ static void test_large(const char *name, EsslaProductType type, Sample *a, Sampl
     if (type == ESSLA_PRODUCT_AB) {
       expect(product_count(&trial, ESSLA_PRODUCT_COUNT_MULTIPLICATIONS) == multiplications_of(a, b), "%s: the multiplications", name);
       if (limit)
-        expect(peak <= csr_bytes(result.rows + 1, entries_of(&result)) + limit, "%s takes %lld bytes under a limit", name, (long long)peak);
+        expect(peak <= csr_bytes(result.rows + 1, entries_of(&result)) + a->rows + b->rows + limit, "%s takes %lld bytes under a limit",
+               name, (long long)peak);
     }
     free_sample(&result);
     end_trial(&trial);

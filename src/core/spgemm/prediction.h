@@ -53,13 +53,16 @@ SHARED_RULE double class_ratio(const RowClass *classes, int which)
   return 1;
 }
 
+SHARED_RULE double class_entries(const RowClass *classes, int which, int32_t columns)
+{
+  if (classes[which].multiplications == 0) return 0;
+  const double scaled = (double)classes[which].multiplications * class_ratio(classes, which);
+  return SMALLER(scaled, (double)classes[which].rows * columns);
+}
+
 SHARED_RULE int64_t predicted_entries(const RowClass *classes, int32_t columns)
 {
   double entries = 0.5;
-  for (int which = 1; which < ROW_CLASSES; which++) {
-    if (classes[which].rows == 0) continue;
-    const double scaled = (double)classes[which].multiplications * class_ratio(classes, which);
-    entries += SMALLER(scaled, (double)classes[which].rows * columns);
-  }
+  for (int which = 0; which < ROW_CLASSES; which++) entries += class_entries(classes, which, columns);
   return (int64_t)entries;
 }

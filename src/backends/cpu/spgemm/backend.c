@@ -1,78 +1,34 @@
-/* Sparse times sparse on the CPU, with a dense accumulator. */
-#include "core/spgemm/backend.h"
-#include "core/error.h"
-#include "core/memory.h"
+/* The CPU's table for sparse times sparse. */
+#include "backends/cpu/spgemm/spgemm.h"
+int T[8] = {32, 1, 1, 0, 8};
 
-static int compare_columns(const void *a, const void *b)
+static void release_plan(Stage *stage)
 {
-  return *(const int32_t *)a - *(const int32_t *)b;
+  NumericPlan *plan = stage->plan;
+  for (int p = 0; p < plan->part_count; p++) free(plan->parts[p].room.memory);
+  free(plan->methods);
+  free(plan->right_likeness);
+  free(plan);
 }
 
-static int32_t list_row(const Csr *left, const Csr *right, int32_t row, int32_t *seen, int32_t *columns, int64_t *multiplications)
+static void describe(const Stage *stage, FILE *output)
 {
-  int32_t length = 0;
-  for (int32_t k = left->row_start[row]; k < left->row_start[row + 1]; k++)
-    for (int32_t j = right->row_start[left->column[k]]; j < right->row_start[left->column[k] + 1]; j++, ++*multiplications) {
-      if (seen[right->column[j]] == row + 1) continue;
-      seen[right->column[j]] = row + 1;
-      if (columns) columns[length] = right->column[j];
-      length++;
-    }
-  return length;
-}
-
-static EsslaStatus predict(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction)
-{
-  int32_t *seen = calloc((size_t)right->columns, sizeof *seen);
-  (void)run;
-  *prediction = (Prediction){0};
-  if (!seen) return FAILURE(ESSLA_ERROR_MEMORY, "out of host memory");
-  for (int32_t row = 0; row < left->rows; row++)
-    prediction->entries += list_row(left, right, row, seen, NULL, &prediction->multiplications);
-  free(seen);
-  return ESSLA_OK;
-}
-
-static EsslaStatus analyse(const Execution *run, Stage *stage, bool with_values)
-{
-  (void)with_values;
-  TRY(predict(run, &stage->left, &stage->right, &stage->predicted));
-  TRY(essla_check_result_size(stage, stage->predicted.entries));
-  stage->entries = (int32_t)stage->predicted.entries;
-  TRY(essla_allocate(((size_t)stage->left.rows + 1) * sizeof(int32_t), &stage->row_start));
-  TRY(essla_allocate((size_t)stage->entries * sizeof(int32_t), &stage->column));
-  record_bytes(stage->ledger, 4 * ((int64_t)stage->left.rows + 1 + stage->entries));
-  int32_t *seen            = calloc((size_t)stage->right.columns, sizeof *seen);
-  int64_t  multiplications = 0;
-  if (!seen) return FAILURE(ESSLA_ERROR_MEMORY, "out of host memory");
-  stage->row_start[0] = 0;
-  for (int32_t row = 0; row < stage->left.rows; row++) {
-    int32_t      *columns = stage->column + stage->row_start[row];
-    const int32_t length  = list_row(&stage->left, &stage->right, row, seen, columns, &multiplications);
-    qsort(columns, (size_t)length, sizeof *columns, compare_columns);
-    stage->row_start[row + 1] = stage->row_start[row] + length;
+  static const char *const names[METHOD_GROUPED] = {"dense", "merge", "hash", "block", "stencil"};
+  const NumericPlan       *plan                  = stage->plan;
+  (void)fprintf(output, "  threads: %d; rows by method", plan->part_count);
+  for (int method = 0; method < METHOD_GROUPED; method++) {
+    int32_t rows = 0;
+    for (int p = 0; p < plan->part_count; p++) rows += plan->parts[p].rows_by_method[method];
+    (void)fprintf(output, "%c %s %d", method ? ',' : ':', names[method], rows);
   }
-  free(seen);
-  return ESSLA_OK;
+  (void)fprintf(output, "\n");
 }
 
-static EsslaStatus compute(const Execution *run, Stage *stage, double *values)
-{
-  const Csr *left = &stage->left, *right = &stage->right;
-  double    *sums = calloc((size_t)right->columns, sizeof *sums);
-  (void)run;
-  if (!sums) return FAILURE(ESSLA_ERROR_MEMORY, "out of host memory");
-  for (int32_t row = 0; row < left->rows; row++) {
-    for (int32_t k = left->row_start[row]; k < left->row_start[row + 1]; k++)
-      for (int32_t j = right->row_start[left->column[k]]; j < right->row_start[left->column[k] + 1]; j++)
-        sums[right->column[j]] += csr_value(left, k) * csr_value(right, j);
-    for (int32_t j = stage->row_start[row]; j < stage->row_start[row + 1]; j++) {
-      values[j]              = sums[stage->column[j]];
-      sums[stage->column[j]] = 0;
-    }
-  }
-  free(sums);
-  return ESSLA_OK;
-}
-
-const SpgemmBackend essla_cpu_spgemm = {.predict = predict, .analyse = analyse, .compute = compute};
+const SpgemmBackend essla_cpu_spgemm = {
+    .predict         = essla_cpu_predict,
+    .predict_entries = essla_cpu_predict_entries,
+    .analyse         = essla_cpu_analyse_stage,
+    .compute         = essla_cpu_compute_stage,
+    .release_plan    = release_plan,
+    .describe        = describe,
+};

@@ -1,0 +1,68 @@
+/* The symbolic phase from start to end: survey the factors, find the pattern, and make the numeric phase's accumulators. */
+#include "backends/cpu/spgemm/spgemm.h"
+
+/* The prediction only sizes arrays and shares here, so a small matrix is not counted twice for it. */
+static int32_t samples_for_analysis(int32_t rows)
+{
+  return SMALLER(sample_size(rows), 16 + rows / 64);
+}
+
+/* The right factor's likeness serves the left one's alike rows, so there must be enough of those to repay reading it. */
+static EsslaStatus compare_right_rows(Survey *survey, const uint8_t *left_likeness, int32_t alike_rows, uint8_t **likeness)
+{
+  const Stage *stage = survey->stage;
+  const Csr   *left = &stage->left, *right = &stage->right;
+  if (alike_rows <= left->rows / 16 || stage->predicted.multiplications < right->entries || right->rows > left->entries) return ESSLA_OK;
+  TRY(essla_allocate_recorded(stage->ledger, right->rows, likeness));
+  survey->factors.right_likeness = *likeness;
+  if (left->row_start != right->row_start || left->column != right->column || left->rows != right->rows)
+    return essla_find_likeness(survey->run, right, *likeness, &alike_rows);
+  memcpy(*likeness, left_likeness, (size_t)right->rows);
+  return ESSLA_OK;
+}
+
+static EsslaStatus make_plan(const Execution *run, Stage *stage, NumericPlan **plan)
+{
+  const int    most_parts = essla_cpu_threads_for(run, INT64_MAX);
+  const size_t bytes      = sizeof **plan + (size_t)most_parts * sizeof(Part);
+  TRY(essla_allocate(bytes, plan));
+  stage->plan = memset(*plan, 0, bytes);
+  TRY(essla_allocate_recorded(stage->ledger, stage->left.rows, &(*plan)->methods));
+  return essla_allocate_recorded(stage->ledger, ((int64_t)stage->left.rows + 1) * (int64_t)sizeof(int32_t), &stage->row_start);
+}
+
+/* The words are gone before the result has values, so they may take the room of those. */
+static EsslaStatus find_pattern_with_words(Survey *survey, const uint8_t *left_likeness)
+{
+  Stage        *stage   = survey->stage;
+  Factors      *factors = &survey->factors;
+  const int64_t bytes   = (int64_t)sizeof(Word) * stage->right.entries + (int64_t)sizeof(Range) * stage->right.rows;
+  if (!suits_dense(stage->accumulator) || bytes > survey->budget / 2 + 3 * stage->predicted.entries ||
+      !(T[3] ? T[3] > 0 : essla_words_repay(factors, left_likeness)))
+    return essla_find_pattern(survey);
+  TRY(essla_allocate_recorded(stage->ledger, bytes, &factors->words));
+  factors->words_of_row = (Range *)(factors->words + stage->right.entries);
+  EsslaStatus status    = essla_make_words(survey->run, factors);
+  if (status == ESSLA_OK) status = essla_find_pattern(survey);
+  free(factors->words);
+  record_bytes(stage->ledger, -bytes);
+  return status;
+}
+
+/* Until a row's pattern is found, its method holds the left factor's likeness, and its end holds its multiplications.
+   The values are left to the numeric phase: adding into a known pattern is faster than building both at once. */
+EsslaStatus essla_cpu_analyse_stage(const Execution *run, Stage *stage, bool with_values)
+{
+  Survey       survey = {.run = run, .stage = stage, .factors = {.left = stage->left, .right = stage->right}};
+  NumericPlan *plan;
+  int32_t      alike_rows;
+  (void)with_values;
+  TRY(make_plan(run, stage, &plan));
+  TRY(essla_find_likeness(run, &stage->left, plan->methods, &alike_rows));
+  TRY(essla_take_census(&survey, plan->methods, stage->row_start + 1));
+  TRY(compare_right_rows(&survey, plan->methods, alike_rows, &plan->right_likeness));
+  TRY(essla_take_sample(&survey, samples_for_analysis(stage->left.rows)));
+  survey.budget = essla_spgemm_budget(stage);
+  TRY(find_pattern_with_words(&survey, plan->methods));
+  return essla_make_accumulators(run, stage);
+}

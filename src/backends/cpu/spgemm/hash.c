@@ -1,0 +1,75 @@
+/* Hash tables with linear probing, at most half full. Their size follows the row's length, whatever its span and however many
+   multiplications it has, so they take the rows that nothing else can. */
+#include "backends/cpu/spgemm/spgemm.h"
+
+enum { EMPTY = -1, FIRST_GUESS = 1024 /* columns; a longer row starts again in a larger table */ };
+
+int64_t essla_hash_slots(int64_t length)
+{
+  return (int64_t)1 << class_of_row(2 * length - 1);
+}
+
+static int64_t first_slot(int32_t column, int64_t slots)
+{
+  return (int64_t)((uint64_t)((uint32_t)column * 2654435761u) * (uint64_t)slots >> 32);
+}
+
+/* Returns the count of distinct columns, which it also lists, or -1 if they would fill more than half of the table. */
+static int64_t insert_lists(const Factors *factors, int32_t row, int32_t *table, int64_t slots, int32_t *columns)
+{
+  const Csr  *right = &factors->right;
+  const Range lists = entries_in_row(&factors->left, row);
+  int64_t     count = 0;
+  memset(table, EMPTY, (size_t)slots * sizeof *table);
+  for (int32_t k = lists.begin; k < lists.end; k++) {
+    if (k > lists.begin && repeats_list(factors, k)) continue;
+    const Range list = entries_in_row(right, factors->left.column[k]);
+    for (int32_t j = list.begin; j < list.end; j++) {
+      const int32_t column = right->column[j];
+      int64_t       slot   = first_slot(column, slots);
+      while (table[slot] != column && table[slot] != EMPTY) slot = (slot + 1) & (slots - 1);
+      if (table[slot] == column) continue;
+      if (2 * count == slots) return -1;
+      columns[count++] = table[slot] = column;
+    }
+  }
+  return count;
+}
+
+/* The table follows the list of columns, and becomes the sort's buffers. */
+EsslaStatus essla_hash_pattern(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *length)
+{
+  int64_t count = -1;
+  for (int64_t slots = essla_hash_slots(SMALLER(multiplications, FIRST_GUESS)); count < 0; slots *= 2) {
+    TRY(essla_reserve(&finder->table, (slots / 2 + slots) * (int64_t)sizeof(int32_t)));
+    int32_t *columns = finder->table.memory;
+    count            = insert_lists(factors, row, columns + slots / 2, slots, columns);
+  }
+  *length       = (int32_t)count;
+  finder->found = essla_sort_columns(finder->table.memory, *length);
+  return ESSLA_OK;
+}
+
+/* The table holds places in the row, whose values are the sums. */
+void essla_hash_values(const Factors *factors, int32_t row, int32_t *table, const Result *result)
+{
+  const Csr     *left = &factors->left, *right = &factors->right;
+  const int32_t *columns = result->column + result->row_start[row], length = result->row_start[row + 1] - result->row_start[row];
+  const int64_t  slots = essla_hash_slots(length);
+  double        *sums  = memset(result->value + result->row_start[row], 0, (size_t)length * sizeof *sums);
+  memset(table, EMPTY, (size_t)slots * sizeof *table);
+  for (int32_t place = 0; place < length; place++) {
+    int64_t slot = first_slot(columns[place], slots);
+    while (table[slot] != EMPTY) slot = (slot + 1) & (slots - 1);
+    table[slot] = place;
+  }
+  for (int32_t k = left->row_start[row]; k < left->row_start[row + 1]; k++) {
+    const Range  list  = entries_in_row(right, left->column[k]);
+    const double scale = csr_value(left, k);
+    for (int32_t j = list.begin; j < list.end; j++) {
+      int64_t slot = first_slot(right->column[j], slots);
+      while (table[slot] != EMPTY && columns[table[slot]] != right->column[j]) slot = (slot + 1) & (slots - 1);
+      if (table[slot] != EMPTY) sums[table[slot]] += scale * csr_value(right, j);
+    }
+  }
+}

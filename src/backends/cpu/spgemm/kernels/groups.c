@@ -1,0 +1,94 @@
+/* The values of a group of alike rows, with a lane for each row, so that one look at a column serves them all.
+
+   In a block, the rows have the same lists. Up to three lists with the same columns go together too, which multiplies block by
+   block without asking for one block size. In a stencil, each row's lists follow those of the row before, one column on. */
+#include "backends/cpu/spgemm/kernels/common.h"
+
+enum { QUAD = 4, MOST_QUADS = GROUP_ROWS / QUAD, DEPTH = 3 };
+
+typedef double Quad __attribute__((vector_size(QUAD * sizeof(double)), may_alias));
+
+/* Spare lanes repeat the last row, and so raise no exception of their own. */
+#define LAST_OR(lane) SMALLER((int64_t)(lane), rows - 1)
+#define LANES_OF(AT, q)                                                                                                                    \
+  ((Quad){AT(LAST_OR(QUAD * (q))), AT(LAST_OR(QUAD * (q) + 1)), AT(LAST_OR(QUAD * (q) + 2)), AT(LAST_OR(QUAD * (q) + 3))})
+
+typedef struct {
+  int32_t         row;
+  int64_t         rows, first_column;
+  const uint16_t *places;
+  Quad           *sums;
+} Group;
+
+INLINE void load_scales(const Csr *left, const Group *group, int32_t k, int quads, Quad *scales)
+{
+  const int64_t rows = group->rows, stride = csr_row_length(left, group->row);
+#define SCALE(lane) csr_value(left, (int32_t)(k + (lane)*stride))
+  UNROLLED_FOR (int q = 0; q < quads; q++) scales[q] = LANES_OF(SCALE, q);
+}
+
+INLINE void add_block(const Csr *left, const Csr *right, const Group *group, int32_t k, int quads, int depth)
+{
+  const Range   list   = entries_in_row(right, left->column[k]);
+  const int64_t stride = list.end - list.begin;
+  Quad          scales[DEPTH][MOST_QUADS];
+  UNROLLED_FOR (int d = 0; d < depth; d++) load_scales(left, group, k + d, quads, scales[d]);
+  for (int64_t j = list.begin; j < list.end; j++) {
+    Quad  *sums = group->sums + (int64_t)quads * group->places[right->column[j] - group->first_column];
+    double values[DEPTH];
+    UNROLLED_FOR (int d = 0; d < depth; d++) values[d] = right->value[j + d * stride];
+    UNROLLED_FOR (int q = 0; q < quads; q++) {
+      Quad sum = scales[0][q] * values[0];
+      UNROLLED_FOR (int d = 1; d < depth; d++) sum += scales[d][q] * values[d];
+      sums[q] += sum;
+    }
+  }
+}
+
+INLINE void add_stencil(const Csr *left, const Csr *right, const Group *group, int32_t k, int quads)
+{
+  const Range   list = entries_in_row(right, left->column[k]);
+  const int64_t rows = group->rows, stride = list.end - list.begin;
+  Quad          scales[MOST_QUADS];
+  load_scales(left, group, k, quads, scales);
+  for (int64_t j = list.begin; j < list.end; j++) {
+    Quad *sums = group->sums + (int64_t)quads * group->places[right->column[j] - group->first_column];
+#define VALUE(lane) right->value[j + (lane)*stride]
+    UNROLLED_FOR (int q = 0; q < quads; q++) sums[q] += scales[q] * LANES_OF(VALUE, q);
+  }
+}
+
+INLINE void sum_group(const Factors *factors, Method method, const Group *group, int quads, const Result *result)
+{
+  const Csr  *left = &factors->left, *right = &factors->right;
+  const Range lists = entries_in_row(left, group->row);
+  for (int32_t k = lists.begin, depth; k < lists.end; k += depth) {
+    for (depth = 1; method == METHOD_BLOCK && depth < DEPTH && k + depth < lists.end && repeats_list(factors, k + depth);) depth++;
+    if (method == METHOD_STENCIL) add_stencil(left, right, group, k, quads);
+    else if (depth == 1) add_block(left, right, group, k, quads, 1);
+    else if (depth == 2) add_block(left, right, group, k, quads, 2);
+    else add_block(left, right, group, k, quads, DEPTH);
+  }
+  const int64_t length = result->row_start[group->row + 1] - result->row_start[group->row];
+  const double *sums   = (const double *)group->sums;
+  double       *value  = result->value + result->row_start[group->row];
+  for (int64_t lane = 0; lane < group->rows; lane++, value += length)
+    _Pragma("GCC unroll 4") for (int64_t place = 0; place < length; place++) value[place] = sums[place * quads * QUAD + lane];
+  memset(group->sums, 0, (size_t)(length * quads) * sizeof(Quad));
+}
+
+int32_t ISA_NAME(sum_groups)(const Factors *factors, const uint8_t *methods, Range rows, const Window *window, const Result *result)
+{
+  const Factors own = *factors;
+  int32_t       row = rows.begin;
+  while (row < rows.end && methods[row] >= METHOD_BLOCK) {
+    const int32_t *column = result->column + result->row_start[row], length = result->row_start[row + 1] - result->row_start[row];
+    Group          group = {row, 2, column[0], window->places, (Quad *)window->group_sums};
+    while (row + group.rows < rows.end && methods[row + group.rows] == METHOD_GROUPED) group.rows++;
+    for (int32_t place = 0; place < length; place++) window->places[column[place] - group.first_column] = (uint16_t)place;
+    if (group.rows <= QUAD) sum_group(&own, methods[row], &group, 1, result);
+    else sum_group(&own, methods[row], &group, MOST_QUADS, result);
+    row += (int32_t)group.rows;
+  }
+  return row;
+}

@@ -1,0 +1,119 @@
+/* What the CPU's files for sparse times sparse share. */
+#pragma once
+#include "backends/cpu/spgemm/kernels.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/spgemm/backend.h"
+
+/* A merge moves each term once for every doubling of the lists. Beyond these sizes a hash table is faster, or the two buffers
+   leave the cache. */
+enum { MOST_MERGED_LISTS = 8, MOST_MERGED_TERMS = 16384, MERGE_BYTES_PER_TERM = 28 };
+
+/* Memory that grows, and forgets what it held when it does. */
+typedef struct {
+  void   *memory;
+  int64_t bytes;
+} Scratch;
+
+/* One thread's means of finding rows' patterns. */
+typedef struct {
+  const SpgemmKernels *kernels;
+  EsslaAccumulator     accumulator;
+  int64_t              most_merged_terms;
+  Bitmap               bitmap; /* without bits if it would be too large */
+  Scratch              bitmap_room, table, buffers;
+  const int32_t       *found; /* the latest row's columns, or NULL if they are in the bitmap */
+} Finder;
+
+/* What a part's rows need of each accumulator. */
+typedef struct {
+  int32_t dense_span, group_span, group_length, hashed_length, merged_terms;
+} Needs;
+
+/* The rows of one thread. */
+typedef struct {
+  Range   rows;
+  Needs   needs;
+  int32_t rows_by_method[METHOD_GROUPED];
+  Scratch room; /* for what follows */
+  Window  window;
+  void   *table_or_buffers;
+} Part;
+
+typedef struct {
+  uint8_t *methods, *right_likeness;
+  int      part_count;
+  Part     parts[];
+} NumericPlan;
+
+/* What the symbolic phase knows before it starts on the rows. */
+typedef struct {
+  const Execution *run;
+  Stage           *stage;
+  Factors          factors;
+  RowClass         classes[ROW_CLASSES];
+  int64_t          budget; /* of workspace bytes, for all threads */
+} Survey;
+
+/* team.c */
+typedef EsslaStatus PartTask(void *context, int part, int parts);
+
+EsslaStatus          essla_spgemm_run(const Execution *run, int parts, PartTask *task, void *context);
+const SpgemmKernels *essla_spgemm_kernels(const Execution *run);
+EsslaStatus          essla_reserve(Scratch *scratch, int64_t bytes);
+EsslaStatus          essla_allocate_recorded(Ledger *ledger, int64_t bytes, void *pointer);
+int64_t              essla_spgemm_budget(const Stage *stage);
+
+/* likeness.c */
+EsslaStatus essla_find_likeness(const Execution *run, const Csr *csr, uint8_t *likeness, int32_t *alike_rows);
+EsslaStatus essla_make_words(const Execution *run, Factors *factors);
+bool        essla_words_repay(const Factors *factors, const uint8_t *likeness);
+
+/* finder.c. After finding a row, list it, to NULL if its length is all that is wanted. */
+EsslaStatus essla_open_finder(const Execution *run, const Stage *stage, int64_t budget, Finder *finder);
+EsslaStatus essla_find_row(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *length);
+void        essla_list_row(Finder *finder, int32_t length, int32_t *column);
+int64_t     essla_close_finder(Finder *finder);
+
+/* merge.c. The buffers have MERGE_BYTES_PER_TERM for each term. */
+int32_t        essla_merge_pattern(const Factors *factors, int32_t row, void *buffers, int32_t terms, const int32_t **columns);
+void           essla_merge_values(const Factors *factors, int32_t row, void *buffers, int32_t room, const Result *result);
+const int32_t *essla_sort_columns(int32_t *buffers, int32_t count);
+
+/* hash.c */
+EsslaStatus essla_hash_pattern(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *length);
+void        essla_hash_values(const Factors *factors, int32_t row, int32_t *table, const Result *result);
+int64_t     essla_hash_slots(int64_t length);
+
+/* predict.c. `multiplications` gets each row's, up to INT32_MAX. It and `likeness` may be NULL. */
+EsslaStatus essla_take_census(Survey *survey, const uint8_t *likeness, int32_t *multiplications);
+EsslaStatus essla_take_sample(Survey *survey, int32_t samples);
+
+/* symbolic.c */
+EsslaStatus essla_find_pattern(Survey *survey);
+
+/* numeric.c */
+EsslaStatus essla_make_accumulators(const Execution *run, Stage *stage);
+
+/* The entries of the backend's table. */
+EsslaStatus essla_cpu_predict(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction);
+EsslaStatus essla_cpu_predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries);
+EsslaStatus essla_cpu_analyse_stage(const Execution *run, Stage *stage, bool with_values);
+EsslaStatus essla_cpu_compute_stage(const Execution *run, Stage *stage, double *values);
+
+static inline bool suits_merge(EsslaAccumulator accumulator, int32_t lists)
+{
+  return accumulator == ESSLA_ACCUMULATOR_MERGE || (accumulator != ESSLA_ACCUMULATOR_HASH && lists <= MOST_MERGED_LISTS);
+}
+
+static inline bool suits_dense(EsslaAccumulator accumulator)
+{
+  return accumulator == ESSLA_ACCUMULATOR_AUTO || accumulator == ESSLA_ACCUMULATOR_DENSE;
+}
+
+/* What a thread with so many bytes of workspace can merge. */
+static inline int64_t mergeable_terms(int64_t budget)
+{
+  return SMALLER(MOST_MERGED_TERMS, budget / 8 / MERGE_BYTES_PER_TERM);
+}
+extern int T[8];
