@@ -1,4 +1,5 @@
 #include "arena.h"
+#include "gpu.h"
 
 /* For MPI's scatters and gathers: where each rank's share of an array starts, and its length. */
 typedef struct {
@@ -49,15 +50,31 @@ static void Partition(const Problem *problem, PetscMPIInt ranks, Extent *extent)
   }
 }
 
-static PetscErrorCode DistributeRows(Arena *arena)
+/* The prolongator's rows go with the matrix's, and its columns are cut in the same proportions. */
+static void PartitionProlongator(const Problem *problem, PetscMPIInt ranks, Extent *extent)
 {
-  const Csr *whole = &arena->problem->matrix;
-  Csr       *own   = &arena->own;
-  Extent    *extents, extent;
+  const Csr    *P      = &problem->prolongator;
+  const int32_t blocks = P->columns / problem->block_size;
+  int32_t       row = 0, column = 0;
+
+  Partition(problem, ranks, extent);
+  for (PetscMPIInt rank = 0; rank < ranks; rank++) {
+    const int32_t first_row = row, first_column = column;
+
+    row += extent[rank].rows;
+    column       = (int32_t)((int64_t)row * blocks / P->rows) * problem->block_size;
+    extent[rank] = (Extent){row - first_row, column - first_column, P->row_start[row] - P->row_start[first_row]};
+  }
+}
+
+static PetscErrorCode DistributeRows(const Arena *arena, const Csr *whole, Csr *own)
+{
+  Extent *extents, extent;
 
   PetscFunctionBeginUser;
   PetscCall(PetscMalloc1(arena->machine->ranks, &extents));
-  if (arena->machine->rank == 0) Partition(arena->problem, arena->machine->ranks, extents);
+  if (arena->machine->rank == 0)
+    (whole == &arena->problem->matrix ? Partition : PartitionProlongator)(arena->problem, arena->machine->ranks, extents);
   PetscCallMPI(MPI_Scatter(extents, 3, MPI_INT32_T, &extent, 3, MPI_INT32_T, 0, arena->comm));
   PetscCall(PetscFree(extents));
 
@@ -71,17 +88,52 @@ static PetscErrorCode DistributeRows(Arena *arena)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode CreateParallelMat(Arena *arena)
+static PetscErrorCode CreateMat(const Arena *arena, const Csr *whole, Csr *own, Mat *A)
 {
-  const Csr *own = &arena->own;
+  PetscFunctionBeginUser;
+  if (arena->layout != LAYOUT_RANKS) {
+    *own = *whole;
+    PetscCall(CsrCreateMat(whole, arena->problem->block_size, A));
+    PetscFunctionReturn(0);
+  }
+  PetscCall(DistributeRows(arena, whole, own));
+  PetscCall(MatCreate(arena->comm, A));
+  PetscCall(MatSetSizes(*A, own->rows, own->columns, PETSC_DETERMINE, PETSC_DETERMINE));
+  PetscCall(MatSetBlockSize(*A, arena->problem->block_size));
+  PetscCall(MatSetType(*A, MATMPIAIJ));
+  PetscCall(MatMPIAIJSetPreallocationCSR(*A, own->row_start, own->column_index, own->values));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MakeResident(const Arena *arena, const Csr *own, Csr *resident)
+{
+  const EsslaScalarType scalar   = dense_scalar_type(arena->operation);
+  const size_t          nonzeros = csr_nonzeros(own), bytes = nonzeros * dense_scalar_size(scalar);
+  void                 *narrow = NULL;
 
   PetscFunctionBeginUser;
-  PetscCall(DistributeRows(arena));
-  PetscCall(MatCreate(arena->comm, &arena->aij));
-  PetscCall(MatSetSizes(arena->aij, own->rows, own->columns, PETSC_DETERMINE, PETSC_DETERMINE));
-  PetscCall(MatSetBlockSize(arena->aij, arena->problem->block_size));
-  PetscCall(MatSetType(arena->aij, MATMPIAIJ));
-  PetscCall(MatMPIAIJSetPreallocationCSR(arena->aij, own->row_start, own->column_index, own->values));
+  *resident = *own;
+  if (arena->layout != LAYOUT_GPU) PetscFunctionReturn(0);
+  if (scalar != ESSLA_SCALAR_FLOAT64) {
+    PetscCall(PetscMalloc(bytes, &narrow));
+    dense_encode(scalar, own->values, nonzeros, narrow);
+  }
+  PetscCall(GpuDuplicate(own->row_start, (own->rows + 1UL) * sizeof(int32_t), (void **)&resident->row_start));
+  PetscCall(GpuDuplicate(own->column_index, nonzeros * sizeof(int32_t), (void **)&resident->column_index));
+  PetscCall(GpuDuplicate(narrow ? narrow : own->values, bytes, (void **)&resident->values));
+  PetscCall(PetscFree(narrow));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode FreeResident(const Arena *arena, Csr *resident)
+{
+  PetscFunctionBeginUser;
+  if (arena->layout == LAYOUT_GPU && resident->row_start) {
+    PetscCall(GpuFree(resident->row_start));
+    PetscCall(GpuFree(resident->column_index));
+    PetscCall(GpuFree(resident->values));
+  }
+  *resident = (Csr){0};
   PetscFunctionReturn(0);
 }
 
@@ -106,20 +158,43 @@ static PetscErrorCode CreateInput(const Arena *arena, PetscInt own_length, const
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode CreateVectors(Arena *arena, int32_t inputs, int32_t outputs)
+{
+  PetscFunctionBeginUser;
+  PetscCall(CreateInput(arena, inputs, arena->reference->x, &arena->x));
+  PetscCall(CreateVec(arena, outputs, &arena->y));
+  if (arena->operation == OPERATION_ADD) PetscCall(CreateInput(arena, outputs, arena->reference->z, &arena->z));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SetUpProlongator(Arena *arena)
+{
+  Csr own;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMat(arena, &arena->problem->prolongator, &own, &arena->prolongator));
+  PetscCall(CreateVectors(arena, own.columns, own.columns));
+  if (arena->layout == LAYOUT_RANKS) PetscCall(PetscFree3(own.row_start, own.column_index, own.values));
+  else if (arena->operation == OPERATION_PTAP) PetscCall(MakeResident(arena, &own, &arena->resident_prolongator));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode ArenaSetUp(Arena *arena)
 {
-  const bool transposed = arena->operation == OPERATION_TRANSPOSE;
+  const unsigned operation = BIT(arena->operation);
+  const Csr     *own       = &arena->own;
 
   PetscFunctionBeginUser;
   arena->comm = MachineComm(arena->machine, arena->layout);
-  if (arena->layout == LAYOUT_RANKS) PetscCall(CreateParallelMat(arena));
-  else {
-    arena->own = arena->problem->matrix;
-    PetscCall(ProblemCreateMat(arena->problem, &arena->aij));
-  }
-  PetscCall(CreateInput(arena, transposed ? arena->own.rows : arena->own.columns, arena->reference->x, &arena->x));
-  PetscCall(CreateVec(arena, transposed ? arena->own.columns : arena->own.rows, &arena->y));
-  if (arena->operation == OPERATION_ADD) PetscCall(CreateInput(arena, arena->own.rows, arena->reference->z, &arena->z));
+  PetscCall(CreateMat(arena, &arena->problem->matrix, &arena->own, &arena->aij));
+  if (operation & (DENSE_PRODUCTS | FIRST_PRODUCTS)) PetscCall(MakeResident(arena, own, &arena->resident));
+  if (operation & DENSE_PRODUCTS) {
+    arena->dense = (Dense){
+        .on_gpu = arena->layout == LAYOUT_GPU, .scalar = dense_scalar_type(arena->operation), .columns = arena->problem->dense_columns};
+    PetscCall(DenseSetUp(&arena->dense, arena->aij, own));
+  } else if (operation & TRIPLE_PRODUCTS) PetscCall(SetUpProlongator(arena));
+  else if (arena->operation == OPERATION_TRANSPOSE) PetscCall(CreateVectors(arena, own->rows, own->columns));
+  else PetscCall(CreateVectors(arena, own->columns, own->rows));
   PetscFunctionReturn(0);
 }
 
@@ -127,11 +202,20 @@ PetscErrorCode ArenaDestroy(Arena *arena)
 {
   PetscFunctionBeginUser;
   PetscCall(MatDestroy(&arena->aij));
+  PetscCall(MatDestroy(&arena->prolongator));
   PetscCall(VecDestroy(&arena->x));
   PetscCall(VecDestroy(&arena->z));
   PetscCall(VecDestroy(&arena->y));
+  PetscCall(DenseDestroy(&arena->dense));
+  PetscCall(FreeResident(arena, &arena->resident));
+  PetscCall(FreeResident(arena, &arena->resident_prolongator));
   if (arena->layout == LAYOUT_RANKS) PetscCall(PetscFree3(arena->own.row_start, arena->own.column_index, arena->own.values));
   PetscFunctionReturn(0);
+}
+
+PetscErrorCode ArenaSpoil(const Arena *arena)
+{
+  return arena->y ? VecSet(arena->y, NAN) : DenseSpoil(&arena->dense);
 }
 
 PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH])

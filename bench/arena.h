@@ -1,7 +1,8 @@
-/* A problem laid out for one layout: the matrix as plain AIJ, and the vectors that all its contenders share. */
+/* A problem laid out for one layout: the matrix as plain AIJ, and the operands that all its contenders share. */
 #ifndef BENCH_ARENA_H
 #define BENCH_ARENA_H
 
+#include "dense.h"
 #include "machine.h"
 #include "problem.h"
 #include "reference.h"
@@ -15,7 +16,11 @@ typedef struct {
   MPI_Comm         comm;
   Csr              own; /* this rank's rows, with global column indices; `columns` counts those that it owns */
   Mat              aij;
-  Vec              x, z, y; /* z only for OPERATION_ADD */
+  Vec              x, z, y; /* z only for OPERATION_ADD; x and y probe a sparse product, and a dense one has none */
+  /* The rest are for products of two matrices. */
+  Dense dense;
+  Mat   prolongator;
+  Csr   resident, resident_prolongator; /* on the layout's device, with values of the operation's scalar type */
 } Arena;
 
 /* These are collective on the layout's ranks. */
@@ -23,6 +28,9 @@ typedef struct {
 /* Fills in the rest, given the members up to `layout`. */
 PetscErrorCode ArenaSetUp(Arena *arena);
 PetscErrorCode ArenaDestroy(Arena *arena);
+
+/* Fills the output with NaN. */
+PetscErrorCode ArenaSpoil(const Arena *arena);
 
 /* If y is wrong, says how on rank 0. */
 PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH]);

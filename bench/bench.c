@@ -19,11 +19,11 @@ static PetscErrorCode FindCpuLayouts(Bench *bench)
                           machine->usable_cores, machine->ranks));
     bench->layouts &= ~BIT(LAYOUT_THREADS);
   }
-  if (bench->peers & MKL_PEERS) {
+  if (bench->peers & (MKL_PEERS | MKL_SPMM_PEERS)) {
     PetscCall(MKLLoad(bench->mkl, sizeof bench->mkl));
     if (!bench->mkl[0]) {
       PetscCall(PetscPrintf(machine->comm, "Skipped MKL: build with MKLROOT=FOLDER to race it.\n"));
-      bench->peers &= ~(unsigned)MKL_PEERS;
+      bench->peers &= ~(unsigned)(MKL_PEERS | MKL_SPMM_PEERS);
     }
   }
   PetscFunctionReturn(0);
@@ -56,7 +56,7 @@ PetscErrorCode BenchBegin(MPI_Comm comm, bool with_suites, Bench *bench)
   *bench = (Bench){.with_targets = with_suites, .start = MPI_Wtime()};
   PetscCall(SettingsFromOptions(comm, with_suites, &bench->settings));
   PetscCall(MachineCreate(comm, &bench->machine));
-  bench->peers = bench->settings.peers | BIT(PEER_ESSLA);
+  bench->peers = bench->settings.peers | ENTRANTS;
   if (bench->settings.devices & BIT(ESSLA_DEVICE_CPU)) PetscCall(FindCpuLayouts(bench));
   if (bench->settings.devices & BIT(ESSLA_DEVICE_CUDA)) PetscCall(FindGpu(bench));
   PetscCheck(bench->layouts, comm, PETSC_ERR_USER_INPUT, "none of the layouts asked for can run");
@@ -107,7 +107,7 @@ PetscErrorCode BenchEnd(Bench *bench)
     PetscCall(ReportWriteJson(bench, true));
   }
   for (int i = 0; i < bench->result_count; i++)
-    for (Layout layout = 0; layout < LAYOUT_COUNT; layout++) failures += bench->results[i].timing[layout][PEER_ESSLA].failure[0] != 0;
+    for (Layout layout = 0; layout < LAYOUT_COUNT; layout++) failures += result_failed(&bench->results[i], layout);
   free(bench->results);
   PetscCall(MachineDestroy(&bench->machine));
   PetscCallMPI(MPI_Bcast(&failures, 1, MPI_INT, 0, bench->machine.comm));

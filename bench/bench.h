@@ -8,8 +8,8 @@
 typedef struct {
   Settings settings;
   Machine  machine;
-  unsigned layouts, peers;                     /* those that were asked for and can run */
-  char     mkl[NAME_LENGTH], gpu[NAME_LENGTH]; /* versions, or empty */
+  unsigned layouts, peers;                                             /* those that were asked for and can run */
+  char     mkl[NAME_LENGTH], graphblas[NAME_LENGTH], gpu[NAME_LENGTH]; /* versions, or empty */
   bool     with_targets;
   double   start, next_progress;
   Result  *results; /* on rank 0 */

@@ -45,6 +45,55 @@ PetscErrorCode GpuUpload(Mat A)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode GpuAllocate(size_t bytes, void **memory)
+{
+  PetscFunctionBeginUser;
+  PetscCallCUDA(cudaMalloc(memory, bytes ? bytes : 1));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuFree(void *memory)
+{
+  PetscFunctionBeginUser;
+  PetscCallCUDA(cudaFree(memory));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuSetBytes(void *memory, int byte, size_t bytes)
+{
+  PetscFunctionBeginUser;
+  PetscCallCUDA(cudaMemset(memory, byte, bytes));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuDuplicate(const void *host, size_t bytes, void **memory)
+{
+  PetscFunctionBeginUser;
+  PetscCall(GpuAllocate(bytes, memory));
+  PetscCall(GpuCopy(*memory, host, bytes));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuCopy(void *to, const void *from, size_t bytes)
+{
+  PetscFunctionBeginUser;
+  PetscCallCUDA(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuGather(void *to, const void *from, size_t size, size_t pitch, size_t count)
+{
+  PetscFunctionBeginUser;
+  PetscCallCUDA(cudaMemcpy2D(to, size, from, pitch, size, count, cudaMemcpyDeviceToHost));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuClearError(void)
+{
+  (void)cudaGetLastError();
+  return GpuSynchronize();
+}
+
 PetscErrorCode GpuTimeCopies(size_t bytes, int passes, double *bandwidth)
 {
   const int copies = 8; /* to hide the launches */

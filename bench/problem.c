@@ -59,13 +59,16 @@ PetscErrorCode ProblemRepeat(int64_t nonzeros, uint64_t seed, Problem *problem)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode ProblemCreateMat(const Problem *problem, Mat *A)
+PetscErrorCode CsrCreateMat(const Csr *matrix, int block_size, Mat *A)
 {
-  const Csr *matrix = &problem->matrix;
-
   PetscFunctionBeginUser;
   PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, matrix->rows, matrix->columns, matrix->row_start, matrix->column_index,
                                       matrix->values, A));
-  PetscCall(MatSetBlockSize(*A, problem->block_size));
+  PetscCall(MatSetBlockSize(*A, block_size));
   PetscFunctionReturn(0);
+}
+
+PetscErrorCode ProblemCreateMat(const Problem *problem, Mat *A)
+{
+  return CsrCreateMat(&problem->matrix, problem->block_size, A);
 }

@@ -13,6 +13,8 @@ typedef struct {
   int   block_size;
   bool  symmetric; /* bit for bit */
   Csr   matrix;
+  int   dense_columns; /* for a product with a dense matrix */
+  Csr   prolongator;   /* for a triple product */
 } Problem;
 
 /* None of these is collective. */
@@ -27,6 +29,7 @@ PetscErrorCode ProblemFromMat(Mat A, const char *name, Group group, Problem *pro
 PetscErrorCode ProblemRepeat(int64_t nonzeros, uint64_t seed, Problem *problem);
 
 /* A sequential AIJ matrix that borrows the arrays. */
+PetscErrorCode CsrCreateMat(const Csr *matrix, int block_size, Mat *A);
 PetscErrorCode ProblemCreateMat(const Problem *problem, Mat *A);
 
 #endif

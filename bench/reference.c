@@ -9,17 +9,12 @@
 /* GMRES stops on the preconditioned residual, at 1e-8. The true one may be somewhat larger. */
 static const double MOST_RESIDUAL = 1e-6;
 
-/* Of either sign, and never so small as to hide an entry of the matrix. */
 static double *draw_vector(uint64_t seed, int32_t stream, int32_t length)
 {
   double *vector = calloc((size_t)length + 1, sizeof *vector);
   Random  random = random_open(seed, -1, stream);
 
-  for (int32_t i = 0; vector && i < length; i++) {
-    const double value = random_uniform(&random, -1, 1);
-
-    vector[i] = value + copysign(0.5, value);
-  }
+  for (int32_t i = 0; vector && i < length; i++) vector[i] = random_operand(&random);
   return vector;
 }
 

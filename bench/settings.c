@@ -3,18 +3,22 @@
 #include <sys/stat.h>
 
 static const char *const device_names[DEVICE_COUNT] = {"cpu", "cuda"};
-static const char *const suite_names[SUITE_COUNT]   = {"spmv", "prolongators", "end-to-end"};
+static const char *const suite_names[SUITE_COUNT]   = {"spmv", "prolongators", "end-to-end", "spmm", "tiling", "spgemm", "ex56"};
 
 /* The sizes are well beyond the last-level caches, but for the solvers', which keeps their set-up short. */
 static const Settings defaults = {
     .devices         = BIT(ESSLA_DEVICE_CPU) | (PetscDefined(HAVE_CUDA) ? BIT(ESSLA_DEVICE_CUDA) : 0),
     .layouts         = CPU_LAYOUTS,
-    .peers           = BIT(PEER_ESSLA) - 1,
+    .peers           = RIVALS,
     .suites          = BIT(SUITE_COUNT) - 1,
     .families        = BIT(FAMILY_CHOICES) - 1,
     .nonzeros        = {25000000, 50000000},
     .repeat_nonzeros = {12000000, 25000000},
     .solver_nonzeros = 2000000,
+    .spmm_nonzeros   = {6000000, 20000000},
+    .dense_bytes     = {200000000, 16000000000},
+    .spgemm_nonzeros = {2000000, 8000000},
+    .columns         = {8, 32, 128},
     .rounds          = 7,
     .seed            = 1,
     .real_pattern    = "*",
@@ -45,19 +49,27 @@ static PetscErrorCode GetSet(MPI_Comm comm, const char *option, const char *cons
   PetscFunctionReturn(0);
 }
 
-/* Reads a whole number, which may be written as 25e6. */
-static PetscErrorCode GetCount(MPI_Comm comm, const char *option, int64_t most, int64_t *count)
+/* A whole number may be written as 25e6. */
+static PetscErrorCode ParseCount(MPI_Comm comm, const char *option, const char *text, int64_t most, int64_t *count)
 {
-  char      text[64], *end = NULL;
-  PetscBool given;
+  char *end = NULL;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetString(NULL, NULL, option, text, sizeof text, &given));
-  if (!given) PetscFunctionReturn(0);
   const double value = strtod(text, &end);
   PetscCheck(!*end && value >= 1 && value <= (double)most && value == floor(value), comm, PETSC_ERR_USER_INPUT,
              "%s needs a whole number from 1 to %lld, not '%s'", option, (long long)most, text);
   *count = (int64_t)value;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode GetCount(MPI_Comm comm, const char *option, int64_t most, int64_t *count)
+{
+  char      text[64];
+  PetscBool given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, option, text, sizeof text, &given));
+  if (given) PetscCall(ParseCount(comm, option, text, most, count));
   PetscFunctionReturn(0);
 }
 
@@ -70,6 +82,28 @@ static PetscErrorCode GetText(MPI_Comm comm, const char *option, char *text, siz
   PetscCall(PetscOptionsGetString(NULL, NULL, option, value, sizeof value, &given));
   PetscCheck(!given || value[0], comm, PETSC_ERR_USER_INPUT, "%s needs a value", option);
   if (given) PetscCall(PetscStrncpy(text, value, room));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode GetColumns(MPI_Comm comm, int columns[MOST_COLUMN_COUNTS])
+{
+  const char *option    = "-bench_columns";
+  char        text[256] = "", *rest = NULL;
+  int         count = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(GetText(comm, option, text, sizeof text));
+  if (!text[0]) PetscFunctionReturn(0);
+  PetscCall(PetscArrayzero(columns, MOST_COLUMN_COUNTS));
+  for (const char *word = strtok_r(text, ",", &rest); word; word = strtok_r(NULL, ",", &rest)) {
+    int64_t value = 0;
+
+    PetscCall(ParseCount(comm, option, word, UINT16_MAX, &value));
+    PetscCheck(count < MOST_COLUMN_COUNTS - 1 && (!count || value > columns[count - 1]), comm, PETSC_ERR_USER_INPUT,
+               "%s needs fewer than %d numbers, in ascending order", option, MOST_COLUMN_COUNTS);
+    columns[count++] = (int)value;
+  }
+  PetscCheck(count, comm, PETSC_ERR_USER_INPUT, "%s needs a list of numbers", option);
   PetscFunctionReturn(0);
 }
 
@@ -87,21 +121,32 @@ static PetscErrorCode GetMatrixOptions(MPI_Comm comm, Settings *settings)
   PetscCheck(!settings->folder[0] || (!stat(settings->folder, &folder) && S_ISDIR(folder.st_mode)), comm, PETSC_ERR_USER_INPUT,
              "-bench_matrices: %s is not a folder", settings->folder);
   PetscCall(GetCount(comm, "-bench_solver_nonzeros", INT32_MAX, &settings->solver_nonzeros));
-  settings->partial = settings->suites != defaults.suites || settings->families != defaults.families || !settings->folder[0] ||
-                      strcmp(settings->real_pattern, defaults.real_pattern) != 0;
-  for (int device = 0; device < DEVICE_COUNT; device++)
+  settings->partial =
+      settings->families != defaults.families || !settings->folder[0] || strcmp(settings->real_pattern, defaults.real_pattern) != 0;
+  for (int device = 0; device < DEVICE_COUNT; device++) {
     PetscCall(GetCount(comm, "-bench_nonzeros", INT32_MAX, &settings->nonzeros[device]));
+    /* Matrices that are asked to be small are so in every suite. */
+    settings->spmm_nonzeros[device]   = PetscMin(settings->spmm_nonzeros[device], settings->nonzeros[device]);
+    settings->spgemm_nonzeros[device] = PetscMin(settings->spgemm_nonzeros[device], settings->nonzeros[device]);
+    PetscCall(GetCount(comm, "-bench_spmm_nonzeros", INT32_MAX, &settings->spmm_nonzeros[device]));
+    PetscCall(GetCount(comm, "-bench_dense_bytes", (int64_t)1 << 40, &settings->dense_bytes[device]));
+    PetscCall(GetCount(comm, "-bench_spgemm_nonzeros", INT32_MAX, &settings->spgemm_nonzeros[device]));
+  }
+  PetscCall(GetColumns(comm, settings->columns));
+  PetscCall(GetText(comm, "-bench_ex56_times", settings->ex56_times, sizeof settings->ex56_times));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode SettingsFromOptions(MPI_Comm comm, bool with_suites, Settings *settings)
 {
-  PetscBool devices_given;
+  PetscBool devices_given, rounds_given;
 
   PetscFunctionBeginUser;
   *settings = defaults;
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bench_devices", &devices_given));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-bench_rounds", &rounds_given));
   settings->devices_given = devices_given;
+  settings->rounds_given  = rounds_given;
   PetscCall(GetSet(comm, "-bench_devices", device_names, DEVICE_COUNT, &settings->devices));
   PetscCall(GetSet(comm, "-bench_layouts", layout_names, LAYOUT_GPU, &settings->layouts));
   PetscCall(GetSet(comm, "-bench_peers", peer_names, PEER_ESSLA, &settings->peers));
@@ -114,7 +159,16 @@ PetscErrorCode SettingsFromOptions(MPI_Comm comm, bool with_suites, Settings *se
   PetscFunctionReturn(0);
 }
 
-bool SettingsUndersized(const Settings *settings, EsslaDevice device)
+bool SettingsUndersized(const Settings *settings, EsslaDevice device, unsigned operations)
 {
+  if (operations & DENSE_PRODUCTS)
+    return settings->spmm_nonzeros[device] < defaults.spmm_nonzeros[device] || settings->dense_bytes[device] < defaults.dense_bytes[device];
+  if (operations & SPARSE_PRODUCTS) return settings->spgemm_nonzeros[device] < defaults.spgemm_nonzeros[device];
+  if (operations == BIT(OPERATION_EX56)) return false;
   return settings->nonzeros[device] < defaults.nonzeros[device] || settings->repeat_nonzeros[device] < defaults.repeat_nonzeros[device];
+}
+
+bool SettingsHaveDefaultColumns(const Settings *settings)
+{
+  return !memcmp(settings->columns, defaults.columns, sizeof defaults.columns);
 }

@@ -2,6 +2,7 @@
 #ifndef BENCH_FAMILIES_RANDOM_H
 #define BENCH_FAMILIES_RANDOM_H
 
+#include <math.h>
 #include <stdint.h>
 
 typedef struct {
@@ -31,6 +32,14 @@ static inline Random random_open(uint64_t seed, int32_t first, int32_t second)
 static inline double random_uniform(Random *random, double low, double high)
 {
   return low + (high - low) * ((double)(int64_t)(random_bits(random) >> 11) * 0x1p-53);
+}
+
+/* An entry of a vector: of either sign, and never so small as to hide an entry of the matrix. */
+static inline double random_operand(Random *random)
+{
+  const double value = random_uniform(random, -1, 1);
+
+  return value + copysign(0.5, value);
 }
 
 /* The weight of a directed edge. */

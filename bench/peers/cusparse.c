@@ -1,4 +1,5 @@
 /* cuSPARSE called directly, with one of its two CSR algorithms, after preprocessing. */
+#include "../gpu.h"
 #include "peers.h"
 
 #if PetscDefined(HAVE_CUDA)
@@ -52,14 +53,6 @@ static PetscErrorCode Destroy(Contender *contender)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Upload(const void *host, size_t count, size_t size, void **device)
-{
-  PetscFunctionBeginUser;
-  PetscCallCUDA(cudaMalloc(device, count * size));
-  PetscCallCUDA(cudaMemcpy(*device, host, count * size, cudaMemcpyHostToDevice));
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode Describe(const Arena *arena, CuSparseMatrix *matrix)
 {
   const Csr         *A = &arena->own;
@@ -67,9 +60,9 @@ static PetscErrorCode Describe(const Arena *arena, CuSparseMatrix *matrix)
   PetscScalar       *y;
 
   PetscFunctionBeginUser;
-  PetscCall(Upload(A->row_start, (size_t)A->rows + 1, sizeof(int32_t), &matrix->row_start));
-  PetscCall(Upload(A->column_index, csr_nonzeros(A), sizeof(int32_t), &matrix->column_index));
-  PetscCall(Upload(A->values, csr_nonzeros(A), sizeof(double), &matrix->values));
+  PetscCall(GpuDuplicate(A->row_start, (A->rows + 1UL) * sizeof(int32_t), &matrix->row_start));
+  PetscCall(GpuDuplicate(A->column_index, csr_nonzeros(A) * sizeof(int32_t), &matrix->column_index));
+  PetscCall(GpuDuplicate(A->values, csr_nonzeros(A) * sizeof(double), &matrix->values));
   PetscCallCUSPARSE(cusparseCreateCsr(&matrix->A, A->rows, A->columns, csr_nonzeros(A), matrix->row_start, matrix->column_index,
                                       matrix->values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
   PetscCall(VecCUDAGetArrayRead(arena->x, &x));

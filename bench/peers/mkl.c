@@ -1,4 +1,5 @@
-/* MKL's inspector-executor: on the general matrix, on its upper triangle with the symmetric descriptor, and on its blocks.
+/* MKL's inspector-executor. With a vector: on the general matrix, on its upper triangle with the symmetric descriptor, and on its
+   blocks. With a dense matrix: in either layout.
 
    MKL is opened at run time. Linked, it would replace PETSc's BLAS, and its folder would supply a second OpenMP. */
 #include "peers.h"
@@ -14,7 +15,7 @@ enum { EXPECTED_CALLS = 1000000 };
   #define MKL_FUNCTIONS(F) \
     F(MKL_Set_Threading_Layer) F(MKL_Set_Interface_Layer) F(MKL_Set_Dynamic) F(MKL_Set_Num_Threads) F(MKL_Get_Version) \
     F(mkl_sparse_d_create_csr) F(mkl_sparse_convert_bsr) F(mkl_sparse_set_mv_hint) F(mkl_sparse_set_memory_hint) \
-    F(mkl_sparse_optimize) F(mkl_sparse_d_mv) F(mkl_sparse_destroy)
+    F(mkl_sparse_optimize) F(mkl_sparse_d_mv) F(mkl_sparse_destroy) F(mkl_sparse_set_mm_hint) F(mkl_sparse_d_mm)
 /* clang-format on */
   #define DECLARE(name) __typeof__ (&(name))(name);
   #define LOOK_UP(name) found = found && (mkl.name = dlsym(library, #name));
@@ -105,7 +106,7 @@ static PetscErrorCode CopyUpperTriangle(const Csr *A, Csr *upper)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode MKLSetUp(Contender *contender)
+static PetscErrorCode CreateMatrix(Contender *contender)
 {
   const Arena *arena = contender->arena;
   const Csr   *A     = &arena->own;
@@ -114,7 +115,6 @@ PetscErrorCode MKLSetUp(Contender *contender)
   PetscFunctionBeginUser;
   PetscCall(PetscNew(&matrix));
   contender->data    = matrix;
-  contender->run     = Multiply;
   contender->destroy = Destroy;
   matrix->descriptor = (struct matrix_descr){SPARSE_MATRIX_TYPE_GENERAL, SPARSE_FILL_MODE_UPPER, SPARSE_DIAG_NON_UNIT};
   if (contender->peer == PEER_MKL_SYMMETRIC) {
@@ -125,14 +125,65 @@ PetscErrorCode MKLSetUp(Contender *contender)
   mkl.MKL_Set_Num_Threads(MachineThreads(arena->machine, arena->layout));
   PetscCallMKL(mkl_sparse_d_create_csr(&matrix->csr, SPARSE_INDEX_BASE_ZERO, A->rows, A->columns, A->row_start, A->row_start + 1,
                                        A->column_index, A->values));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Optimize(sparse_matrix_t handle)
+{
+  PetscFunctionBeginUser;
+  PetscCallMKL(mkl_sparse_set_memory_hint(handle, SPARSE_MEMORY_AGGRESSIVE));
+  PetscCallMKL(mkl_sparse_optimize(handle));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MKLSetUp(Contender *contender)
+{
+  const Arena *arena = contender->arena;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMatrix(contender));
+  contender->run = Multiply;
+
+  MKLMatrix *matrix = contender->data;
   if (contender->peer == PEER_MKL_BLOCK)
     PetscCallMKL(mkl_sparse_convert_bsr(matrix->csr, arena->problem->block_size, SPARSE_LAYOUT_ROW_MAJOR, SPARSE_OPERATION_NON_TRANSPOSE,
                                         &matrix->blocks));
 
   sparse_matrix_t handle = matrix->blocks ? matrix->blocks : matrix->csr;
   PetscCallMKL(mkl_sparse_set_mv_hint(handle, SPARSE_OPERATION_NON_TRANSPOSE, matrix->descriptor, EXPECTED_CALLS));
-  PetscCallMKL(mkl_sparse_set_memory_hint(handle, SPARSE_MEMORY_AGGRESSIVE));
-  PetscCallMKL(mkl_sparse_optimize(handle));
+  PetscCall(Optimize(handle));
+  PetscFunctionReturn(0);
+}
+
+static sparse_layout_t DenseLayout(const Contender *contender)
+{
+  return SpMMLayout(contender) == ESSLA_ROW_MAJOR ? SPARSE_LAYOUT_ROW_MAJOR : SPARSE_LAYOUT_COLUMN_MAJOR;
+}
+
+static PetscErrorCode MultiplyDense(const Contender *contender, PetscInt repetitions)
+{
+  const Arena     *arena  = contender->arena;
+  const MKLMatrix *matrix = contender->data;
+  const EsslaDense x = DenseInput(&arena->dense, SpMMLayout(contender)), y = DenseOutput(&arena->dense, SpMMLayout(contender));
+
+  PetscFunctionBeginUser;
+  mkl.MKL_Set_Num_Threads(MachineThreads(arena->machine, arena->layout));
+  for (PetscInt i = 0; i < repetitions; i++)
+    PetscCallMKL(mkl_sparse_d_mm(SPARSE_OPERATION_NON_TRANSPOSE, 1, matrix->csr, matrix->descriptor, DenseLayout(contender), x.values,
+                                 (MKL_INT)x.columns, (MKL_INT)x.stride, 0, y.values, (MKL_INT)y.stride));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MKLSpMMSetUp(Contender *contender)
+{
+  PetscFunctionBeginUser;
+  PetscCall(CreateMatrix(contender));
+  contender->run = MultiplyDense;
+
+  const MKLMatrix *matrix = contender->data;
+  PetscCallMKL(mkl_sparse_set_mm_hint(matrix->csr, SPARSE_OPERATION_NON_TRANSPOSE, matrix->descriptor, DenseLayout(contender),
+                                      contender->arena->dense.columns, EXPECTED_CALLS));
+  PetscCall(Optimize(matrix->csr));
   PetscFunctionReturn(0);
 }
 
@@ -146,6 +197,11 @@ PetscErrorCode MKLLoad(char *version, size_t room)
 PetscErrorCode MKLSetUp(PETSC_UNUSED Contender *contender)
 {
   SETERRQ(PETSC_COMM_SELF, PETSC_ERR_SUP, "this build has no MKL");
+}
+
+PetscErrorCode MKLSpMMSetUp(Contender *contender)
+{
+  return MKLSetUp(contender);
 }
 
 #endif

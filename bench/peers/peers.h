@@ -1,4 +1,4 @@
-/* The contenders in a matrix-vector product. A peer stays out of the layouts and problems that it has no form for. */
+/* The contenders. A peer stays out of the layouts and problems that it has no form for. */
 #ifndef BENCH_PEERS_PEERS_H
 #define BENCH_PEERS_PEERS_H
 
@@ -11,6 +11,31 @@ ContenderSetUp ESSLASetUp, MKLSetUp, CuSparseSetUp;
 
 /* Converts the arena's matrix to a PETSc type, and keeps it as the contender's data. */
 PetscErrorCode MatTypeSetUp(Contender *contender, MatType type);
+
+/* The same for products with a dense matrix, and for the sweep of tilings. */
+ContenderSetUp SpMMSetUp, CoreSpMMSetUp, MKLSpMMSetUp, CuSparseSpMMSetUp;
+
+/* The layout of a contender's dense operands. */
+EsslaLayout SpMMLayout(const Contender *contender);
+
+/* One of the arena's matrices, `aij`, in the contender's PETSc type. On one rank it borrows the arrays, `whole`. */
+PetscErrorCode OperandCreate(const Contender *contender, Mat aij, const Csr *whole, Mat *A);
+
+/* One of the arena's resident matrices, for the core interface. */
+PetscErrorCode CoreOperandCreate(const Arena *arena, const Csr *resident, EsslaMatrix **matrix);
+
+#define PetscCallCore(call) PetscCheck(!(call), PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", essla_last_error())
+
+/* Whether a layout suits PETSc's types, which have no threads, or the libraries, which have no ranks. */
+static inline bool SuitsRanks(Layout layout)
+{
+  return layout == LAYOUT_CORE || layout == LAYOUT_RANKS;
+}
+
+static inline bool SuitsThreads(Layout layout)
+{
+  return layout == LAYOUT_CORE || layout == LAYOUT_THREADS;
+}
 
 /* CUDA loads a kernel at its first launch. Packing small matrices first keeps that out of the figures. */
 PetscErrorCode ESSLAWarmUpGpu(void);

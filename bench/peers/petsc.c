@@ -1,4 +1,5 @@
 /* Products through PETSc's interface, and the choice of contender. */
+#include "../gpu.h"
 #include "peers.h"
 
 static PetscErrorCode Multiply(const Contender *contender, PetscInt repetitions)
@@ -40,13 +41,28 @@ PetscErrorCode MatTypeSetUp(Contender *contender, MatType type)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode OperandCreate(const Contender *contender, Mat aij, const Csr *whole, Mat *A)
+{
+  const Arena *arena = contender->arena;
+  const bool   gpu = arena->layout == LAYOUT_GPU, ours = contender->peer == PEER_ESSLA;
+
+  PetscFunctionBeginUser;
+  if (arena->layout == LAYOUT_RANKS) PetscCall(MatDuplicate(aij, MAT_COPY_VALUES, A));
+  else PetscCall(CsrCreateMat(whole, arena->problem->block_size, A));
+  if (ours) {
+    PetscCall(MatConvert(*A, gpu ? MATESSLACUDA : MATESSLA, MAT_INPLACE_MATRIX, A));
+    PetscCall(MatESSLASetThreads(*A, MachineThreads(arena->machine, arena->layout)));
+  } else if (gpu) PetscCall(MatConvert(*A, MATSEQAIJCUSPARSE, MAT_INPLACE_MATRIX, A));
+  if (gpu) PetscCall(GpuUpload(*A));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode ProductSetUp(Contender *contender)
 {
   const Peer   peer   = contender->peer;
   const Layout layout = contender->arena->layout;
-  const bool   gpu = layout == LAYOUT_GPU, threaded = layout == LAYOUT_CORE || layout == LAYOUT_THREADS,
-             ranked = layout == LAYOUT_CORE || layout == LAYOUT_RANKS;
-  const bool blocks = contender->arena->problem->block_size > 1, symmetric = contender->arena->problem->symmetric;
+  const bool   gpu = layout == LAYOUT_GPU, threaded = SuitsThreads(layout), ranked = SuitsRanks(layout);
+  const bool   blocks = contender->arena->problem->block_size > 1, symmetric = contender->arena->problem->symmetric;
 
   PetscFunctionBeginUser;
   switch (peer) {

@@ -93,6 +93,11 @@ static void WriteContenders(Json *json, const Result *result, Layout layout, dou
     Number(json, "spread", timing->spread);
     Number(json, "bandwidth_share", result_byte_rate(result, layout, peer) / bandwidth);
     String(json, "failure", timing->failure);
+    if (MATRIX_PRODUCTS & BIT(result->operation)) {
+      String(json, "variant", timing->variant);
+      Number(json, "preparation_seconds", timing->preparation_seconds);
+      Number(json, "memory_bytes", timing->memory_bytes);
+    }
     Close(json, '}');
   }
   Close(json, '}');
@@ -115,6 +120,10 @@ static void WriteLayout(Json *json, const Result *result, Layout layout, double 
   Number(json, "packed_bytes", packing->packed_bytes);
   Number(json, "csr_bytes", packing->csr_bytes);
   Number(json, "peak_bytes", packing->peak_bytes);
+  if (result->operation == OPERATION_SQUARE) {
+    Number(json, "predicted_entries", result->prediction[layout].entries);
+    Number(json, "prediction_seconds", result->prediction[layout].seconds);
+  }
   Close(json, '}');
 }
 
@@ -129,9 +138,16 @@ static void WriteResult(Json *json, const Machine *machine, const Result *result
   Number(json, "rows", result->rows);
   Number(json, "columns", result->columns);
   Number(json, "nonzeros", result->nonzeros);
+  Number(json, "rounds", result->rounds);
+  if (DENSE_PRODUCTS & BIT(result->operation)) Number(json, "dense_columns", result->dense_columns);
+  if (SPARSE_PRODUCTS & BIT(result->operation)) {
+    Number(json, "entries", result->entries);
+    Number(json, "multiplications", result->multiplications);
+  }
+  if (MATRIX_PRODUCTS & BIT(result->operation)) Number(json, "allowed_bytes", result->allowed_bytes);
   Open(json, "layouts", '{');
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
-    if (result->timing[layout][PEER_ESSLA].entered) WriteLayout(json, result, layout, machine->bandwidth[layout]);
+    if (result_entrant(result, layout, ENTRANTS)) WriteLayout(json, result, layout, machine->bandwidth[layout]);
   Close(json, '}');
   Close(json, '}');
 }
@@ -164,6 +180,7 @@ static void WriteRun(Json *json, const Bench *bench)
   String(json, "essla", ESSLA_VERSION);
   String(json, "petsc", petsc);
   String(json, "mkl", bench->mkl);
+  String(json, "graphblas", bench->graphblas);
   String(json, "gpu", bench->gpu);
   Number(json, "cores", bench->machine.ranks);
   Number(json, "rounds", (double)bench->settings.rounds);

@@ -23,4 +23,11 @@ typedef struct {
 
 LayoutLabel ReportLayoutLabel(const Bench *bench, Layout layout);
 
+/* The matrix's name, with the columns of a dense operand: "fem3 x 32". */
+typedef struct {
+  char text[NAME_LENGTH + 16];
+} ResultLabel;
+
+ResultLabel ReportResultLabel(const Result *result);
+
 #endif

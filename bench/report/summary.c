@@ -1,11 +1,12 @@
 /* What follows the table: the losses, the failures and the targets. */
 #include "report.h"
 
-enum { LABEL_WIDTH = 40, CELL_WIDTH = 15 };
+enum { LABEL_WIDTH = 48, CELL_WIDTH = 15 };
 
 static void PrintRace(const Bench *bench, const Result *result, Layout layout)
 {
-  printf("%s (%s, %s, %s)", result->name, result->section, operation_names[result->operation], ReportLayoutLabel(bench, layout).text);
+  printf("%s (%s, %s, %s)", ReportResultLabel(result).text, result->section, operation_names[result->operation],
+         ReportLayoutLabel(bench, layout).text);
 }
 
 /* Counts the races lost to a peer, and names the worst. The table marks each one. */
@@ -30,7 +31,7 @@ static void PrintLosses(const Bench *bench, Peer peer)
     }
   }
   if (!races) return;
-  printf("  %-11s %3d of %3d", peer_names[peer], losses, races);
+  printf("  %-12s %3d of %3d", peer_names[peer], losses, races);
   if (worst) {
     printf(", the worst %.2f on ", worst_ratio);
     PrintRace(bench, worst, worst_layout);
@@ -56,9 +57,13 @@ static void PrintFailures(const Bench *bench)
 
 Standing ReportJudge(const Bench *bench, const Target *target, Layout layout)
 {
-  const Settings *settings  = &bench->settings;
-  const Omissions omissions = {settings->partial, strcmp(settings->real_pattern, "*") != 0,
-                               SettingsUndersized(settings, layout == LAYOUT_GPU ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU)};
+  const Settings *settings   = &bench->settings;
+  const unsigned  operations = target->scope.operations, vector_suites = BIT(SUITE_SPMV) | BIT(SUITE_PROLONGATORS) | BIT(SUITE_END_TO_END);
+  const bool      lacks_suites  = operations & (PRODUCTS | WORKLOADS) && (settings->suites & vector_suites) != vector_suites;
+  const bool      lacks_columns = operations & DENSE_PRODUCTS && !target->scope.columns && !SettingsHaveDefaultColumns(settings);
+  const Omissions omissions     = {
+          (settings->partial && operations != BIT(OPERATION_EX56)) || lacks_suites, strcmp(settings->real_pattern, "*") != 0,
+          lacks_columns || SettingsUndersized(settings, layout == LAYOUT_GPU ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU, operations)};
 
   return target_judge(target, layout, bench->results, bench->result_count, omissions);
 }

@@ -1,7 +1,7 @@
 /* The table of results: a line for each race and layout. */
 #include "report.h"
 
-enum { NAME_WIDTH = 26, RATIO_WIDTH = 11 };
+enum { NAME_WIDTH = 32, RATIO_WIDTH = 12 };
 
 LayoutLabel ReportLayoutLabel(const Bench *bench, Layout layout)
 {
@@ -12,17 +12,28 @@ LayoutLabel ReportLayoutLabel(const Bench *bench, Layout layout)
   return label;
 }
 
+ResultLabel ReportResultLabel(const Result *result)
+{
+  ResultLabel label;
+
+  if (result->dense_columns) snprintf(label.text, sizeof label.text, "%s x %d", result->name, result->dense_columns);
+  else snprintf(label.text, sizeof label.text, "%s", result->name);
+  return label;
+}
+
 void ReportPrintHeading(const Bench *bench)
 {
   printf("ESSLA %s, PETSc %d.%d.%d", ESSLA_VERSION, PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, PETSC_VERSION_SUBMINOR);
   if (bench->mkl[0]) printf(", MKL %s", bench->mkl);
+  if (bench->graphblas[0]) printf(", GraphBLAS %s", bench->graphblas);
   if (bench->gpu[0]) printf(", %s", bench->gpu);
   printf("\nBandwidth in GB/s:");
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
     if (bench->layouts & BIT(layout) && !isnan(bench->machine.bandwidth[layout]))
       printf("  %s %.1f", ReportLayoutLabel(bench, layout).text, bench->machine.bandwidth[layout] / 1e9);
-  printf("\nTimes are medians of %d rounds. Under a peer: its time over ESSLA's, the spread in percent, and * for a loss.\n"
-         "pack, new: analysis and packing, and new values, in products. bytes: packed over CSR. bw: ESSLA's share of the bandwidth.\n",
+  printf("\nTimes are medians of up to %d rounds. Under a peer: its time over ESSLA's, the spread in percent, and * for a loss.\n"
+         "pack, new: analysis and packing, and new values, in products. bytes: packed over CSR. bw: ESSLA's share of the bandwidth.\n"
+         "core, col: ESSLA's core interface, which the libraries race. memory: over what the target allows.\n",
          (int)bench->settings.rounds);
   fflush(stdout);
 }
@@ -34,16 +45,20 @@ static bool OnGpu(const Result *result)
 
 static bool HasColumn(const Result *result, Peer peer)
 {
-  return result->peers & BIT(peer) && OnGpu(result) == !!(GPU_PEERS & BIT(peer));
+  return result->peers & BIT(peer) && (peer == PEER_SWEEP || OnGpu(result) == !!(GPU_PEERS & BIT(peer)));
 }
 
 static void PrintColumnTitles(const Result *result)
 {
-  printf("\n%-*s %-9s %9s %-9s %9s %9s", NAME_WIDTH, result->section, "operation", "nonzeros", "on", "essla us",
+  printf("\n%-*s %-10s %9s %-9s %9s %9s", NAME_WIDTH, result->section, "operation", "nonzeros", "on", "essla us",
          OnGpu(result) ? "aijcu. us" : "aij us");
   for (Peer peer = 0; peer < PEER_ESSLA; peer++)
     if (HasColumn(result, peer)) printf(" %*s", RATIO_WIDTH, peer_names[peer]);
-  printf(" %6s %5s %5s %7s %4s\n", "pack", "new", "bytes", "peak MB", "bw %");
+  if (result->operation == OPERATION_TILING) printf(" %9s  %-16s %s\n", "core us", "chosen", "sweep's best");
+  else if (DENSE_PRODUCTS & BIT(result->operation)) printf(" %9s %9s %6s %6s\n", "core us", "col us", "pack", "memory");
+  else if (SPARSE_PRODUCTS & BIT(result->operation))
+    printf(" %9s %6s %6s %7s %9s\n", "core us", "memory", "of aij", "error %", "predict %");
+  else printf(" %6s %5s %5s %7s %4s\n", "pack", "new", "bytes", "peak MB", "bw %");
 }
 
 static void PrintFigure(int width, int decimals, double figure)
@@ -61,28 +76,53 @@ static void PrintTime(const Timing *timing)
 
 static void PrintRatio(const Result *result, Layout layout, Peer peer)
 {
-  const Timing *rival = result_rival(result, layout, BIT(peer));
-  const double  ratio = result_speedup(result, layout, BIT(peer));
+  const Timing *rival   = result_rival(result, layout, BIT(peer));
+  const Timing *entrant = result_entrant(result, layout, result_counterparts(result, BIT(peer)));
+  const double  ratio   = result_speedup(result, layout, BIT(peer));
 
-  if (!rival || isnan(ratio)) printf(" %*s", RATIO_WIDTH, rival && rival->failure[0] ? "FAILED" : "-");
-  else printf(" %6.2f%c%3.0f%%", ratio, ratio < 1 ? '*' : ' ', 100 * hypot(rival->spread, result->timing[layout][PEER_ESSLA].spread));
+  if (!rival || !entrant || isnan(ratio)) printf(" %*s", RATIO_WIDTH, rival && rival->failure[0] ? "FAILED" : "-");
+  else printf(" %7.2f%c%3.0f%%", ratio, ratio < 1 ? '*' : ' ', 100 * hypot(rival->spread, entrant->spread));
 }
 
-static void PrintLine(const Bench *bench, const Result *result, Layout layout)
+static void PrintPacking(const Bench *bench, const Result *result, Layout layout)
 {
   const Packing *packing = &result->packing[layout];
 
-  printf("%-*s %-9s %9d %-9s", NAME_WIDTH, result->name, operation_names[result->operation], result->nonzeros,
-         ReportLayoutLabel(bench, layout).text);
-  PrintTime(&result->timing[layout][PEER_ESSLA]);
-  PrintTime(result_rival(result, layout, DEFAULT_PEERS));
-  for (Peer peer = 0; peer < PEER_ESSLA; peer++)
-    if (HasColumn(result, peer)) PrintRatio(result, layout, peer);
   PrintFigure(6, 1, result_in_products(result, layout, packing->analysis_seconds));
   PrintFigure(5, 1, result_in_products(result, layout, packing->new_values_seconds));
   PrintFigure(5, 2, result_packed_share(result, layout));
   PrintFigure(7, 0, packing->peak_bytes / 1e6);
   PrintFigure(4, 0, 100 * result_byte_rate(result, layout, PEER_ESSLA) / bench->machine.bandwidth[layout]);
+}
+
+static void PrintMatrixProduct(const Result *result, Layout layout)
+{
+  const Timing *timings = result->timing[layout];
+
+  PrintTime(&timings[PEER_ESSLA_CORE]);
+  if (result->operation == OPERATION_TILING) printf("  %-16s %s", timings[PEER_ESSLA_CORE].variant, timings[PEER_SWEEP].variant);
+  else if (DENSE_PRODUCTS & BIT(result->operation)) {
+    PrintTime(&timings[PEER_ESSLA_COLUMNS]);
+    PrintFigure(6, 1, result_in_products(result, layout, result_entrant(result, layout, ENTRANTS)->preparation_seconds));
+    PrintFigure(6, 2, result_memory_share(result, layout));
+  } else {
+    PrintFigure(6, 2, result_memory_share(result, layout));
+    PrintFigure(6, 2, result_memory_over_aij(result, layout));
+    PrintFigure(7, 2, result_prediction_error(result, layout));
+    PrintFigure(9, 2, result_prediction_cost(result, layout));
+  }
+}
+
+static void PrintLine(const Bench *bench, const Result *result, Layout layout)
+{
+  printf("%-*s %-10s %9d %-9s", NAME_WIDTH, ReportResultLabel(result).text, operation_names[result->operation], result->nonzeros,
+         ReportLayoutLabel(bench, layout).text);
+  PrintTime(&result->timing[layout][PEER_ESSLA]);
+  PrintTime(result_rival(result, layout, DEFAULT_PEERS));
+  for (Peer peer = 0; peer < PEER_ESSLA; peer++)
+    if (HasColumn(result, peer)) PrintRatio(result, layout, peer);
+  if (MATRIX_PRODUCTS & BIT(result->operation)) PrintMatrixProduct(result, layout);
+  else PrintPacking(bench, result, layout);
   putchar('\n');
   for (Peer peer = 0; peer < PEER_COUNT; peer++)
     if (result->timing[layout][peer].failure[0]) printf("  %s FAILED: %s\n", peer_names[peer], result->timing[layout][peer].failure);
@@ -94,8 +134,9 @@ void ReportPrintLatest(const Bench *bench)
 
   if (result == bench->results || strcmp(result[-1].section, result->section) != 0 || OnGpu(&result[-1]) != OnGpu(result))
     PrintColumnTitles(result);
-  if (result->skipped[0]) printf("%-*s %-9s skipped: %s\n", NAME_WIDTH, result->name, operation_names[result->operation], result->skipped);
+  if (result->skipped[0])
+    printf("%-*s %-10s skipped: %s\n", NAME_WIDTH, ReportResultLabel(result).text, operation_names[result->operation], result->skipped);
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
-    if (result->timing[layout][PEER_ESSLA].entered) PrintLine(bench, result, layout);
+    if (result_entrant(result, layout, ENTRANTS)) PrintLine(bench, result, layout);
   fflush(stdout);
 }

@@ -5,13 +5,26 @@
 #include "../result.h"
 
 /* A speed-up must reach its goal. The others must stay within it. */
-typedef enum { MEASURE_SPEEDUP, MEASURE_ANALYSIS, MEASURE_NEW_VALUES, MEASURE_PACKED_SHARE } Measure;
+typedef enum {
+  MEASURE_SPEEDUP,
+  MEASURE_ANALYSIS,
+  MEASURE_NEW_VALUES,
+  MEASURE_PACKED_SHARE,
+  MEASURE_SLOWDOWN,
+  MEASURE_MEMORY,
+  MEASURE_MEMORY_OVER_AIJ,
+  MEASURE_PREDICTION_ERROR, /* its mean is arithmetic */
+  MEASURE_PREDICTION_COST
+} Measure;
 
 /* The results that a target is about. */
 typedef struct {
   unsigned    operations, groups;
-  const char *family;  /* NULL for any */
-  int         members; /* of a geometric mean, out of cache; 0 to take the worst result instead, in cache or out */
+  const char *family;               /* NULL for any */
+  int         members;              /* of a geometric mean, out of cache; 0 to take the worst result instead, in cache or out */
+  int         columns;              /* of the dense operand; 0 for any */
+  unsigned    entrants;             /* ESSLA's side of a speed-up; 0 for the peers' counterparts */
+  bool        where_rival_finishes; /* the rival's failures do not make the figure partial */
 } Scope;
 
 typedef struct {

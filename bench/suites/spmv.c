@@ -1,13 +1,10 @@
 /* MatMult against every peer: on the generated families, on the real matrices as they are, and on those repeated. */
 #include "../peers/peers.h"
 #include "suites.h"
-#include "tool/matrix_market.h"
-
-#include <glob.h>
 
 static PetscErrorCode RaceFamilies(Bench *bench, EsslaDevice device)
 {
-  const Contest contest = {"families", OPERATION_MULT, false, BenchLayouts(bench, device), EVERY, ProductSetUp};
+  const Contest contest = {"families", OPERATION_MULT, false, BenchLayouts(bench, device), SPMV_PEERS, ProductSetUp};
   Problem       problem;
 
   PetscFunctionBeginUser;
@@ -20,52 +17,20 @@ static PetscErrorCode RaceFamilies(Bench *bench, EsslaDevice device)
   PetscFunctionReturn(0);
 }
 
-/* The problem takes the file's name, without its folder and extensions. */
-static PetscErrorCode ReadProblem(const char *path, Problem *problem)
+static PetscErrorCode RaceRealMatrix(Bench *bench, const Contest *contest, Problem *problem)
 {
-  const char *name = strrchr(path, '/') + 1;
-  FileMatrix  file;
-  FileError   error;
-
   PetscFunctionBeginUser;
-  PetscCheck(matrix_market_read(path, &file, &error), PETSC_COMM_SELF, PETSC_ERR_FILE_READ, "%s", error.message);
-  *problem = (Problem){.group = GROUP_REAL, .block_size = 1};
-  PetscCall(PetscSNPrintf(problem->name, sizeof problem->name, "%.*s", (int)(strstr(name, ".mtx") - name), name));
-  if (file.imaginary) {
-    PetscCall(PetscStrncpy(problem->skipped, "the matrix is complex", sizeof problem->skipped));
-    file_matrix_free(&file);
-  } else {
-    problem->matrix    = (Csr){file.rows, file.columns, file.row_start, file.column_index, file.values};
-    problem->symmetric = csr_is_symmetric(&problem->matrix);
-  }
+  if (!contest->as_is) PetscCall(ProblemRepeat(bench->settings.repeat_nonzeros[ContestDevice(contest)], bench->settings.seed, problem));
+  PetscCall(Race(bench, contest, problem));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode RaceReal(Bench *bench, EsslaDevice device, bool repeated)
 {
-  const Settings *settings = &bench->settings;
-  const Contest   contest  = {repeated ? "repeated" : "real", OPERATION_MULT, !repeated, BenchLayouts(bench, device), EVERY, ProductSetUp};
-  char            pattern[PETSC_MAX_PATH_LEN + 2 * NAME_LENGTH];
-  glob_t          files;
+  const Contest contest = {repeated ? "repeated" : "real", OPERATION_MULT, !repeated,
+                           BenchLayouts(bench, device),    SPMV_PEERS,     ProductSetUp};
 
-  PetscFunctionBeginUser;
-  if (!settings->folder[0]) {
-    PetscCall(
-        Race(bench, &contest, &(Problem){.name = "real", .skipped = "the matrices come from -bench_matrices FOLDER", .group = GROUP_REAL}));
-    PetscFunctionReturn(0);
-  }
-  PetscCall(PetscSNPrintf(pattern, sizeof pattern, "%s/{%s}.mtx{,.gz}", settings->folder, settings->real_pattern));
-  PetscCheck(!glob(pattern, GLOB_BRACE, NULL, &files), bench->machine.comm, PETSC_ERR_USER_INPUT, "no file matches %s", pattern);
-  for (size_t i = 0; i < files.gl_pathc; i++) {
-    Problem problem = {0};
-
-    if (bench->machine.rank == 0) PetscCall(ReadProblem(files.gl_pathv[i], &problem));
-    if (repeated) PetscCall(ProblemRepeat(settings->repeat_nonzeros[device], settings->seed, &problem));
-    PetscCall(Race(bench, &contest, &problem));
-    csr_free(&problem.matrix);
-  }
-  globfree(&files);
-  PetscFunctionReturn(0);
+  return SuiteRaceReal(bench, &contest, RaceRealMatrix);
 }
 
 PetscErrorCode RaceSpMV(Bench *bench, EsslaDevice device)

@@ -6,7 +6,16 @@
 
 typedef PetscErrorCode SuiteRunner(Bench *bench, EsslaDevice device);
 
-SuiteRunner RaceSpMV, RaceProlongators, RaceEndToEnd;
+SuiteRunner RaceSpMV, RaceProlongators, RaceEndToEnd, RaceSpMM, RaceTiling;
+
+/* It may replace the problem's matrix. */
+typedef PetscErrorCode ProblemRacer(Bench *bench, const Contest *contest, Problem *problem);
+
+/* Reads each real matrix on rank 0, and hands it to `race`. */
+PetscErrorCode SuiteRaceReal(Bench *bench, const Contest *contest, ProblemRacer *race);
+
+/* For the suites that race the real matrices only once, either name chooses them. */
+enum { REAL_FAMILIES = BIT(FAMILY_REAL) | BIT(FAMILY_REPEATED) };
 
 /* Generates a family on rank 0. */
 static inline PetscErrorCode SuiteGenerate(Bench *bench, const Family *family, int64_t nonzeros, Problem *problem)

@@ -28,7 +28,7 @@ static PetscErrorCode GatherProblem(Mat A, PetscMPIInt rank, const char *name, P
 static PetscErrorCode RaceOnDevice(Bench *bench, EsslaDevice device, Mat A, const char *name)
 {
   const int64_t out_of_cache = bench->settings.repeat_nonzeros[device];
-  Contest       contest      = {"as it is", OPERATION_MULT, false, BenchLayouts(bench, device), EVERY, ProductSetUp};
+  Contest       contest      = {"as it is", OPERATION_MULT, false, BenchLayouts(bench, device), SPMV_PEERS, ProductSetUp};
   Problem       problem;
   MatInfo       info;
 

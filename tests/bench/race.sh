@@ -6,7 +6,7 @@ command -v jq > /dev/null || { skip "the benchmark's reports, as jq is not insta
 
 bench=$BUILD/essla-bench
 tiny=(-bench_devices "$DEVICE" -bench_rounds 1 -bench_repeat_nonzeros 2e4)
-tiny_suites=("${tiny[@]}" -bench_nonzeros 2e4 -bench_solver_nonzeros 2e4)
+tiny_suites=("${tiny[@]}" -bench_nonzeros 2e4 -bench_solver_nonzeros 2e4 -bench_suites "spmv,prolongators,end-to-end")
 if [ "$DEVICE" = cuda ]; then ranks=1 layout=gpu peer=aijcusparse; else ranks=2 layout=ranks peer=aij; fi
 [ "$DEVICE" = cpu ] || export PETSC_OPTIONS="-use_gpu_aware_mpi 0 ${PETSC_OPTIONS:-}"
 
@@ -33,7 +33,7 @@ mkdir matrices
 printf '%s\n' '%%MatrixMarket matrix coordinate real general' '3 5 4' '1 1 1.5' '1 5 -2' '3 2 0.1' '3 4 7' > "matrices/$odd_name.mtx"
 printf '%s\n' '%%MatrixMarket matrix coordinate complex general' '1 1 1' '1 1 1 2' > matrices/complex.mtx
 
-check "every suite runs" runs all.json "$ranks" "$bench" "${tiny_suites[@]}" -bench_families lap7,fem3,tet,rmat,real,repeated
+check "every suite of vector products runs" runs all.json "$ranks" "$bench" "${tiny_suites[@]}" -bench_families lap7,fem3,tet,rmat,real,repeated
 check "every contender is timed and right" holds all.json \
   '.finished and ([.results[].layouts[].contenders[]] | length > 20 and all(.failure == null and .seconds > 0))'
 check "every operation is raced" holds all.json \
