@@ -59,6 +59,7 @@ static PetscErrorCode MatProductSetFromOptions_SeqAIJ_WithDense(Mat C)
   MatESSLAParent *parent;
 
   PetscFunctionBegin;
+  if (C->ops->productsymbolic) PetscFunctionReturn(PETSC_SUCCESS); /* PETSc asks again after a success */
   PetscCall(MatESSLAOfferProduct(C));
   if (MatIsESSLA(sparse)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatESSLAGetParent(sparse, &parent));
