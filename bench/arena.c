@@ -213,6 +213,18 @@ PetscErrorCode ArenaDestroy(Arena *arena)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode ArenaCreateCoreMatrix(const Arena *arena, const Csr *resident, EsslaMatrix **matrix)
+{
+  const EsslaDevice device = arena->layout == LAYOUT_GPU ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU;
+
+  PetscFunctionBeginUser;
+  PetscCallCore(essla_matrix_create(device, ESSLA_INDEX_INT32, dense_scalar_type(arena->operation), matrix));
+  PetscCallCore(essla_matrix_set_threads(*matrix, MachineThreads(arena->machine, arena->layout)));
+  PetscCallCore(
+      essla_matrix_set_csr(*matrix, resident->rows, resident->columns, resident->row_start, resident->column_index, resident->values));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode ArenaSpoil(const Arena *arena)
 {
   return arena->y ? VecSet(arena->y, NAN) : DenseSpoil(&arena->dense);

@@ -29,10 +29,19 @@ typedef struct {
 PetscErrorCode ArenaSetUp(Arena *arena);
 PetscErrorCode ArenaDestroy(Arena *arena);
 
+#define PetscCallCore(call) PetscCheck(!(call), PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", essla_last_error())
+
+/* A matrix of ESSLA's core interface, which borrows arrays on the layout's device. */
+PetscErrorCode ArenaCreateCoreMatrix(const Arena *arena, const Csr *resident, EsslaMatrix **matrix);
+
 /* Fills the output with NaN. */
 PetscErrorCode ArenaSpoil(const Arena *arena);
 
 /* If y is wrong, says how on rank 0. */
 PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH]);
+
+/* The same for a sparse product, as a Mat or as arrays on the layout's device. Any rank may say how. */
+PetscErrorCode ArenaCheckMat(const Arena *arena, Mat C, char cause[CAUSE_LENGTH]);
+PetscErrorCode ArenaCheckCsr(const Arena *arena, int32_t *row_start, int32_t *column_index, double *values, char cause[CAUSE_LENGTH]);
 
 #endif

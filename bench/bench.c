@@ -26,6 +26,13 @@ static PetscErrorCode FindCpuLayouts(Bench *bench)
       bench->peers &= ~(unsigned)(MKL_PEERS | MKL_SPMM_PEERS);
     }
   }
+  if (bench->peers & BIT(PEER_GRAPHBLAS) && bench->with_targets && bench->settings.suites & BIT(SUITE_SPGEMM)) {
+    PetscCall(GraphBLASLoad(bench->graphblas, sizeof bench->graphblas));
+    if (!bench->graphblas[0]) {
+      PetscCall(PetscPrintf(machine->comm, "Skipped GraphBLAS: install it, or build with GRAPHBLAS_ROOT=FOLDER, to race it.\n"));
+      bench->peers &= ~BIT(PEER_GRAPHBLAS);
+    }
+  }
   PetscFunctionReturn(0);
 }
 

@@ -44,6 +44,18 @@ const char *family_generate(const char *name, const FamilyRequest *request, Csr 
 /* Repeats a matrix down the diagonal, each copy scaled by its own factor, to at least the requested nonzeros. */
 const char *family_repeat(const Csr *block, const FamilyRequest *request, Csr *matrix);
 
+/* A prolongator by smoothed aggregation, for a square matrix. */
+const char *family_prolongator(const Csr *matrix, int block_size, Csr *prolongator);
+
+/* This alone leaves a row's columns unsorted. */
+const char *csr_multiply(const Csr *A, const Csr *B, Csr *product);
+
+const char *csr_transpose(const Csr *A, Csr *transpose);
+
+/* Of the product A B. The entries are -1 if memory ran out. */
+int64_t csr_multiplications(const Csr *A, const Csr *B);
+int64_t csr_product_entries(const Csr *A, const Csr *B);
+
 /* Bit for bit. */
 bool csr_is_symmetric(const Csr *matrix);
 

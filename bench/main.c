@@ -23,7 +23,7 @@ static const char usage[] = "usage: mpiexec -n CORES --bind-to none essla-bench 
                             "  -bench_seed N\n"
                             "  -bench_json FILE\n";
 
-static SuiteRunner *const suites[SUITE_COUNT] = {RaceSpMV, RaceProlongators, RaceEndToEnd, RaceSpMM, RaceTiling};
+static SuiteRunner *const suites[SUITE_COUNT] = {RaceSpMV, RaceProlongators, RaceEndToEnd, RaceSpMM, RaceTiling, RaceSpGEMM, RaceEx56};
 
 static PetscErrorCode Run(void)
 {
@@ -34,7 +34,7 @@ static PetscErrorCode Run(void)
   PetscCall(BenchBegin(PETSC_COMM_WORLD, true, &bench));
   for (EsslaDevice device = ESSLA_DEVICE_CPU; device <= ESSLA_DEVICE_CUDA; device++)
     for (Suite suite = 0; suite < SUITE_COUNT; suite++)
-      if (BenchLayouts(&bench, device) && bench.settings.suites & BIT(suite) && suites[suite]) PetscCall(suites[suite](&bench, device));
+      if (BenchLayouts(&bench, device) && bench.settings.suites & BIT(suite)) PetscCall(suites[suite](&bench, device));
   PetscCall(BenchEnd(&bench));
   PetscFunctionReturn(0);
 }

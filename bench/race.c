@@ -156,11 +156,11 @@ static PetscErrorCode Try(ContenderStep *step, Contender *contender, char cause[
   PetscFunctionReturn(0);
 }
 
-/* The first run loads the kernels. */
+/* A warm-up loads the kernels. A first product is too long for one, or to need one. */
 static PetscErrorCode Audition(Contender *contender)
 {
   PetscFunctionBeginUser;
-  PetscCall(contender->run(contender, 1));
+  if (!contender->reset) PetscCall(contender->run(contender, 1));
   PetscCall(Check(contender));
   PetscFunctionReturn(0);
 }
@@ -294,7 +294,7 @@ static PetscErrorCode RunFewRounds(const Settings *settings, Field *field, int *
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode CreateReference(const Bench *bench, const Problem *problem, Reference *reference, Result *result)
+static PetscErrorCode CreateReference(const Problem *problem, uint64_t seed, Reference *reference, Result *result)
 {
   const Operation operation = result->operation;
   const Csr      *A         = &problem->matrix;
@@ -305,8 +305,14 @@ static PetscErrorCode CreateReference(const Bench *bench, const Problem *problem
         ((double)A->rows + A->columns) * problem->dense_columns * (double)dense_scalar_size(dense_scalar_type(operation));
     PetscFunctionReturn(0);
   }
-  PetscCheck(reference_create(A, operation, bench->settings.seed, reference), PETSC_COMM_SELF, PETSC_ERR_MEM,
-             "out of memory for the reference of %s", problem->name);
+  const bool sparse = SPARSE_PRODUCTS & BIT(operation);
+  PetscCheck(sparse ? reference_create_sparse(A, TRIPLE_PRODUCTS & BIT(operation) ? &problem->prolongator : NULL, seed, reference)
+                    : reference_create(A, operation, seed, reference),
+             PETSC_COMM_SELF, PETSC_ERR_MEM, "out of memory for the reference of %s", problem->name);
+  if (!sparse) PetscFunctionReturn(0);
+  result->entries         = (double)reference->entries;
+  result->multiplications = (double)reference->multiplications;
+  result->allowed_bytes   = reference->allowed_bytes;
   PetscFunctionReturn(0);
 }
 
@@ -316,7 +322,7 @@ static PetscErrorCode RunField(const Bench *bench, const Contest *contest, const
   Reference reference = {0};
 
   PetscFunctionBeginUser;
-  if (bench->machine.rank == 0) PetscCall(CreateReference(bench, problem, &reference, result));
+  if (bench->machine.rank == 0) PetscCall(CreateReference(problem, bench->settings.seed, &reference, result));
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
     if (contest->layouts & BIT(layout)) PetscCall(OpenLayout(&field, layout, problem, &reference, result));
   PetscCall(TakeTurns(&field, SetUp));

@@ -9,7 +9,7 @@
 /* GMRES stops on the preconditioned residual, at 1e-8. The true one may be somewhat larger. */
 static const double MOST_RESIDUAL = 1e-6;
 
-static double *draw_vector(uint64_t seed, int32_t stream, int32_t length)
+double *reference_draw_vector(uint64_t seed, int32_t stream, int32_t length)
 {
   double *vector = calloc((size_t)length + 1, sizeof *vector);
   Random  random = random_open(seed, -1, stream);
@@ -71,8 +71,8 @@ bool reference_create(const Csr *matrix, Operation operation, uint64_t seed, Ref
   const int32_t inputs = transposed ? matrix->rows : matrix->columns, outputs = transposed ? matrix->columns : matrix->rows;
 
   *reference           = (Reference){.matrix = matrix, .operation = operation, .inputs = inputs, .outputs = outputs};
-  reference->x         = draw_vector(seed, 0, inputs);
-  reference->z         = draw_vector(seed, 1, operation == OPERATION_ADD ? outputs : 0);
+  reference->x         = reference_draw_vector(seed, 0, inputs);
+  reference->z         = reference_draw_vector(seed, 1, operation == OPERATION_ADD ? outputs : 0);
   reference->expected  = calloc((size_t)outputs + 1, sizeof(double));
   reference->allowance = calloc((size_t)outputs + 1, sizeof(double));
 

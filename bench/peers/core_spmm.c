@@ -12,18 +12,6 @@ typedef struct {
   double  seconds;
 } Tiling;
 
-PetscErrorCode CoreOperandCreate(const Arena *arena, const Csr *resident, EsslaMatrix **matrix)
-{
-  const EsslaDevice device = arena->layout == LAYOUT_GPU ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU;
-
-  PetscFunctionBeginUser;
-  PetscCallCore(essla_matrix_create(device, ESSLA_INDEX_INT32, dense_scalar_type(arena->operation), matrix));
-  PetscCallCore(essla_matrix_set_threads(*matrix, MachineThreads(arena->machine, arena->layout)));
-  PetscCallCore(
-      essla_matrix_set_csr(*matrix, resident->rows, resident->columns, resident->row_start, resident->column_index, resident->values));
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode Multiply(const Contender *contender, PetscInt repetitions)
 {
   const Dense     *dense = &contender->arena->dense;
@@ -129,7 +117,7 @@ PetscErrorCode CoreSpMMSetUp(Contender *contender)
   contender->run     = Multiply;
   contender->check   = Check;
   contender->destroy = Destroy;
-  PetscCall(CoreOperandCreate(arena, &arena->resident, (EsslaMatrix **)&contender->data));
+  PetscCall(ArenaCreateCoreMatrix(arena, &arena->resident, (EsslaMatrix **)&contender->data));
   PetscCall(MachineClock(arena->machine, arena->layout, &start));
   PetscCall(contender->peer == PEER_SWEEP ? Sweep(contender) : Prepare(contender));
   PetscCall(MachineClock(arena->machine, arena->layout, &end));

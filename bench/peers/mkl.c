@@ -1,5 +1,5 @@
 /* MKL's inspector-executor. With a vector: on the general matrix, on its upper triangle with the symmetric descriptor, and on its
-   blocks. With a dense matrix: in either layout.
+   blocks. With a dense matrix: in either layout. And its square of a matrix, sorted.
 
    MKL is opened at run time. Linked, it would replace PETSc's BLAS, and its folder would supply a second OpenMP. */
 #include "peers.h"
@@ -15,13 +15,13 @@ enum { EXPECTED_CALLS = 1000000 };
   #define MKL_FUNCTIONS(F) \
     F(MKL_Set_Threading_Layer) F(MKL_Set_Interface_Layer) F(MKL_Set_Dynamic) F(MKL_Set_Num_Threads) F(MKL_Get_Version) \
     F(mkl_sparse_d_create_csr) F(mkl_sparse_convert_bsr) F(mkl_sparse_set_mv_hint) F(mkl_sparse_set_memory_hint) \
-    F(mkl_sparse_optimize) F(mkl_sparse_d_mv) F(mkl_sparse_destroy) F(mkl_sparse_set_mm_hint) F(mkl_sparse_d_mm)
+    F(mkl_sparse_optimize) F(mkl_sparse_d_mv) F(mkl_sparse_destroy) F(mkl_sparse_set_mm_hint) F(mkl_sparse_d_mm) \
+    F(mkl_sparse_spmm) F(mkl_sparse_order) F(mkl_sparse_d_export_csr)
 /* clang-format on */
-  #define DECLARE(name) __typeof__ (&(name))(name);
   #define LOOK_UP(name) found = found && (mkl.name = dlsym(library, #name));
 
 static struct {
-  MKL_FUNCTIONS(DECLARE)
+  MKL_FUNCTIONS(DECLARE_POINTER)
 } mkl;
 
   #define PetscCallMKL(call)                                                                                                               \
@@ -32,7 +32,7 @@ static struct {
 
 typedef struct {
   Csr                 upper;
-  sparse_matrix_t     csr, blocks;
+  sparse_matrix_t     csr, blocks, square;
   struct matrix_descr descriptor;
 } MKLMatrix;
 
@@ -79,6 +79,7 @@ static PetscErrorCode Destroy(Contender *contender)
   MKLMatrix *matrix = contender->data;
 
   PetscFunctionBeginUser;
+  if (matrix->square) PetscCallMKL(mkl_sparse_destroy(matrix->square));
   if (matrix->blocks) PetscCallMKL(mkl_sparse_destroy(matrix->blocks));
   if (matrix->csr) PetscCallMKL(mkl_sparse_destroy(matrix->csr));
   PetscCall(PetscFree3(matrix->upper.row_start, matrix->upper.column_index, matrix->upper.values));
@@ -187,6 +188,50 @@ PetscErrorCode MKLSpMMSetUp(Contender *contender)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode DropSquare(const Contender *contender)
+{
+  const Arena *arena  = contender->arena;
+  MKLMatrix   *matrix = contender->data;
+
+  PetscFunctionBeginUser;
+  mkl.MKL_Set_Num_Threads(MachineThreads(arena->machine, arena->layout));
+  if (matrix->square) PetscCallMKL(mkl_sparse_destroy(matrix->square));
+  matrix->square = NULL;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Square(const Contender *contender, PETSC_UNUSED PetscInt once)
+{
+  MKLMatrix *matrix = contender->data;
+
+  PetscFunctionBeginUser;
+  PetscCallMKL(mkl_sparse_spmm(SPARSE_OPERATION_NON_TRANSPOSE, matrix->csr, matrix->csr, &matrix->square));
+  PetscCallMKL(mkl_sparse_order(matrix->square));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CheckSquare(const Contender *contender, char cause[CAUSE_LENGTH])
+{
+  const MKLMatrix    *matrix = contender->data;
+  sparse_index_base_t base;
+  int32_t            *row_end;
+  Csr                 C;
+
+  PetscFunctionBeginUser;
+  PetscCallMKL(mkl_sparse_d_export_csr(matrix->square, &base, &C.rows, &C.columns, &C.row_start, &row_end, &C.column_index, &C.values));
+  PetscCheck(row_end == C.row_start + 1, PETSC_COMM_SELF, PETSC_ERR_LIB, "MKL's result is not plain CSR");
+  PetscCall(ArenaCheckCsr(contender->arena, C.row_start, C.column_index, C.values, cause));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MKLSpGEMMSetUp(Contender *contender)
+{
+  contender->run   = Square;
+  contender->reset = DropSquare;
+  contender->check = CheckSquare;
+  return CreateMatrix(contender);
+}
+
 #else
 
 PetscErrorCode MKLLoad(char *version, size_t room)
@@ -200,6 +245,11 @@ PetscErrorCode MKLSetUp(PETSC_UNUSED Contender *contender)
 }
 
 PetscErrorCode MKLSpMMSetUp(Contender *contender)
+{
+  return MKLSetUp(contender);
+}
+
+PetscErrorCode MKLSpGEMMSetUp(Contender *contender)
 {
   return MKLSetUp(contender);
 }

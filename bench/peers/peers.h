@@ -15,16 +15,14 @@ PetscErrorCode MatTypeSetUp(Contender *contender, MatType type);
 /* The same for products with a dense matrix, and for the sweep of tilings. */
 ContenderSetUp SpMMSetUp, CoreSpMMSetUp, MKLSpMMSetUp, CuSparseSpMMSetUp;
 
+/* The same for sparse products. A first product is run once for each reset. */
+ContenderSetUp SpGEMMSetUp, CoreSpGEMMSetUp, MKLSpGEMMSetUp, GraphBLASSetUp, CuSparseSpGEMMSetUp;
+
 /* The layout of a contender's dense operands. */
 EsslaLayout SpMMLayout(const Contender *contender);
 
 /* One of the arena's matrices, `aij`, in the contender's PETSc type. On one rank it borrows the arrays, `whole`. */
 PetscErrorCode OperandCreate(const Contender *contender, Mat aij, const Csr *whole, Mat *A);
-
-/* One of the arena's resident matrices, for the core interface. */
-PetscErrorCode CoreOperandCreate(const Arena *arena, const Csr *resident, EsslaMatrix **matrix);
-
-#define PetscCallCore(call) PetscCheck(!(call), PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", essla_last_error())
 
 /* Whether a layout suits PETSc's types, which have no threads, or the libraries, which have no ranks. */
 static inline bool SuitsRanks(Layout layout)
@@ -37,10 +35,20 @@ static inline bool SuitsThreads(Layout layout)
   return layout == LAYOUT_CORE || layout == LAYOUT_THREADS;
 }
 
+/* Whether the peer is ESSLA through PETSc, or the type that a user of this layout has without it. */
+static inline bool SuitsPetscType(Peer peer, Layout layout)
+{
+  return peer == PEER_ESSLA || (peer == PEER_AIJ && SuitsRanks(layout)) || (peer == PEER_AIJCUSPARSE && layout == LAYOUT_GPU);
+}
+
 /* CUDA loads a kernel at its first launch. Packing small matrices first keeps that out of the figures. */
 PetscErrorCode ESSLAWarmUpGpu(void);
 
-/* Gives an empty version if the build has no MKL. */
+/* These give an empty version if the build lacks the library. */
 PetscErrorCode MKLLoad(char *version, size_t room);
+PetscErrorCode GraphBLASLoad(char *version, size_t room);
+
+/* A member that holds the address of a library's symbol, under the same name. */
+#define DECLARE_POINTER(name) __typeof__ (&(name))(name);
 
 #endif

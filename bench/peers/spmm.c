@@ -55,7 +55,7 @@ static PetscErrorCode Prepare(const Contender *contender)
 
   PetscFunctionBeginUser;
   PetscCall(MachineClock(arena->machine, arena->layout, &start));
-  PetscCall(MatESSLAPrepare(product->A, ESSLA_NORMAL));
+  PetscCall(MatESSLAPrepareDense(product->A, ESSLA_NORMAL, product->X));
   PetscCall(MachineClock(arena->machine, arena->layout, &end));
   contender->timing->preparation_seconds = end - start;
   PetscFunctionReturn(0);
@@ -109,11 +109,10 @@ PetscErrorCode SpMMSetUp(Contender *contender)
 {
   const unsigned peer   = BIT(contender->peer);
   const Layout   layout = contender->arena->layout;
-  const unsigned petsc  = BIT(PEER_ESSLA) | (SuitsRanks(layout) ? BIT(PEER_AIJ) : 0) | (layout == LAYOUT_GPU ? BIT(PEER_AIJCUSPARSE) : 0);
 
   PetscFunctionBeginUser;
   contender->check = Check;
-  if (peer & petsc && contender->arena->operation == OPERATION_SPMM) PetscCall(MatProductSetUp(contender));
+  if (SuitsPetscType(contender->peer, layout) && contender->arena->operation == OPERATION_SPMM) PetscCall(MatProductSetUp(contender));
   if (peer & MKL_SPMM_PEERS && SuitsThreads(layout)) PetscCall(MKLSpMMSetUp(contender));
   if (peer & CUSPARSE_SPMM_PEERS && layout == LAYOUT_GPU) PetscCall(CuSparseSpMMSetUp(contender));
   if (peer & (CORE_ENTRANTS | BIT(PEER_SWEEP)) && layout != LAYOUT_RANKS) PetscCall(CoreSpMMSetUp(contender));

@@ -5,10 +5,8 @@
 #include "../peers/peers.h"
 #include "suites.h"
 
-#include <petscksp.h>
-
-/* GAMG with its default coarsening. The smoothers and the coarse solve do not shape a prolongator, and are left out. */
-static PetscErrorCode SetUpMultigrid(const Problem *problem, PC *pc, PetscInt *levels)
+/* The smoothers and the coarse solve do not shape a prolongator, and are left out. */
+PetscErrorCode SuiteSetUpMultigrid(const Problem *problem, PC *pc, PetscInt *levels)
 {
   PetscOptions options;
   Mat          A;
@@ -77,7 +75,7 @@ PetscErrorCode RaceProlongators(Bench *bench, EsslaDevice device)
     if (families[i].group != GROUP_PDE || !(bench->settings.families & BIT(i))) continue;
     PetscCall(SuiteGenerate(bench, &families[i], bench->settings.solver_nonzeros, &problem));
     BenchProgress(bench, "GAMG's set-up", families[i].name);
-    if (problem.matrix.row_start) PetscCall(SetUpMultigrid(&problem, &pc, &levels));
+    if (problem.matrix.row_start) PetscCall(SuiteSetUpMultigrid(&problem, &pc, &levels));
     if (levels == 1) PetscCall(PetscStrncpy(problem.skipped, "the matrix is too small for GAMG to coarsen", sizeof problem.skipped));
     PetscCall(MachineMeet(&bench->machine));
     PetscCallMPI(MPI_Bcast(&levels, 1, MPIU_INT, 0, bench->machine.comm));

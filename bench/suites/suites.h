@@ -4,9 +4,11 @@
 
 #include "../race.h"
 
+#include <petscpc.h>
+
 typedef PetscErrorCode SuiteRunner(Bench *bench, EsslaDevice device);
 
-SuiteRunner RaceSpMV, RaceProlongators, RaceEndToEnd, RaceSpMM, RaceTiling;
+SuiteRunner RaceSpMV, RaceProlongators, RaceEndToEnd, RaceSpMM, RaceTiling, RaceSpGEMM, RaceEx56;
 
 /* It may replace the problem's matrix. */
 typedef PetscErrorCode ProblemRacer(Bench *bench, const Contest *contest, Problem *problem);
@@ -16,6 +18,9 @@ PetscErrorCode SuiteRaceReal(Bench *bench, const Contest *contest, ProblemRacer 
 
 /* For the suites that race the real matrices only once, either name chooses them. */
 enum { REAL_FAMILIES = BIT(FAMILY_REAL) | BIT(FAMILY_REPEATED) };
+
+/* GAMG with its default coarsening, on this rank alone. */
+PetscErrorCode SuiteSetUpMultigrid(const Problem *problem, PC *pc, PetscInt *levels);
 
 /* Generates a family on rank 0. */
 static inline PetscErrorCode SuiteGenerate(Bench *bench, const Family *family, int64_t nonzeros, Problem *problem)
