@@ -39,14 +39,13 @@ static PetscErrorCode ChangedMatrix(const void *argument)
 
 static PetscErrorCode ReplacedOperands(const void *argument)
 {
-  const Form  *form       = argument;
-  const Shape *patterns[] = {&band, &scattered};
-  Twins        twins;
-  Mat          X, Y;
+  const Form *form = argument;
+  Twins       twins;
+  Mat         X, Y;
 
   PetscFunctionBeginUser;
-  for (int k = 0; k < LENGTH(patterns); k++) {
-    PetscCall(CreateTwins(patterns[k], -1, &twins));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(CreateTwins(k ? &scattered : &band, -1, &twins));
     PetscCall(CreateOperand(twins.essla, form, COLUMNS, k ? MATDENSE : DenseType(), k + 1, &X));
     PetscCall(CheckDenseProduct(&twins, form, X, k + 1, k ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &Y));
     PetscCall(MatDestroy(&X));

@@ -20,10 +20,10 @@ static Kinds CountKinds(Mat C)
   Kinds kinds = {.all = MatESSLAGetOperands(C, operands)};
 
   for (int k = 0; k < kinds.all; k++) {
-    kinds.dense += MatESSLAIsDense(operands[k]);
+    if (MatESSLAIsDense(operands[k])) kinds.dense++;
     if (!MatESSLACanInstall(operands[k])) continue;
     kinds.aij++;
-    kinds.essla += MatIsESSLA(operands[k]);
+    if (MatIsESSLA(operands[k])) kinds.essla++;
   }
   return kinds;
 }

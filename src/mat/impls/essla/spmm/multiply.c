@@ -82,7 +82,7 @@ static PetscErrorCode GetCurrentBlocks(Mat A, Mat_ESSLA *contexts[2])
   PetscCall(MatESSLAGetCurrent(blocks[0], &contexts[0]));
   if (!blocks[1]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatESSLAGetCurrent(blocks[1], &contexts[1]));
-  PetscCheck(contexts[1]->device == contexts[0]->device || contexts[1]->entries == 0, PETSC_COMM_SELF, PETSC_ERR_SUP,
+  PetscCheck(contexts[1]->device == contexts[0]->device || blocks[1]->cmap->n == 0, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "One block of the matrix is on the GPU and the other is not: call MatBindToCPU() on the whole matrix");
   PetscFunctionReturn(PETSC_SUCCESS);
 }

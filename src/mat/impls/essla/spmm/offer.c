@@ -104,6 +104,9 @@ PetscErrorCode MatESSLASetUpDenseResult(Mat C, PetscLayout rows, PetscLayout col
     PetscCall(MatSetVecType(C, vectors));
     C->ops->productsymbolic = symbolic;
     if (strcmp(type + strlen("seq"), MATDENSE) == 0) PetscCall(AllocateUnwritten(C));
+#if defined(PETSC_HAVE_CUDA) && PETSC_VERSION_GE(3, 21, 0)
+    if (strcmp(type, MATMPIDENSECUDA) == 0) PetscCall(MatDenseCUDASetPreallocation(C, NULL)); /* MatSetUp() would make a host array */
+#endif
   }
   if (!C->preallocated) PetscCall(MatSetUp(C));
   if (C->assembled) PetscFunctionReturn(PETSC_SUCCESS);
