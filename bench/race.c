@@ -156,11 +156,11 @@ static PetscErrorCode Try(ContenderStep *step, Contender *contender, char cause[
   PetscFunctionReturn(0);
 }
 
-/* A warm-up loads the kernels. A first product is too long for one, or to need one. */
+/* The first run loads the kernels, so the second gives the time. */
 static PetscErrorCode Audition(Contender *contender)
 {
   PetscFunctionBeginUser;
-  if (!contender->reset) PetscCall(contender->run(contender, 1));
+  PetscCall(ContenderTime(contender, 1, &((Entry *)contender)->estimate));
   PetscCall(Check(contender));
   PetscFunctionReturn(0);
 }

@@ -27,6 +27,7 @@ endif
 # The stamp changes with the libraries' places, and their peers are then compiled again.
 $(call objects,bench/peers/mkl.c): LOCAL_FLAGS += $(MKL_FLAGS)
 $(call objects,bench/peers/graphblas.c): LOCAL_FLAGS += $(GRAPHBLAS_FLAGS)
+tidy/bench/peers/graphblas.c: TIDY_FLAGS += $(GRAPHBLAS_FLAGS)
 $(call objects,bench/peers/mkl.c bench/peers/graphblas.c): $(BUILD)/peer-libraries
 $(BUILD)/peer-libraries: FORCE
 	@mkdir -p $(@D)

@@ -4,9 +4,11 @@
 
 enum {
   MULTIPLICATIONS_A_NONZERO = 32, /* of the size asked for: a 27-point stencil's square stays within it */
-  SMALLER_REAL              = 4,  /* the real matrices are many, so they get this fraction of the size */
   SMALLER_RMAT              = 8   /* its hubs give R-MAT hundreds of multiplications for each nonzero */
 };
+
+/* The real matrices are many, so they get this fraction of the size. */
+static const int SMALLER_REAL[DEVICE_COUNT] = {4, 8};
 
 /* The most nonzeros, up to the size asked for, for a matrix with rows like this one's. */
 static int64_t FittingNonzeros(const Csr *like, int64_t size)
@@ -75,7 +77,7 @@ static PetscErrorCode RaceFamily(Bench *bench, const Contest *contest, const Fam
 
 static PetscErrorCode RaceRepeated(Bench *bench, const Contest *contest, Problem *problem)
 {
-  const int64_t size = (bench->settings.spgemm_nonzeros[ContestDevice(contest)] - 1) / SMALLER_REAL + 1;
+  const int64_t size = (bench->settings.spgemm_nonzeros[ContestDevice(contest)] - 1) / SMALLER_REAL[ContestDevice(contest)] + 1;
   const Csr    *A    = &problem->matrix;
 
   PetscFunctionBeginUser;

@@ -52,6 +52,35 @@ check "as they are and repeated, under their own names" holds real.json \
   '[.results[] | select(.name == "a \"b\\\té") | .nonzeros] == [4, 20000]'
 check "a complex one is skipped" holds real.json '[.results[] | select(.name == "complex") | .skipped | test("complex")] == [true, true]'
 
+products=(-bench_suites "spmm,tiling,spgemm" -bench_nonzeros 8e3 -bench_columns "3,32")
+check "every suite of matrix products runs" runs products.json "$ranks" "$bench" "${tiny[@]}" "${products[@]}" \
+  -bench_families fem3,rmat,real -bench_matrices matrices
+check "every contender in them is timed and right" holds products.json \
+  '.finished and ([.results[].layouts[].contenders[]] | length > 50 and all(.failure == null and .seconds > 0))'
+check "every matrix product is raced" holds products.json \
+  '[.results[] | select(.layouts[$layout].speedup[$peer]) | .operation] | unique == ["aa", "aa-reuse", "ptap", "ptap-reuse", "spmm"]'
+check "at each count of columns" holds products.json \
+  '[.results[] | select(.name == "rmat" and .operation == "tiling" and .layouts[].speedup.sweep > 0) | .dense_columns] == [3, 32]'
+check "a matrix that is not square is not squared" holds products.json \
+  '[.results[] | select(.operation == "aa") | .skipped | select(.)] | sort == ["the matrix is complex", "the matrix is not square"]'
+check "memory, tiling and prediction have figures" holds products.json \
+  '[.targets[] | select(.target | test("workspace|sweep|its bound|prediction")) | .layouts[if $layout == "gpu" then "gpu" else "core" end].figure]
+   | length == 4 and all(type == "number")'
+
+LD_PRELOAD=$BUILD/tests/bench_sabotage.so runs wrong.json 1 "$bench" "${tiny[@]}" "${products[@]}" -bench_families rmat \
+  -bench_suites spmm,spgemm 2> /dev/null
+check "wrong products fail the run" test $? = 1
+check "and are named" holds wrong.json \
+  '[.results[] | select(.layouts[].contenders["essla-core"].failure // "" | test("wrong result")) | .operation] | contains(["spmm", "aa"])'
+
+if [ "$DEVICE" = cpu ]; then
+  printf 'core %s 81 3087 %s 10\n' aij 3 essla 2 aij 3 essla 2 > ex56.times
+  check "the times of ex56 are read" runs ex56.json 1 "$bench" "${tiny[@]}" -bench_suites ex56 -bench_ex56_times ex56.times
+  check "and judged" holds ex56.json '.targets[] | select(.target | test("ex56")) | .layouts.core | .figure == 1.5 and .verdict == "met"'
+  echo 'core essla 81 3087 1 0' >> ex56.times
+  check "a solve that failed fails the run" refuses "wrong result" -bench_suites ex56 -bench_ex56_times ex56.times
+fi
+
 for count in $(seq "$ranks"); do
   check "essla bench on $count ranks" runs "tool$count.json" "$count" "$BUILD/essla" bench "matrices/$odd_name.mtx" "${tiny[@]}"
   check "essla bench on $count ranks races the file" holds "tool$count.json" \
@@ -60,6 +89,7 @@ done
 
 check "an unknown family" refuses "'lap9'; choose from lap7" -bench_families lap7,lap9
 check "a size that is no number" refuses "-bench_rounds needs a whole number" -bench_rounds many
+check "columns out of order" refuses "in ascending order" -bench_columns 32,8
 check "a missing folder" refuses "absent is not a folder" -bench_matrices absent
 check "a folder without the mesh" refuses "cannot open the mesh" -bench_matrices matrices -bench_families tet
 check "a name that matches nothing" refuses "no file matches" -bench_matrices matrices -bench_families real -bench_real other
