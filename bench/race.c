@@ -5,6 +5,8 @@
 
 static const double SAMPLE_SECONDS = 3e-3; /* dwarfs the clock, a barrier and a GPU's synchronisation */
 
+enum { AUDITIONS = 3 };
+
 /* A product of two matrices can take a second, and there are hundreds of such races. Unless the rounds were asked for, they
    end once the fewest are done and the device's patience is spent. */
 enum { FEWEST_ROUNDS = 3 };
@@ -156,12 +158,17 @@ static PetscErrorCode Try(ContenderStep *step, Contender *contender, char cause[
   PetscFunctionReturn(0);
 }
 
-/* The first run loads the kernels, so the second gives the time. */
+/* The least of a few runs, of which the first loads the kernels. Short ones are repeated more, lest noise choose the algorithm. */
 static PetscErrorCode Audition(Contender *contender)
 {
+  double *least = &((Entry *)contender)->estimate, seconds;
+
   PetscFunctionBeginUser;
-  PetscCall(ContenderTime(contender, 1, &((Entry *)contender)->estimate));
   PetscCall(Check(contender));
+  for (int run = 0; run < (*least < SAMPLE_SECONDS ? AUDITIONS : 1); run++) {
+    PetscCall(ContenderTime(contender, 1, &seconds));
+    *least = fmin(*least, seconds);
+  }
   PetscFunctionReturn(0);
 }
 
