@@ -1,0 +1,174 @@
+/* MatProduct's phases. In parallel, the products that no single step forms go through an intermediate matrix M:
+
+     A B'    = A M      where M = B' I
+     R A R'  = M' A M   where M = R' I
+     A B C   = A M      where M = B C */
+#include "spgemm.h"
+
+/* Holds no pointer to the result, since PETSc lends a product's data to other matrices. */
+typedef struct {
+  MatProductType type;
+  Step           first, last;
+  Mat            middle, identity;
+} SparseProduct;
+
+static PetscErrorCode DestroyProduct(void *argument)
+{
+  SparseProduct *product = ProductPointer(argument);
+
+  PetscFunctionBegin;
+  PoolClear(&product->last.pool);
+  PoolClear(&product->first.pool);
+  PetscCall(MatDestroy(&product->middle));
+  PetscCall(MatDestroy(&product->identity));
+  PetscCall(PetscFree(product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Those of the first ESSLA operand. Without one they stay as they are. */
+PetscErrorCode MatESSLAGetProductSettings(MatProductType type, const Mat operands[], PetscInt64 settings[])
+{
+  Mat_ESSLA *context = NULL;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < OperandCount(type) && !context; k++)
+    if (MatIsESSLA(operands[k])) PetscCall(MatESSLAGetContext(operands[k], &context));
+  if (context) PetscCall(PetscArraycpy(settings, context->settings, SETTINGS));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  Mat first[3], last[3];
+} Factors;
+
+static PetscErrorCode GetFactors(SparseProduct *product, const Mat operands[], Factors *factors)
+{
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetProductSettings(product->type, operands, product->last.pool.settings));
+  PetscCall(PetscArraycpy(product->first.pool.settings, product->last.pool.settings, SETTINGS));
+  *factors = (Factors){.first = {operands[1], product->identity ? product->identity : operands[2]},
+                       .last  = {operands[0], product->middle ? product->middle : operands[1], operands[2]}};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Compute(const Mat operands[], Mat C)
+{
+  SparseProduct *product        = C->product ? C->product->data : NULL;
+  PetscBool      analysed_again = PETSC_FALSE;
+  Factors        factors;
+
+  PetscFunctionBegin;
+  PetscCheck(product, PetscObjectComm((PetscObject)C), PETSC_ERR_ORDER, "The product has been cleared, so it cannot be computed again");
+  PetscCall(GetFactors(product, operands, &factors));
+  if (product->middle) PetscCall(StepCompute(&product->first, factors.first, product->middle, &analysed_again));
+  PetscCall(StepCompute(&product->last, factors.last, C, &analysed_again));
+  essla_package.tally[TALLY_SPGEMM_SYMBOLIC] += analysed_again;
+  essla_package.tally[TALLY_SPGEMM_NUMERIC]++;
+  essla_package.tally[TALLY_SPGEMM_CUDA] += product->last.pool.device == ESSLA_DEVICE_CUDA;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatProductNumeric_ESSLA_Sparse(Mat C)
+{
+  return Compute((Mat[]){C->product->A, C->product->B, C->product->C}, C);
+}
+
+/* PETSc forms the triple products of other types from double ones, whose numeric phase it then calls this way. */
+static PetscErrorCode MatMatMultNumeric_ESSLA_Sparse(Mat A, Mat B, Mat C)
+{
+  return Compute((Mat[]){A, B, NULL}, C);
+}
+
+static PetscErrorCode DescribeStep(const Step *step, PetscViewer viewer)
+{
+  char  *text = NULL;
+  size_t length;
+
+  PetscFunctionBegin;
+  FILE *stream = open_memstream(&text, &length);
+  PetscCheck(stream, PETSC_COMM_SELF, PETSC_ERR_MEM, "No memory for ESSLA's description of the product");
+  for (int k = 0; k < step->term_count; k++)
+    if (step->terms[k].product) (void)essla_product_describe(step->terms[k].product, stream);
+  const PetscErrorCode error = fclose(stream) == 0 ? PetscViewerASCIIPrintf(viewer, "%s", text) : PETSC_ERR_MEM;
+  free(text);
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* It outlives the data, if other operands hand the product to PETSc. */
+static PetscErrorCode MatProductView_ESSLA_Sparse(Mat C, PetscViewer viewer)
+{
+  const SparseProduct *product = C->product->data;
+  PetscBool            ascii;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii || C->product->destroy != DestroyProduct) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerASCIIPrintf(viewer, "ESSLA, on the %s%s:\n", product->last.pool.device == ESSLA_DEVICE_CUDA ? "GPU" : "CPU",
+                                   product->last.parallel ? ", the terms of rank 0" : ""));
+  PetscCall(DescribeStep(&product->first, viewer));
+  PetscCall(DescribeStep(&product->last, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With the rows and the device of A. */
+static PetscErrorCode CreateIdentity(Mat A, Mat *identity)
+{
+  MatESSLAParent *parent;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetParent(A, &parent));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), identity));
+  PetscCall(MatSetSizes(*identity, A->rmap->n, A->rmap->n, A->rmap->N, A->rmap->N));
+  PetscCall(MatSetBlockSize(*identity, PetscAbs(A->rmap->bs)));
+  PetscCall(MatSetType(*identity, parent->name));
+  PetscCall(MatMPIAIJSetPreallocation(*identity, 1, NULL, 0, NULL));
+  for (PetscInt row = A->rmap->rstart; row < A->rmap->rend; row++) PetscCall(MatSetValue(*identity, row, row, 1, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(*identity, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*identity, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatBindToCPU(*identity, (PetscBool)(MatESSLACurrentDevice(A) == ESSLA_DEVICE_CPU)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AnalyseMiddle(SparseProduct *product, const Mat operands[])
+{
+  Factors factors;
+
+  PetscFunctionBegin;
+  product->first.type = product->type == MATPRODUCT_ABC ? MATPRODUCT_AB : MATPRODUCT_AtB;
+  product->last.type  = product->type == MATPRODUCT_RARt ? MATPRODUCT_PtAP : MATPRODUCT_AB;
+  if (product->type != MATPRODUCT_ABC) PetscCall(CreateIdentity(operands[1], &product->identity));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)operands[0]), &product->middle));
+  PetscCall(GetFactors(product, operands, &factors));
+  PetscCall(ResultSetUp(product->first.type, factors.first, product->middle));
+  PetscCall(StepAnalyse(&product->first, factors.first, product->middle));
+  if (product->first.pool.device == ESSLA_DEVICE_CPU) PetscCall(MatBindToCPU(product->middle, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatProductSymbolic_ESSLA_Sparse(Mat C)
+{
+  const MatProductType type       = C->product->type;
+  const Mat            operands[] = {C->product->A, C->product->B, C->product->C};
+  SparseProduct       *product;
+  Factors              factors;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&product));
+  product->type = product->last.type = type;
+  C->product->data                   = product;
+  C->product->destroy                = DestroyProduct;
+  C->product->view                   = MatProductView_ESSLA_Sparse;
+  PetscCall(ResultSetUp(type, operands, C));
+  C->ops->productsymbolic = MatProductSymbolic_ESSLA_Sparse; /* setting the type cleared it */
+  if (MatESSLAIsParallel(C) && (type == MATPRODUCT_ABt || type == MATPRODUCT_RARt || type == MATPRODUCT_ABC))
+    PetscCall(AnalyseMiddle(product, operands));
+  PetscCall(GetFactors(product, operands, &factors));
+  PetscCall(StepAnalyse(&product->last, factors.last, C));
+  C->ops->productnumeric = MatProductNumeric_ESSLA_Sparse;
+  if (type == MATPRODUCT_AB) C->ops->matmultnumeric = MatMatMultNumeric_ESSLA_Sparse;
+  if (type == MATPRODUCT_AtB) C->ops->transposematmultnumeric = MatMatMultNumeric_ESSLA_Sparse;
+  if (type == MATPRODUCT_ABt) C->ops->mattransposemultnumeric = MatMatMultNumeric_ESSLA_Sparse;
+  essla_package.tally[TALLY_SPGEMM_SYMBOLIC]++;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,116 @@
+/* The memory, matrices and products that a step holds. */
+#include "spgemm.h"
+#include "core/memory.h"
+
+typedef enum { HOST_ARRAY, DEVICE_ARRAY, MATRIX, PRODUCT } Kind;
+
+struct Holding {
+  Holding    *next;
+  Kind        kind;
+  void       *object;
+  const void *values; /* of a matrix */
+};
+
+/* The record comes first, so that nothing is ever made without an owner. */
+static PetscErrorCode Hold(Pool *pool, Kind kind)
+{
+  Holding *holding;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&holding));
+  *holding   = (Holding){.next = pool->held, .kind = kind};
+  pool->held = holding;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Drop(Holding **link)
+{
+  Holding *holding = *link;
+
+  switch (holding->kind) {
+  case HOST_ARRAY: free(holding->object); break;
+  case DEVICE_ARRAY: DeviceRelease(holding->object); break;
+  case MATRIX: essla_matrix_destroy(holding->object); break;
+  case PRODUCT: essla_product_destroy(holding->object); break;
+  }
+  *link = holding->next;
+  PetscCallVoid(PetscFree(holding));
+}
+
+/* Frees one thing early. Anything that the pool does not hold is left alone. */
+void PoolRelease(Pool *pool, const void *object)
+{
+  Holding **link = &pool->held;
+
+  while (*link && (*link)->object != object) link = &(*link)->next;
+  if (*link) Drop(link);
+}
+
+void PoolClear(Pool *pool)
+{
+  while (pool->held) Drop(&pool->held);
+}
+
+/* Host pages that are never written cost nothing, so an upper bound is as good as a count. */
+PetscErrorCode PoolAllocate(Pool *pool, EsslaDevice device, size_t bytes, void *pointer)
+{
+  PetscFunctionBegin;
+  PetscCall(Hold(pool, device == ESSLA_DEVICE_CUDA ? DEVICE_ARRAY : HOST_ARRAY));
+  if (device == ESSLA_DEVICE_CUDA) PetscCall(DeviceAllocate(bytes, &pool->held->object));
+  else PetscCallESSLA(essla_allocate(bytes, &pool->held->object));
+  memcpy(pointer, &pool->held->object, sizeof(void *));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ConfigureMatrix(const Pool *pool, EsslaMatrix *matrix)
+{
+  PetscFunctionBegin;
+  PetscCall(MatESSLAApplySettings(pool->settings, matrix));
+  PetscCallESSLA(essla_matrix_set_pack(matrix, ESSLA_PACK_NEVER));
+  PetscCallESSLA(essla_matrix_set_check(matrix, essla_package.verify ? ESSLA_CHECK_RESULTS : ESSLA_CHECK_NONE));
+  PetscCallESSLA(essla_matrix_set_stream(matrix, pool->device == ESSLA_DEVICE_CUDA ? DeviceStream() : NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ConfigureProduct(const Pool *pool, EsslaProduct *product)
+{
+  PetscFunctionBegin;
+  PetscCallESSLA(essla_product_set_accumulator(product, (EsslaAccumulator)pool->settings[SETTING_ACCUMULATOR]));
+  PetscCallESSLA(essla_product_set_workspace_limit(product, pool->settings[SETTING_WORKSPACE_LIMIT]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PoolCreateMatrix(Pool *pool, const MatESSLAArrays *arrays, EsslaMatrix **matrix)
+{
+  PetscFunctionBegin;
+  PetscCall(Hold(pool, MATRIX));
+  PetscCallESSLA(essla_matrix_create(pool->device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, matrix));
+  pool->held->object = *matrix;
+  pool->held->values = arrays->values;
+  PetscCall(ConfigureMatrix(pool, *matrix));
+  PetscCallESSLA(essla_matrix_set_csr(*matrix, arrays->rows, arrays->columns, arrays->row_start, arrays->column, arrays->values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PoolCreateProduct(Pool *pool, EsslaProductType type, EsslaMatrix *a, EsslaMatrix *b, EsslaMatrix *c, EsslaProduct **product)
+{
+  PetscFunctionBegin;
+  PetscCall(Hold(pool, PRODUCT));
+  PetscCallESSLA(essla_product_create(type, a, b, c, product));
+  pool->held->object = *product;
+  PetscCall(ConfigureProduct(pool, *product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Before a numeric phase: the settings, the stream and any of the values may have changed. */
+PetscErrorCode PoolRefresh(const Pool *pool)
+{
+  PetscFunctionBegin;
+  for (const Holding *holding = pool->held; holding; holding = holding->next) {
+    if (holding->kind == PRODUCT) PetscCall(ConfigureProduct(pool, holding->object));
+    if (holding->kind != MATRIX) continue;
+    PetscCall(ConfigureMatrix(pool, holding->object));
+    PetscCallESSLA(essla_matrix_set_values(holding->object, holding->values));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

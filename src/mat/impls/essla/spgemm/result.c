@@ -1,0 +1,240 @@
+/* Filling a product's result. Its arrays are PETSc's own, as those of any AIJ matrix: from 3.22 on, a new nonzero frees even arrays
+   that a matrix has only borrowed. So the pattern and the values are written into them in place. */
+#include "spgemm.h"
+#include <sys/mman.h>
+#include <unistd.h>
+
+typedef struct {
+  PetscLayout rows, columns;
+} Layouts;
+
+static Layouts GetLayouts(MatProductType type, const Mat operands[])
+{
+  Mat A = operands[0], B = operands[1];
+
+  switch (type) {
+  case MATPRODUCT_AtB: return (Layouts){A->cmap, B->cmap};
+  case MATPRODUCT_ABt: return (Layouts){A->rmap, B->rmap};
+  case MATPRODUCT_PtAP: return (Layouts){B->cmap, B->cmap};
+  case MATPRODUCT_RARt: return (Layouts){B->rmap, B->rmap};
+  case MATPRODUCT_ABC: return (Layouts){A->rmap, operands[2]->cmap};
+  default: return (Layouts){A->rmap, B->cmap};
+  }
+}
+
+PetscErrorCode ResultCheckSizes(MatProductType type, const Mat operands[], Mat C)
+{
+  const Layouts sizes = GetLayouts(type, operands);
+
+  PetscFunctionBegin;
+  PetscCall(MatSetSizes(C, sizes.rows->n, sizes.columns->n, sizes.rows->N, sizes.columns->N));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. The result is aijcusparse if any operand is, and ESSLA like the first operand that is. */
+PetscErrorCode ResultSetUp(MatProductType type, const Mat operands[], Mat C)
+{
+  const Layouts   sizes  = GetLayouts(type, operands);
+  MatESSLAParent *chosen = NULL, *parent = NULL;
+  Mat             source = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAAgree(PetscObjectComm((PetscObject)C), ResultCheckSizes(type, operands, C)));
+  if (sizes.rows->bs > 1 || sizes.columns->bs > 1) PetscCall(MatSetBlockSizes(C, PetscAbs(sizes.rows->bs), PetscAbs(sizes.columns->bs)));
+  for (int k = 0; k < OperandCount(type); k++) {
+    PetscCall(MatESSLAGetParent(operands[k], &parent));
+    if (!chosen || parent->device == ESSLA_DEVICE_CUDA) chosen = parent;
+    if (!source && MatIsESSLA(operands[k])) source = operands[k];
+  }
+  parent = NULL;
+  if (MatESSLACanInstall(C)) PetscCall(MatESSLAGetParent(C, &parent));
+  if (parent != chosen) PetscCall(MatSetType(C, chosen->name));
+  if (source) PetscCall(MatESSLAInherit(source, C));
+  PetscCall(PetscLayoutSetUp(C->rmap));
+  PetscCall(PetscLayoutSetUp(C->cmap));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Faults on small pages would cost as much as the product. */
+static void AskForHugePages(void *array, size_t bytes)
+{
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)array % page;
+
+  if (bytes > skipped + page) (void)madvise((char *)array + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+}
+
+/* The host arrays of a block that has just been preallocated. */
+static PetscErrorCode GetRoom(Mat block, size_t capacity, PetscInt **column, PetscScalar **value)
+{
+  Pattern      pattern;
+  PetscScalar *array;
+
+  PetscFunctionBegin;
+  PetscCall(PatternOfBlock(block, &pattern));
+  PetscCall(MatSeqAIJGetArrayWrite(block, &array));
+  *column = (PetscInt *)pattern.column;
+  *value  = array;
+  PetscCall(MatSeqAIJRestoreArrayWrite(block, &array));
+  AskForHugePages(*column, capacity * sizeof **column);
+  AskForHugePages(*value, capacity * sizeof **value);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An EsslaResultRoom, for a sequential matrix with no arrays yet. */
+bool ResultOfferRoom(void *matrix, int64_t capacity, int32_t **column, double **value)
+{
+  return capacity <= INT32_MAX && !MatSeqAIJSetTotalPreallocation(matrix, (PetscInt)capacity) &&
+         !GetRoom(matrix, (size_t)capacity, column, value);
+}
+
+static PetscErrorCode GetLengths(Pool *pool, const Pattern *pattern, PetscInt **length)
+{
+  PetscFunctionBegin;
+  PetscCall(PoolHostArray(pool, pattern->rows, length));
+  for (PetscInt row = 0; row < pattern->rows; row++) (*length)[row] = pattern->row_start[row + 1] - pattern->row_start[row];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Tells a block that its arrays are full. PETSc takes whole sorted rows without a search, and copies nothing onto itself. */
+static PetscErrorCode DeclareRows(Mat block, const PetscInt row_start[], const PetscInt column[], const PetscScalar value[])
+{
+  PetscFunctionBegin;
+  for (PetscInt row = 0; row < block->rmap->n; row++) {
+    const PetscInt start = row_start[row];
+
+    PetscCall(block->ops->setvalues(block, 1, &row, row_start[row + 1] - start, column + start, value + start, INSERT_VALUES));
+  }
+  PetscCall(MatSetOption(block, MAT_SORTED_FULL, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AssemblePattern(Mat C)
+{
+  PetscFunctionBegin;
+  PetscUseTypeMethod(C, assemblyend, MAT_FINAL_ASSEMBLY); /* not MatAssemblyEnd(), since -mat_view should wait for the values */
+  C->assembled        = PETSC_TRUE;
+  C->ass_nonzerostate = C->nonzerostate;
+  PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The pattern's columns are on the pool's device, and may be in the room that C offered. */
+PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C)
+{
+  const size_t entries = (size_t)PatternEntries(pattern);
+  PetscInt    *column  = NULL, *length;
+  PetscScalar *value   = NULL;
+
+  PetscFunctionBegin;
+  if (C->preallocated) PetscCall(GetRoom(C, 0, &column, &value));
+  if (!column || column != pattern->column) {
+    if (C->preallocated) {
+      PetscCall(GetLengths(pool, pattern, &length));
+      PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
+      PetscCall(MatSetOption(C, MAT_SORTED_FULL, PETSC_TRUE));
+      PoolRelease(pool, length);
+    } else PetscCall(MatSeqAIJSetTotalPreallocation(C, (PetscInt)entries));
+    PetscCall(GetRoom(C, entries, &column, &value));
+    if (pool->device == ESSLA_DEVICE_CUDA) PetscCall(DeviceCopy(TO_HOST, column, pattern->column, entries * sizeof *column));
+    else PetscCall(PetscArraycpy(column, pattern->column, entries));
+  }
+  PetscCall(DeclareRows(C, pattern->row_start, column, value));
+  PoolRelease(pool, pattern->row_start);
+  PetscCall(AssemblePattern(C));
+  if (MatESSLACurrentDevice(C) == ESSLA_DEVICE_CUDA) PetscCall(DeviceUploadPattern(C));
+  else if (!C->product || !C->product->api_user) PetscCall(PetscArrayzero(value, entries)); /* else the numeric phase is next */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillBlocks(Pool *pool, const Sum *sum, Mat C)
+{
+  Mat          blocks[PARTS];
+  PetscInt    *column[PARTS];
+  PetscScalar *value[PARTS];
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetBlocks(C, blocks));
+  for (int part = 0; part < PARTS && blocks[part]; part++) {
+    PetscCall(GetRoom(blocks[part], (size_t)sum->entries[part], &column[part], &value[part]));
+    PetscCall(PetscArraycpy(column[part], sum->parts[part].column, sum->entries[part]));
+    PoolRelease(pool, sum->parts[part].column);
+  }
+  for (int part = 0; part < PARTS && blocks[part]; part++) {
+    PetscCall(PetscArrayzero(value[part], sum->entries[part]));
+    PetscCall(MatSetOption(blocks[part], MAT_SORTED_FULL, PETSC_TRUE));
+    PetscCall(DeclareRows(blocks[part], sum->parts[part].row_start, column[part], value[part]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A parallel matrix's nonzero state is the sum of its blocks', and new blocks start again from nothing. */
+static PetscErrorCode AssembleParallelPattern(Mat C, PetscObjectState old_state)
+{
+  const PetscBool local = C->nooffprocentries;
+  PetscMPIInt     rank;
+  Mat             blocks[PARTS];
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)C), &rank));
+  PetscCall(MatESSLAGetBlocks(C, blocks));
+  if (rank == 0) blocks[DIAGONAL]->nonzerostate += old_state;
+  C->nooffprocentries = PETSC_TRUE;
+  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  C->nooffprocentries = local;
+  PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. The values are zero afterwards. */
+PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C)
+{
+  const PetscObjectState old_state     = C->nonzerostate;
+  PetscInt              *length[PARTS] = {NULL, NULL};
+
+  PetscFunctionBegin;
+  for (int part = 0; part < PARTS; part++) PetscCallAgreed(pool, GetLengths(pool, &sum->parts[part], &length[part]));
+  PetscCallAgreed(pool, MatESSLAIsParallel(C) ? MatMPIAIJSetPreallocation(C, 0, length[DIAGONAL], 0, length[OFF_DIAGONAL])
+                                              : MatSeqAIJSetPreallocation(C, 0, length[DIAGONAL]));
+  for (int part = 0; part < PARTS; part++) PoolRelease(pool, length[part]);
+  PetscCallAgreed(pool, FillBlocks(pool, sum, C));
+  PetscCall(MatESSLAIsParallel(C) ? AssembleParallelPattern(C, old_state) : AssemblePattern(C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where the pool's device is to write the values of each block. */
+PetscErrorCode ResultOpen(Step *step, Mat C, PetscScalar *values[PARTS])
+{
+  Mat blocks[PARTS];
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetBlocks(C, blocks));
+  for (int part = 0; part < PARTS && blocks[part]; part++) {
+    if (step->pool.device == ESSLA_DEVICE_CPU) PetscCall(MatSeqAIJGetArrayWrite(blocks[part], &values[part]));
+    else if (MatESSLACurrentDevice(blocks[part]) == ESSLA_DEVICE_CUDA) PetscCall(DeviceOpenValues(blocks[part], &values[part]));
+    else {
+      if (!step->staging[part]) PetscCall(PoolDeviceArray(&step->pool, step->result[part].entries, &step->staging[part]));
+      values[part] = step->staging[part];
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ResultClose(const Step *step, Mat C, PetscScalar *values[PARTS])
+{
+  Mat          blocks[PARTS];
+  PetscScalar *host;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetBlocks(C, blocks));
+  for (int part = 0; part < PARTS && blocks[part]; part++) {
+    if (step->pool.device == ESSLA_DEVICE_CPU) PetscCall(MatSeqAIJRestoreArrayWrite(blocks[part], &values[part]));
+    else if (MatESSLACurrentDevice(blocks[part]) == ESSLA_DEVICE_CUDA) PetscCall(DeviceCloseValues(blocks[part], &values[part]));
+    else {
+      PetscCall(MatSeqAIJGetArrayWrite(blocks[part], &host));
+      PetscCall(DeviceCopy(TO_HOST, host, values[part], (size_t)step->result[part].entries * sizeof *host));
+      PetscCall(MatSeqAIJRestoreArrayWrite(blocks[part], &host));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
