@@ -78,3 +78,4 @@ PetscErrorCode TestDerived(void);
 PetscErrorCode TestSettings(void);
 PetscErrorCode TestSolvers(void);
 PetscErrorCode TestGPU(void);
+PetscErrorCode TestSparseProducts(void); /* in tests/matproduct */

@@ -77,8 +77,8 @@ PetscErrorCode DeviceUploadPattern(Mat block)
   PetscCall(MatSeqAIJGetArrayWrite(block, &host));
   while (*slot != host) slot++;
   PetscCall(MatSeqAIJRestoreArrayWrite(block, &host));
-  host = *slot;
-  if (!getenv("NOHIDE")) *slot = NULL;
+  host                       = *slot;
+  *slot                      = NULL;
   const PetscErrorCode error = DeviceOpenValues(block, &device);
   *slot                      = host;
   PetscCall(error);
