@@ -119,7 +119,7 @@ Access essla_cpu_spmm_access(const Csr *csr, const SpmmPlan *plan, const DenseOp
   const bool    ring  = layout && layout->ring_rows * threads <= csr->columns;
   const int64_t light = layout ? plan->entries[SPMM_LIGHT] : csr->entries, rows = ring ? layout->repacked_rows : csr->columns;
   const bool    needed = layout && light + plan->entries[SPMM_DIAGONAL] < csr->entries;
-  if (!needed && (light <= REPACKED_USES * rows || operands->columns < REPACKED_COLUMNS)) return ACCESS_STRIDED;
+  if (!needed && (light <= REPACKED_USES * rows || operands->columns < FEWEST_LANES)) return ACCESS_STRIDED;
   return ring ? ACCESS_RING : ACCESS_WHOLE;
 }
 
@@ -159,7 +159,7 @@ static Write write_mode(const Csr *csr, const SpmmPlan *plan, const DenseOperand
 {
   const int64_t size = scalar_bytes(csr->scalar), row_bytes = operands->y.row_stride * size;
   if (operands->add) return WRITE_ADD;
-  if ((int64_t)csr->rows * operands->columns * size < L3_BYTES) return WRITE_PLAIN;
+  if ((int64_t)csr->rows * operands->columns * size < L3_BYTES / 2) return WRITE_PLAIN;
   const bool aligned = ((uintptr_t)operands->y.values | (uintptr_t)row_bytes | (uintptr_t)(width * size)) % LINE_BYTES == 0;
   const bool gapless = row_bytes == width * size && !(plan && (plan->reordered || plan->entries[SPMM_BLOCK] > 0));
   return operands->y.column_stride != 1 || aligned || gapless ? WRITE_STREAM : WRITE_PLAIN;

@@ -70,7 +70,7 @@ static void multiply_rows(const Worker *worker, const Tile *tile, LightRows ligh
 static void multiply_light(const Worker *worker, LightRows light, const Output *y)
 {
   const Pass *pass = worker->pass;
-  if (pass->access == ACCESS_STRIDED || (pass->access == ACCESS_ROWS && pass->columns == 1))
+  if (pass->access == ACCESS_STRIDED || (pass->access == ACCESS_ROWS && pass->columns < FEWEST_LANES))
     pass->kernels->strided(light.csr, light.rows, &pass->x, y, pass->columns);
   else multiply_rows(worker, NULL, light, y);
 }
@@ -87,6 +87,14 @@ static void add_busy_rows(const Worker *worker, LightRows light, const Output *y
   }
 }
 
+/* A streamed write would hold up all later ones while its page is looked up. */
+static void find_pages(const Output *y, int32_t rows)
+{
+  enum { PAGE_BYTES = 4096 };
+  const int64_t step = LARGER(y->row_stride, PAGE_BYTES);
+  for (int64_t byte = step; byte <= rows * y->row_stride; byte += step) __builtin_prefetch(y->values + byte, 0, 2);
+}
+
 void essla_cpu_multiply_batch(Worker *worker, const Batch *batch)
 {
   const Pass *pass = worker->pass;
@@ -95,6 +103,7 @@ void essla_cpu_multiply_batch(Worker *worker, const Batch *batch)
   y.row = batch->row;
   if (!y.row) y = from_row(y, batch->first_row);
   fill_ring(worker, batch->window);
+  if (y.write == WRITE_STREAM && !y.row && y.row_stride > y.column_stride) find_pages(&y, batch->rows);
   if (batch->kind == SPMM_HEAVY) pass->kernels->heavy(batch->heavy, &worker->input, &y, pass->columns, worker->scratch);
   else if (batch->kind == SPMM_DIAGONAL && pass->x.row_stride == 1)
     pass->kernels->diagonal_by_columns(pass->plan->tiles, tile_of(pass, batch), &pass->x, &y, pass->columns, worker->scratch);

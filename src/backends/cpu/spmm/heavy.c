@@ -6,15 +6,16 @@
 #include "core/memory.h"
 
 enum {
+  HEAVY_ROW    = 24, /* the mean entries of a row that repay keeping its sums in memory */
   HEAVY_USES   = 16, /* the mean uses of a column in the panel that repay copying its row of X */
   HEAVY_RUN    = 4,  /* the mean entries of a row in a tile that repay updating its sums */
   DENSE_STEPS  = 8,  /* the shared columns that repay updating the rows' sums once more */
   COLUMN_WORDS = (TILE_COLUMNS + 63) / 64
 };
 
-bool essla_cpu_worth_tiling(double entries, double columns)
+bool essla_cpu_worth_tiling(double entries, double rows, double columns)
 {
-  return entries >= HEAVY_USES * columns;
+  return entries >= HEAVY_ROW * rows && entries >= HEAVY_USES * columns;
 }
 
 typedef struct {
@@ -229,7 +230,7 @@ static int by_value(const void *a, const void *b)
 static EsslaStatus pack_panel(Packer *packer, HeavyPanel **panel)
 {
   const bool forced = packer->forced == ESSLA_KERNEL_SLICED || packer->forced == ESSLA_KERNEL_DENSE;
-  if (packer->entries == 0 || (!forced && !essla_cpu_worth_tiling(packer->entries, packer->columns))) return ESSLA_OK;
+  if (packer->entries == 0 || (!forced && !essla_cpu_worth_tiling(packer->entries, packer->rows, packer->columns))) return ESSLA_OK;
   qsort(packer->column, (size_t)packer->columns, sizeof *packer->column, by_value);
   for (int32_t c = 0; c < packer->columns; c++) packer->number[packer->column[c]] = c;
   const int32_t tiles = (int32_t)divide_up(packer->columns, TILE_COLUMNS);

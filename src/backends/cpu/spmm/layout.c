@@ -138,6 +138,7 @@ EsslaStatus essla_cpu_spmm_pack(const Execution *run, const Csr *csr, SpmmPlan *
   plan->bytes = (int64_t)(sizeof *layout + batch_bytes + (size_t)layout->panel_count * sizeof(HeavyPanel *));
   count_work(plan, layout);
   find_windows(run, csr, layout);
+  for (int level = 0; level < CACHE_SIZES; level++) layout->misses[level] = cache_misses(&plan->reuse, 1 << level);
   return plan->reordered || csr->source ? copy_light_rows(csr, plan, layout) : ESSLA_OK;
 }
 

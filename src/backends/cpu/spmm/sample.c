@@ -19,7 +19,7 @@ size_t essla_cpu_sample_workspace(const Execution *run, const Csr *csr, const De
 {
   (void)run;
   const int64_t rows = column_major_rows(csr, operands);
-  if (2 * (int64_t)csr->entries <= REPACKED_USES * rows || operands->columns < REPACKED_COLUMNS) return 0;
+  if (2 * (int64_t)csr->entries <= REPACKED_USES * rows || operands->columns < FEWEST_LANES) return 0;
   return (size_t)(rows * operands->columns * scalar_bytes(csr->scalar));
 }
 

@@ -3,16 +3,17 @@
 #include "backends/cpu/spmm/kernels.h"
 
 enum {
-  BATCH_ENTRIES    = 8192, /* the grain of the threads' shares; a longer row is a batch of its own, which threads may split */
-  ROW_WORK         = 4,    /* writing a row of Y takes as long as this many entries */
-  WIDEST_PASS      = 128,
-  RING_GRAIN       = 16, /* rows of X are repacked in whole squares of the widest vector */
-  REPACKED_USES    = 2,  /* the uses of each row of a column-major matrix that repay repacking it */
-  REPACKED_COLUMNS = 4,  /* fewer would leave most lanes idle */
+  BATCH_ENTRIES = 8192, /* the grain of the threads' shares; a longer row is a batch of its own, which threads may split */
+  ROW_WORK      = 4,    /* writing a row of Y takes as long as this many entries */
+  WIDEST_PASS   = 128,
+  RING_GRAIN    = 16, /* rows of X are repacked in whole squares of the widest vector */
+  REPACKED_USES = 2,  /* the uses of each row of a column-major matrix that repay repacking it */
+  FEWEST_LANES  = 4,  /* fewer would leave most lanes idle */
   /* The caches that the thresholds and the cost assume. They are not read from the machine, so that every one gives the same bits. */
-  L1_BYTES = 32 << 10,
-  L2_BYTES = 1 << 20,
-  L3_BYTES = 16 << 20
+  L1_BYTES    = 32 << 10,
+  L2_BYTES    = 1 << 20,
+  L3_BYTES    = 16 << 20,
+  CACHE_SIZES = 23 /* up to the rows of one float that the last one holds */
 };
 
 /* The unit of work: a diagonal or block tile, a heavy panel, or some light rows. */
@@ -38,6 +39,7 @@ typedef struct {
   ValueCopy copy;
   int64_t   ring_rows; /* a power of two that holds any window */
   int64_t   repacked_rows;
+  double    misses[CACHE_SIZES]; /* of a cache that holds 1, 2, 4, ... rows of X */
   int32_t   watched_place[WATCHED_VALUES];
   uint64_t  watched[WATCHED_VALUES];
 } Layout;
@@ -72,7 +74,7 @@ int                essla_cpu_spmm_threads(const Execution *run, int64_t work, in
 
 /* heavy.c */
 EsslaStatus essla_cpu_pack_heavy_panels(const Execution *run, const Csr *csr, const SpmmPlan *plan, Layout *layout);
-bool        essla_cpu_worth_tiling(double entries, double columns);
+bool        essla_cpu_worth_tiling(double entries, double rows, double columns);
 
 /* batch.c */
 void essla_cpu_multiply_batch(Worker *worker, const Batch *batch);

@@ -5,7 +5,7 @@
 enum {
   CHAINS      = 4,  /* independent sums that hide the latency of a multiply-add */
   CHAINED_ROW = 24, /* a second loop costs a second mispredicted branch, which only so long a row repays */
-  LEAD_BYTES  = 4096
+
 };
 
 INLINE Real value_of(const Csr *csr, int64_t entry)
@@ -22,13 +22,13 @@ INLINE void add_entry(Strip strip, const Csr *csr, int64_t entry, int64_t lead, 
 INLINE void prefetch_entries(const Csr *csr, int64_t entry)
 {
   prefetch((const Real *)csr->typed_value + entry, PREFETCH_BYTES);
-  prefetch(csr->column + entry, PREFETCH_BYTES / 2);
+  prefetch(csr->column + entry, PREFETCH_BYTES);
 }
 
 INLINE void multiply_rows(Strip strip, Csr csr, Range rows, Input x, Output y)
 {
   const int chains = LARGER(CHAINS / strip.vectors, 1);
-  int64_t   lead   = LARGER(LEAD_BYTES / LARGER(strip.vectors * VECTOR_BYTES, LINE_BYTES), 8);
+  int64_t   lead   = strip_lead(strip);
   if (csr.row_start[rows.end] + lead > csr.entries) lead = 0;
   for (int64_t row = rows.begin, k = csr.row_start[row]; row < rows.end; row++) {
     const int64_t stop = csr.row_start[row + 1];

@@ -47,6 +47,13 @@ INLINE void strip_prefetch(Strip strip, const char *from)
   UNROLLED_FOR (int64_t byte = 0; byte < (int64_t)strip.vectors * VECTOR_BYTES; byte += LINE_BYTES) prefetch(from, byte);
 }
 
+/* How many rows of X ahead to prefetch. The distance must cover a page look-up as well as the memory's latency. */
+INLINE int64_t strip_lead(Strip strip)
+{
+  enum { LEAD_BYTES = 16384 };
+  return LEAD_BYTES / LARGER(strip.vectors * VECTOR_BYTES, LINE_BYTES);
+}
+
 INLINE void strip_clear(Strip strip, Reals *sums)
 {
   UNROLLED_FOR (int v = 0; v < strip.vectors; v++) sums[v] = (Reals){0};

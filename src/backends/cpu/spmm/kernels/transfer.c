@@ -92,7 +92,7 @@ void TYPED_NAME(deliver_column)(const Real *sums, int count, const Output *y)
 
 static void deliver_transposed(const char *sums, int64_t stride, int rows, int columns, Output y)
 {
-  _Alignas(LINE_BYTES) Real turned[REALS][BATCH_ROWS];
+  _Alignas(LINE_BYTES) Real turned[REALS][BATCH_ROWS + REALS]; /* the extra vector spreads them over the cache's sets */
   for (int64_t first = 0; first < rows; first += BATCH_ROWS)
     for (int64_t column = 0, height = SMALLER(rows - first, BATCH_ROWS); column < columns; column += REALS) {
       const int   length = (int)SMALLER(columns - column, REALS);

@@ -4,11 +4,11 @@
 #include "backends/cpu/spmm/kernels/strip.h"
 
 enum {
-  VECTORS    = WORD_ROWS / LANES,
-  MOST_ROWS  = 8,
-  GROUP      = LARGER(MOST_SUMS / VECTORS, 1), /* the columns of a column-major X that share a load of the values */
-  NEAR_ROWS  = 512,                            /* a diagonal so close behind another finds X in the second-level cache */
-  LEAD_BYTES = 4096
+  VECTORS   = WORD_ROWS / LANES,
+  MOST_ROWS = 8,
+  GROUP     = LARGER(MOST_SUMS / VECTORS, 1), /* the columns of a column-major X that share a load of the values */
+  NEAR_ROWS = 512,                            /* a diagonal so close behind another finds X in the second-level cache */
+
 };
 
 typedef double Word[WORD_ROWS];
@@ -64,7 +64,7 @@ INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
 {
   const int      height = SMALLER(MOST_SUMS / strip.vectors, MOST_ROWS);
   const uint32_t all    = (1u << height) - 1;
-  const int64_t  lead   = LARGER(LEAD_BYTES / LARGER(strip.vectors * VECTOR_BYTES, LINE_BYTES), 8);
+  const int64_t  lead   = strip_lead(strip);
   for (int first = 0; first < band.rows; first += height) {
     Reals sums[MOST_SUMS];
     UNROLLED_FOR (int64_t r = 0; r < height; r++) strip_clear(strip, sums + r * strip.vectors);
@@ -108,13 +108,15 @@ void TYPED_NAME(diagonal)(const Plan *plan, const Tile *tile, const Input *x, co
 INLINE void multiply_columns(int columns, Band band, const double *x, int64_t stride, double (*out)[PANEL_ROWS])
 {
   Vec sums[GROUP][VECTORS];
+  /* The last diagonal is the first to reach X. Prefetching for the others takes longer than it saves. */
+  UNROLLED_FOR (int c = 0; c < columns; c++)
+    fetch_output(x + c * stride + (band.first_row + band.diagonals[band.count - 1].offset), WORD_ROWS);
   UNROLLED_FOR (int c = 0; c < columns; c++)
     UNROLLED_FOR (int v = 0; v < VECTORS; v++) sums[c][v] = vec_splat(0);
   for (int d = 0; d < band.count; d++) {
     const uint32_t present = band.diagonals[d].rows[band.word];
     const double  *from    = x + (band.first_row + band.diagonals[d].offset);
-    if (leads(&band, d))
-      UNROLLED_FOR (int c = 0; c < columns; c++) fetch_output(from + c * stride, WORD_ROWS);
+
     UNROLLED_FOR (int64_t v = 0; v < VECTORS; v++)
       UNROLLED_FOR (int c = 0; c < columns; c++)
         sums[c][v] +=
