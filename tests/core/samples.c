@@ -105,6 +105,7 @@ const Pattern patterns[] = {
     {"4 x 4 blocks", 516, 70000, block_row, 4, ESSLA_KERNEL_BLOCK},
     {"5 x 5 blocks", 1285, 1000, block_row, 5, ESSLA_KERNEL_BLOCK},
     {"6 x 6 blocks", 1542, 1542, block_row, 6, ESSLA_KERNEL_BLOCK},
+    {"long block rows", 66, 198, filled_row, 100, ESSLA_KERNEL_BLOCK},
     {"broken blocks", 3300, 3300, broken_block_row, 3, ESSLA_KERNEL_BLOCK},
     {"narrow", 1021, 250, scattered_row, 12, ESSLA_KERNEL_SLICED},
     {"scattered", 3001, 3001, scattered_row, 30, ESSLA_KERNEL_SLICED},

@@ -1,5 +1,6 @@
 /* SpMM and SDDMM against plain products: every pattern, scalar type, instruction set and kernel, each with operands of a shape
    drawn from a fixed sequence. */
+#include "core/csr.h"
 #include "core/names.h"
 #include "dense.h"
 #include "real.h"
@@ -111,6 +112,26 @@ static void test_codings(const char *name, EsslaCount kind)
   free_sample(&sample);
 }
 
+/* The CPU writes a Y of 8 MB past the caches, in whole cache lines wherever they lie. */
+static void test_large_result(const char *name, EsslaScalarType scalar, EsslaOperation operation, EsslaKernel kernel)
+{
+  Sample    sample  = make_sample(name, VALUES_NONSYMMETRIC);
+  Subject   subject = make_typed_subject(&sample, scalar);
+  const int rows    = operation == ESSLA_NORMAL ? sample.rows : sample.columns;
+  const int columns = (int)round_up((8 << 20) / (rows * scalar_bytes(scalar)) + 1, 16);
+  must(essla_matrix_set_pack(subject.matrix, ESSLA_PACK_ALWAYS));
+  must(essla_matrix_set_kernel(subject.matrix, kernel));
+  must(essla_matrix_set_threads(subject.matrix, 2));
+  for (EsslaLayout layout = ESSLA_ROW_MAJOR; layout <= ESSLA_COLUMN_MAJOR; layout++)
+    for (int offset = 0; offset < 2; offset++) {
+      const Placement placement = {layout, 0, offset};
+      expect(spmm_is_right(&subject, (Trial){.operation = operation, .columns = columns, .x = placement, .y = placement}),
+             "%s, %d columns, layout %d, offset %d", name, columns, layout, offset);
+    }
+  free_subject(&subject);
+  free_sample(&sample);
+}
+
 static void test_real_matrix(const char *path, const Sample *sample)
 {
   Subject subject = make_subject(sample);
@@ -126,6 +147,11 @@ int main(int argc, char **argv)
   for (const Pattern *pattern = patterns; pattern->name; pattern++) test_pattern(pattern);
   test_codings("stencil with holes", ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES);
   test_codings("3 x 3 blocks", ESSLA_COUNT_SPMM_BLOCK_ENTRIES);
+  test_codings("long block rows", ESSLA_COUNT_SPMM_BLOCK_ENTRIES);
+  test_large_result("stencil", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_AUTO);
+  test_large_result("2 x 2 blocks", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_AUTO);
+  test_large_result("empty panels", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_SLICED);
+  test_large_result("one dense row", ESSLA_SCALAR_FLOAT32, ESSLA_TRANSPOSE, ESSLA_KERNEL_AUTO);
   for_each_real_matrix(test_real_matrix);
   return finish_tests();
 }

@@ -4,6 +4,7 @@
 
 enum {
   CHAINS      = 4,  /* independent sums that hide the latency of a multiply-add */
+  LEAD_ROWS   = 8,  /* of a reordered Y */
   CHAINED_ROW = 24, /* a second loop costs a second mispredicted branch, which only so long a row repays */
 
 };
@@ -36,6 +37,7 @@ INLINE void multiply_rows(Strip strip, Csr csr, Range rows, Input x, Output y)
     strip_clear(strip, sums);
     prefetch_entries(&csr, k);
     prefetch_entries(&csr, k + 8);
+    if (y.row && row + LEAD_ROWS < rows.end) strip_prefetch(strip, output_row(&y, row - rows.begin + LEAD_ROWS) + strip.offset);
     if (stop - k >= CHAINED_ROW) {
       UNROLLED_FOR (int64_t c = 1; c < chains; c++) strip_clear(strip, sums + c * strip.vectors);
       for (; k + chains <= stop; k += chains) {
