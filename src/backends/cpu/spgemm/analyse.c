@@ -4,7 +4,7 @@
 /* The prediction only sizes arrays and shares here, so a small matrix is not counted twice for it. */
 static int32_t samples_for_analysis(int32_t rows)
 {
-  return SMALLER(sample_size(rows), 16 + rows / 64);
+  return SMALLER(sample_size(rows), 64 + rows / 64);
 }
 
 /* The right factor's likeness serves the left one's alike rows, so there must be enough of those to repay reading it. */
@@ -12,12 +12,18 @@ static EsslaStatus compare_right_rows(Survey *survey, const uint8_t *left_likene
 {
   const Stage *stage = survey->stage;
   const Csr   *left = &stage->left, *right = &stage->right;
-  if (alike_rows <= left->rows / 16 || stage->predicted.multiplications < right->entries || right->rows > left->entries) return ESSLA_OK;
+  if (alike_rows <= left->rows / 4 || stage->predicted.multiplications < right->entries || right->rows > left->entries) return ESSLA_OK;
   TRY(essla_allocate_recorded(stage->ledger, right->rows, likeness));
-  survey->factors.right_likeness = *likeness;
+
   if (left->row_start != right->row_start || left->column != right->column || left->rows != right->rows)
-    return essla_find_likeness(survey->run, right, *likeness, &alike_rows);
-  memcpy(*likeness, left_likeness, (size_t)right->rows);
+    TRY(essla_find_likeness(survey->run, right, *likeness, &alike_rows));
+  else memcpy(*likeness, left_likeness, (size_t)right->rows);
+  if (alike_rows <= right->rows / 4) {
+    free(*likeness);
+    *likeness = NULL;
+    record_bytes(stage->ledger, -right->rows);
+  }
+  survey->factors.right_likeness = *likeness;
   return ESSLA_OK;
 }
 
@@ -38,7 +44,7 @@ static EsslaStatus find_pattern_with_words(Survey *survey, const uint8_t *left_l
   Factors      *factors = &survey->factors;
   const int64_t bytes   = (int64_t)sizeof(Word) * stage->right.entries + (int64_t)sizeof(Range) * stage->right.rows;
   if (!suits_dense(stage->accumulator) || bytes > survey->budget / 2 + 3 * stage->predicted.entries ||
-      !(T[3] ? T[3] > 0 : essla_words_repay(factors, left_likeness)))
+      !essla_words_repay(factors, left_likeness))
     return essla_find_pattern(survey);
   TRY(essla_allocate_recorded(stage->ledger, bytes, &factors->words));
   factors->words_of_row = (Range *)(factors->words + stage->right.entries);
@@ -61,7 +67,7 @@ EsslaStatus essla_cpu_analyse_stage(const Execution *run, Stage *stage, bool wit
   TRY(essla_find_likeness(run, &stage->left, plan->methods, &alike_rows));
   TRY(essla_take_census(&survey, plan->methods, stage->row_start + 1));
   TRY(compare_right_rows(&survey, plan->methods, alike_rows, &plan->right_likeness));
-  TRY(essla_take_sample(&survey, samples_for_analysis(stage->left.rows)));
+  TRY(essla_take_sample(&survey, samples_for_analysis(stage->left.rows), STANDARD_ERROR));
   survey.budget = essla_spgemm_budget(stage);
   TRY(find_pattern_with_words(&survey, plan->methods));
   return essla_make_accumulators(run, stage);

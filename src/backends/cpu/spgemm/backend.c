@@ -1,6 +1,5 @@
 /* The CPU's table for sparse times sparse. */
 #include "backends/cpu/spgemm/spgemm.h"
-int T[8] = {32, 1, 1, 0, 8};
 
 static void release_plan(Stage *stage)
 {

@@ -39,7 +39,7 @@ static inline bool join_group(Chooser *chooser, int32_t row, RowFacts facts)
     *leader                  = (uint8_t)method;
     part->needs.group_span   = LARGER(part->needs.group_span, facts.span);
     part->needs.group_length = LARGER(part->needs.group_length, facts.length);
-  } else if (*leader != method || row == chooser->leader + (method == METHOD_STENCIL ? T[4] : GROUP_ROWS)) return false;
+  } else if (*leader != method || row == chooser->leader + GROUP_ROWS) return false;
   part->rows_by_method[method]++;
   chooser->methods[row] = METHOD_GROUPED;
   return true;

@@ -1,38 +1,46 @@
 /* One row's pattern, by the accumulator that suits it. */
 #include "backends/cpu/spgemm/spgemm.h"
 
-/* The bitmap spans all columns, and may take a quarter of the thread's budget. */
-EsslaStatus essla_open_finder(const Execution *run, const Stage *stage, int64_t budget, Finder *finder)
+enum { WIDEST_BYTE_MAP = 1 << 19 /* half of the second-level cache */ };
+
+/* The maps span all columns, and may take half of the thread's budget. Bytes serve only a right factor without words. */
+EsslaStatus essla_open_finder(const Survey *survey, int64_t budget, Finder *finder)
 {
-  const int64_t words = divide_up(stage->right.columns, WORD_BITS), summary_words = divide_up(words, 64);
-  const int64_t clear_bytes = 8 * summary_words + 4 * words, bytes = clear_bytes + 4 * (words + WRITE_SLACK);
-  *finder = (Finder){.kernels = essla_spgemm_kernels(run), .accumulator = stage->accumulator, .most_merged_terms = mergeable_terms(budget)};
-  if (!suits_dense(stage->accumulator) || bytes > budget / 4) return ESSLA_OK;
+  const Stage  *stage   = survey->stage;
+  const int64_t columns = round_up(stage->right.columns, (int64_t)LINE_WORDS * WORD_BITS), bit_bytes = columns / 8;
+  const int64_t byte_count  = !survey->factors.words && columns <= SMALLER(WIDEST_BYTE_MAP, budget / 4) ? columns : 0;
+  const int64_t flag_count  = round_up(LARGER(bit_bytes, byte_count) / LINE_BYTES, LINE_BYTES);
+  const int64_t clear_bytes = flag_count + byte_count + bit_bytes,
+                bytes       = clear_bytes + bit_bytes + WRITE_SLACK * (int64_t)sizeof(uint32_t);
+  *finder                   = (Finder){
+                        .kernels = essla_spgemm_kernels(survey->run), .accumulator = stage->accumulator, .most_merged_terms = mergeable_terms(budget)};
+  if (!suits_dense(stage->accumulator) || bytes > budget / 2) return ESSLA_OK;
   TRY(essla_reserve(&finder->bitmap_room, bytes));
-  uint64_t *summary = memset(finder->bitmap_room.memory, 0, (size_t)clear_bytes);
-  uint32_t *bits    = (uint32_t *)(summary + summary_words);
-  finder->bitmap    = (Bitmap){.words = (int32_t)words, .bits = bits, .used = bits + words, .summary = summary};
+  uint8_t *flags = memset(finder->bitmap_room.memory, 0, (size_t)clear_bytes), *bits = flags + flag_count + byte_count;
+  finder->bitmap = (Bitmap){(int32_t)(bit_bytes / LINE_BYTES), flags, (uint32_t *)bits, (uint32_t *)(bits + bit_bytes),
+                            byte_count ? flags + flag_count : NULL};
   return ESSLA_OK;
 }
 
-EsslaStatus essla_find_row(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *length)
+EsslaStatus essla_find_row(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *column, int32_t *length)
 {
-  const int32_t lists     = csr_row_length(&factors->left, row);
-  const bool    mergeable = suits_merge(finder->accumulator, lists) && multiplications <= finder->most_merged_terms;
-  finder->found           = NULL;
-  if (finder->bitmap.bits && !(mergeable && lists <= T[2]))
-    *length = finder->kernels->mark_row(factors, row, multiplications, &finder->bitmap);
-  else if (mergeable) {
+  const int32_t  lists     = csr_row_length(&factors->left, row);
+  const bool     mergeable = suits_merge(finder->accumulator, lists) && multiplications <= finder->most_merged_terms;
+  const int32_t *found;
+  /* A single list needs only copying, which is what a merge does with it. */
+  if (finder->bitmap.bits && !(mergeable && lists == 1)) {
+    *length = finder->kernels->find_in_bitmap(factors, row, multiplications, &finder->bitmap, column);
+    return ESSLA_OK;
+  }
+  if (mergeable) {
     TRY(essla_reserve(&finder->buffers, finder->most_merged_terms * 3 * (int64_t)sizeof(int32_t)));
-    *length = essla_merge_pattern(factors, row, finder->buffers.memory, (int32_t)multiplications, &finder->found);
-  } else return essla_hash_pattern(finder, factors, row, multiplications, length);
+    *length = essla_merge_pattern(factors, row, finder->buffers.memory, (int32_t)multiplications, &found);
+  } else {
+    TRY(essla_hash_pattern(factors, row, multiplications, &finder->table, length));
+    found = column ? essla_sort_columns(finder->table.memory, *length) : NULL;
+  }
+  if (column) memcpy(column, found, (size_t)*length * sizeof *column);
   return ESSLA_OK;
-}
-
-void essla_list_row(Finder *finder, int32_t length, int32_t *column)
-{
-  if (!finder->found) finder->kernels->list_row(&finder->bitmap, column);
-  else if (column) memcpy(column, finder->found, (size_t)length * sizeof *column);
 }
 
 /* Returns the bytes that it held. */

@@ -36,17 +36,17 @@ static int64_t insert_lists(const Factors *factors, int32_t row, int32_t *table,
   return count;
 }
 
-/* The table follows the list of columns, and becomes the sort's buffers. */
-EsslaStatus essla_hash_pattern(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *length)
+/* Leaves the unsorted columns at the start of the room. The table follows them, and is large enough to sort them in. */
+EsslaStatus essla_hash_pattern(const Factors *factors, int32_t row, int64_t multiplications, Scratch *room, int32_t *length)
 {
   int64_t count = -1;
   for (int64_t slots = essla_hash_slots(SMALLER(multiplications, FIRST_GUESS)); count < 0; slots *= 2) {
-    TRY(essla_reserve(&finder->table, (slots / 2 + slots) * (int64_t)sizeof(int32_t)));
-    int32_t *columns = finder->table.memory;
+    TRY(essla_reserve(room, (slots / 2 + slots) * (int64_t)sizeof(int32_t)));
+    int32_t *columns = room->memory;
     count            = insert_lists(factors, row, columns + slots / 2, slots, columns);
   }
-  *length       = (int32_t)count;
-  finder->found = essla_sort_columns(finder->table.memory, *length);
+  *length = (int32_t)count;
+
   return ESSLA_OK;
 }
 

@@ -4,7 +4,10 @@
 #include "backends/cpu/cpu.h"
 
 enum {
-  WORD_BITS   = 32,
+  WORD_BITS  = 32,
+  LINE_WORDS = 16,
+  LINE_BYTES = LINE_WORDS * sizeof(uint32_t),
+
   GROUP_ROWS  = 8, /* their sums for one column fill a cache line */
   WRITE_SLACK = 32 /* columns that a kernel may write past the end of a row */
 };
@@ -27,11 +30,12 @@ typedef struct {
   Range   *words_of_row;
 } Factors;
 
-/* All bits are clear between rows. */
+/* The flags, bits and bytes are clear between rows. */
 typedef struct {
-  int32_t   words, used_count;
-  uint32_t *bits, *used; /* the second lists the words that the row has set */
-  uint64_t *summary;     /* a bit for each word */
+  int32_t   lines;
+  uint8_t  *flags;       /* for each cache line of the bits or bytes */
+  uint32_t *bits, *used; /* the second lists the words that a row has set */
+  uint8_t  *bytes;       /* one for each column, or NULL */
 } Bitmap;
 
 typedef struct {
@@ -47,16 +51,14 @@ typedef struct {
   double   *group_sums; /* for each place, up to GROUP_ROWS */
 } Window;
 
-typedef int32_t MarkKernel(const Factors *factors, int32_t row, int64_t multiplications, Bitmap *bitmap);
-typedef void    ListKernel(Bitmap *bitmap, int32_t *column);
+typedef int32_t BitmapKernel(const Factors *factors, int32_t row, int64_t multiplications, const Bitmap *bitmap, int32_t *column);
 typedef void    ShiftKernel(const int32_t *from, int32_t length, int32_t shift, int32_t *to);
 typedef int32_t SumKernel(const Factors *factors, const uint8_t *methods, Range rows, const Window *window, const Result *result);
 
 typedef struct {
-  MarkKernel  *mark_row; /* returns the row's length */
-  ListKernel  *list_row; /* in order, and clears the bitmap; `column` may be NULL */
-  ShiftKernel *shift_row;
-  SumKernel   *sum_rows, *sum_groups; /* each returns the first row that is not of its methods */
+  BitmapKernel *find_in_bitmap; /* returns the row's length; `column` may be NULL */
+  ShiftKernel  *shift_row;
+  SumKernel    *sum_rows, *sum_groups; /* each returns the first row that is not of its methods */
 } SpgemmKernels;
 
 extern const SpgemmKernels essla_spgemm_kernels_baseline, essla_spgemm_kernels_avx2, essla_spgemm_kernels_avx512;

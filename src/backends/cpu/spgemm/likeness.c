@@ -76,7 +76,7 @@ EsslaStatus essla_make_words(const Execution *run, Factors *factors)
   return essla_spgemm_run(run, essla_cpu_threads(run, &factors->right), write_part_words, factors);
 }
 
-/* Judges by a few of the lists that the symbolic phase will read. Making a word of an entry costs about two ORs. */
+/* Judges by a few of the lists that the symbolic phase will read. Making a word of an entry costs about three ORs. */
 bool essla_words_repay(const Factors *factors, const uint8_t *likeness)
 {
   enum { LOOKS = 64, ENTRIES_PER_LOOK = 64 };
@@ -98,5 +98,5 @@ bool essla_words_repay(const Factors *factors, const uint8_t *likeness)
     const int32_t word_count = write_words(right->column + list.begin, (Range){0, length}, words, 0);
     saved += (double)lists * (list.end - list.begin) * (length - word_count) / length;
   }
-  return saved * left->rows > 2.0 * right->entries * distinct_rows + 4.0 * right->rows * looks;
+  return saved * left->rows > 3.0 * right->entries * distinct_rows + 4.0 * right->rows * looks;
 }

@@ -3,7 +3,7 @@
 
 static int64_t whole_lines(int64_t bytes)
 {
-  return round_up(bytes, 64);
+  return round_up(bytes, LINE_BYTES);
 }
 
 /* The window is a quarter wider than the widest row, so that it seldom moves. */

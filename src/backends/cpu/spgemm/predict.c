@@ -51,53 +51,82 @@ EsslaStatus essla_take_census(Survey *survey, const uint8_t *likeness, int32_t *
   return essla_spgemm_run(survey->run, threads, count_part, &census);
 }
 
-static EsslaStatus count_samples(Survey *survey, int32_t samples, Finder *finder)
+/* Samples are taken in rounds, each spread over all rows, until they agree well enough. */
+enum { ROUNDS = 8 };
+
+/* Sums over a sample, for the ratio of y to x. */
+typedef struct {
+  double x, y, xx, xy, yy;
+} Moments;
+
+static void add_point(Moments *sums, double x, double y)
+{
+  *sums = (Moments){sums->x + x, sums->y + y, sums->xx + x * x, sums->xy + x * y, sums->yy + y * y};
+}
+
+/* Whether the ratio's relative standard error is below `error`. */
+static bool is_settled(const Moments *sums, double error)
+{
+  const double ratio = sums->x > 0 ? sums->y / sums->x : 0, allowed = error * sums->y;
+  return sums->y > 0 && error > 0 && sums->yy - 2 * ratio * sums->xy + ratio * ratio * sums->xx < allowed * allowed;
+}
+
+/* Samples may agree only because they have missed the rows that differ. */
+static bool has_met_most_work(const RowClass *classes)
+{
+  int64_t met = 0, missed = 0;
+  for (int c = 0; c < ROW_CLASSES; c++) *(classes[c].sampled_entries ? &met : &missed) += classes[c].multiplications;
+  return missed <= met / 50;
+}
+
+static EsslaStatus count_samples(Survey *survey, int32_t samples, double wanted_error, Finder *finder)
 {
   const Factors *factors = &survey->factors;
-  for (int32_t sample = 0; sample < samples; sample++) {
-    const int32_t row             = sampled_row(factors->left.rows, samples, sample);
-    const int64_t multiplications = multiplications_in_row(&factors->left, &factors->right, row);
-    int32_t       length;
-    if (multiplications == 0) continue;
-    TRY(essla_find_row(finder, factors, row, multiplications, &length));
-    essla_list_row(finder, length, NULL);
-    survey->classes[class_of_row(multiplications)].sampled_multiplications += multiplications;
-    survey->classes[class_of_row(multiplications)].sampled_entries += length;
-  }
+  Moments        sums    = {0};
+  for (int round = 0; round < ROUNDS && !(is_settled(&sums, wanted_error) && has_met_most_work(survey->classes)); round++)
+    for (int32_t sample = round; sample < samples; sample += ROUNDS) {
+      const int32_t row             = sampled_row(factors->left.rows, samples, sample);
+      const int64_t multiplications = multiplications_in_row(&factors->left, &factors->right, row);
+      int32_t       length;
+      if (multiplications == 0) continue;
+      TRY(essla_find_row(finder, factors, row, multiplications, NULL, &length));
+      survey->classes[class_of_row(multiplications)].sampled_multiplications += multiplications;
+      survey->classes[class_of_row(multiplications)].sampled_entries += length;
+      add_point(&sums, (double)multiplications, length);
+    }
   return ESSLA_OK;
 }
 
-EsslaStatus essla_take_sample(Survey *survey, int32_t samples)
+EsslaStatus essla_take_sample(Survey *survey, int32_t most_samples, double wanted_error)
 {
   Stage      *stage = survey->stage;
   Finder      finder;
-  EsslaStatus status = essla_open_finder(survey->run, stage, essla_spgemm_budget(stage), &finder);
-  if (status == ESSLA_OK) status = count_samples(survey, samples, &finder);
+  EsslaStatus status = essla_open_finder(survey, essla_spgemm_budget(stage), &finder);
+  if (status == ESSLA_OK) status = count_samples(survey, most_samples, wanted_error, &finder);
   essla_close_finder(&finder);
   stage->predicted.entries = predicted_entries(survey->classes, stage->right.columns);
   return status;
 }
 
-/* Takes the census of some rows only. Returns false, and leaves none, if their counts differ too much to speak for the rest. */
-static bool estimate_census(Survey *survey)
+/* Takes the census of some rows only. Returns false, and leaves none, if they differ too much to speak for the rest. */
+static bool poll_rows(Survey *survey)
 {
-  enum { POLLED_ROWS = 2048 };
-  const double most_error          = 0.01;
-  const Csr   *left                = &survey->factors.left;
-  RowClass     polled[ROW_CLASSES] = {{0}};
-  double       sum = 0, squares = 0;
-  if (left->rows < 8 * POLLED_ROWS) return false;
-  for (int32_t sample = 0; sample < POLLED_ROWS; sample++) {
-    const int64_t count = multiplications_in_row(left, &survey->factors.right, sampled_row(left->rows, POLLED_ROWS, sample));
-    add_row(polled, count);
-    sum += (double)count;
-    squares += (double)count * (double)count;
+  enum { POLLS = 32, POLLED_ROWS = POLLS * 256, ROWS_PER_POLLED_ROW = 32 /* reading rows out of order costs up to ten times more */ };
+  const Csr *left                = &survey->factors.left;
+  RowClass   polled[ROW_CLASSES] = {{0}};
+  Moments    sums                = {0};
+  for (int poll = 0; !is_settled(&sums, STANDARD_ERROR); poll++) {
+    if (poll == POLLS || left->rows < LARGER(POLLED_ROWS, sums.x * ROWS_PER_POLLED_ROW)) return false;
+    for (int32_t sample = poll; sample < POLLED_ROWS; sample += POLLS) {
+      const int64_t count = multiplications_in_row(left, &survey->factors.right, sampled_row(left->rows, POLLED_ROWS, sample));
+      add_row(polled, count);
+      add_point(&sums, 1, (double)count);
+    }
   }
-  if (squares - sum * sum / POLLED_ROWS >= pow(most_error * sum, 2)) return false;
-  const double scale = (double)left->rows / POLLED_ROWS;
-  for (int c = 0; c < ROW_CLASSES; c++)
-    survey->classes[c] =
-        (RowClass){.rows = llround((double)polled[c].rows * scale), .multiplications = llround((double)polled[c].multiplications * scale)};
+  for (int c = 0; c < ROW_CLASSES; c++) {
+    survey->classes[c].rows            = llround((double)polled[c].rows * left->rows / sums.x);
+    survey->classes[c].multiplications = llround((double)polled[c].multiplications * left->rows / sums.x);
+  }
   return true;
 }
 
@@ -105,8 +134,9 @@ static EsslaStatus predict(const Execution *run, const Csr *left, const Csr *rig
 {
   Stage  stage  = {.left = *left, .right = *right};
   Survey survey = {.run = run, .stage = &stage, .factors = {.left = *left, .right = *right}};
-  if (!may_estimate || !estimate_census(&survey)) TRY(essla_take_census(&survey, NULL, NULL));
-  TRY(essla_take_sample(&survey, sample_size(left->rows)));
+  if (!may_estimate || !poll_rows(&survey)) TRY(essla_take_census(&survey, NULL, NULL));
+  const int32_t samples = sample_size(left->rows);
+  TRY(essla_take_sample(&survey, samples, samples < left->rows ? STANDARD_ERROR : 0));
   *prediction = stage.predicted;
   return ESSLA_OK;
 }

@@ -9,6 +9,9 @@
    leave the cache. */
 enum { MOST_MERGED_LISTS = 8, MOST_MERGED_TERMS = 16384, MERGE_BYTES_PER_TERM = 28 };
 
+/* Of a sampled ratio, and again of a census by poll. Together they make a mean error of about 1%. */
+#define STANDARD_ERROR 0.01
+
 /* Memory that grows, and forgets what it held when it does. */
 typedef struct {
   void   *memory;
@@ -22,7 +25,7 @@ typedef struct {
   int64_t              most_merged_terms;
   Bitmap               bitmap; /* without bits if it would be too large */
   Scratch              bitmap_room, table, buffers;
-  const int32_t       *found; /* the latest row's columns, or NULL if they are in the bitmap */
+
 } Finder;
 
 /* What a part's rows need of each accumulator. */
@@ -69,10 +72,9 @@ EsslaStatus essla_find_likeness(const Execution *run, const Csr *csr, uint8_t *l
 EsslaStatus essla_make_words(const Execution *run, Factors *factors);
 bool        essla_words_repay(const Factors *factors, const uint8_t *likeness);
 
-/* finder.c. After finding a row, list it, to NULL if its length is all that is wanted. */
-EsslaStatus essla_open_finder(const Execution *run, const Stage *stage, int64_t budget, Finder *finder);
-EsslaStatus essla_find_row(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *length);
-void        essla_list_row(Finder *finder, int32_t length, int32_t *column);
+/* finder.c. `column` is NULL if the length is all that is wanted. */
+EsslaStatus essla_open_finder(const Survey *survey, int64_t budget, Finder *finder);
+EsslaStatus essla_find_row(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *column, int32_t *length);
 int64_t     essla_close_finder(Finder *finder);
 
 /* merge.c. The buffers have MERGE_BYTES_PER_TERM for each term. */
@@ -81,13 +83,13 @@ void           essla_merge_values(const Factors *factors, int32_t row, void *buf
 const int32_t *essla_sort_columns(int32_t *buffers, int32_t count);
 
 /* hash.c */
-EsslaStatus essla_hash_pattern(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *length);
+EsslaStatus essla_hash_pattern(const Factors *factors, int32_t row, int64_t multiplications, Scratch *room, int32_t *length);
 void        essla_hash_values(const Factors *factors, int32_t row, int32_t *table, const Result *result);
 int64_t     essla_hash_slots(int64_t length);
 
 /* predict.c. `multiplications` gets each row's, up to INT32_MAX. It and `likeness` may be NULL. */
 EsslaStatus essla_take_census(Survey *survey, const uint8_t *likeness, int32_t *multiplications);
-EsslaStatus essla_take_sample(Survey *survey, int32_t samples);
+EsslaStatus essla_take_sample(Survey *survey, int32_t most_samples, double wanted_error);
 
 /* symbolic.c */
 EsslaStatus essla_find_pattern(Survey *survey);
@@ -116,4 +118,3 @@ static inline int64_t mergeable_terms(int64_t budget)
 {
   return SMALLER(MOST_MERGED_TERMS, budget / 8 / MERGE_BYTES_PER_TERM);
 }
-extern int T[8];

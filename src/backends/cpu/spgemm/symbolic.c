@@ -16,7 +16,7 @@ typedef struct {
   Survey      *survey;
   NumericPlan *plan;
   Draft       *drafts;
-  bool         only_counting;
+
 } Search;
 
 /* The latest row that was found, and how far the rows since have moved from it. */
@@ -54,32 +54,47 @@ static Likeness likeness_in_result(const Factors *factors, int32_t row, Likeness
   return (Likeness)all;
 }
 
-static EsslaStatus draft_part(const Search *search, Part *part, Draft *draft, Finder *finder, Chooser *chooser)
+static EsslaStatus make_room(Draft *draft, int32_t length)
+{
+  const int64_t end = draft->entries + length;
+  return end + WRITE_SLACK > draft->capacity ? resize(draft, end + end / 2 + WRITE_SLACK) : ESSLA_OK;
+}
+
+/* A row that may not fit is counted first. */
+static EsslaStatus find_model(const Factors *factors, int32_t row, int32_t multiplications, Finder *finder, Draft *draft, Model *model)
+{
+  *model = (Model){.begin = draft->entries};
+  if (multiplications == 0) return ESSLA_OK;
+  if (draft->entries + SMALLER(multiplications, factors->right.columns) + WRITE_SLACK > draft->capacity) {
+    TRY(essla_find_row(finder, factors, row, multiplications, NULL, &model->length));
+    if (!draft->column) return ESSLA_OK;
+    TRY(make_room(draft, model->length));
+  }
+  int32_t *column = draft->column + draft->entries;
+  TRY(essla_find_row(finder, factors, row, multiplications, column, &model->length));
+  model->span = column[model->length - 1] - column[0] + 1;
+  return ESSLA_OK;
+}
+
+/* A draft without columns only counts. */
+static EsslaStatus draft_rows(const Search *search, Range rows, Draft *draft, Finder *finder, Chooser *chooser)
 {
   const Factors *factors = &search->survey->factors;
   int32_t       *row_end = search->survey->stage->row_start + 1;
   Model          model   = {0};
-  for (int32_t row = part->rows.begin; row < part->rows.end; row++) {
+  for (int32_t row = rows.begin; row < rows.end && draft->entries <= INT32_MAX; row++) {
     const int32_t  multiplications = row_end[row];
-    const Likeness likeness =
-        row > part->rows.begin && multiplications > 0 ? likeness_in_result(factors, row, search->plan->methods[row]) : UNLIKE;
-    if (likeness == UNLIKE) model = (Model){.begin = draft->entries};
-    if (likeness == UNLIKE && multiplications > 0) TRY(essla_find_row(finder, factors, row, multiplications, &model.length));
-    const int64_t end = draft->entries + model.length;
-    int32_t      *to  = NULL;
-    if (!search->only_counting && end <= INT32_MAX) {
-      if (end + WRITE_SLACK > draft->capacity) TRY(resize(draft, end + end / 2 + WRITE_SLACK));
-      to = draft->column + draft->entries;
+    const Likeness likeness = row > rows.begin && multiplications ? likeness_in_result(factors, row, search->plan->methods[row]) : UNLIKE;
+    if (likeness == UNLIKE) TRY(find_model(factors, row, multiplications, finder, draft, &model));
+    else if (draft->column) {
+      TRY(make_room(draft, model.length));
+      model.shift += likeness == SHIFTED;
+      finder->kernels->shift_row(draft->column + model.begin, model.length, model.shift, draft->column + draft->entries);
     }
-    draft->entries = end;
-    if (likeness == UNLIKE && multiplications > 0) essla_list_row(finder, model.length, to);
-    if (end > INT32_MAX) break;
-    if (!to) continue;
-    model.shift += likeness == SHIFTED;
-    if (likeness != UNLIKE) finder->kernels->shift_row(draft->column + model.begin, model.length, model.shift, to);
-    else if (multiplications > 0) model.span = to[model.length - 1] - to[0] + 1;
+    draft->entries += model.length;
+    if (!draft->column) continue;
     choose_method(chooser, row, (RowFacts){likeness, multiplications, model.length, model.span});
-    row_end[row] = (int32_t)end;
+    row_end[row] = (int32_t)SMALLER(draft->entries, INT32_MAX);
   }
   return ESSLA_OK;
 }
@@ -93,8 +108,8 @@ static EsslaStatus search_part(void *context, int index, int parts)
   Draft         draft   = search->drafts[index];
   Chooser       chooser = make_chooser(survey->stage, survey->budget / parts, search->plan->methods, &part);
   Finder        finder;
-  EsslaStatus   status = essla_open_finder(survey->run, survey->stage, survey->budget / parts, &finder);
-  if (status == ESSLA_OK) status = draft_part(search, &part, &draft, &finder, &chooser);
+  EsslaStatus   status = essla_open_finder(survey, survey->budget / parts, &finder);
+  if (status == ESSLA_OK) status = draft_rows(search, part.rows, &draft, &finder, &chooser);
   draft.passing_bytes += essla_close_finder(&finder);
   search->plan->parts[index] = part;
   search->drafts[index]      = draft;
@@ -154,9 +169,8 @@ static void share_out(Search *search)
 static EsslaStatus count_exactly(Search *search)
 {
   int64_t entries;
-  search->only_counting = true;
+  memset(search->drafts, 0, (size_t)search->plan->part_count * sizeof(Draft));
   TRY(search_parts(search, &entries));
-  search->only_counting = false;
   for (int p = 0; p < search->plan->part_count; p++)
     search->drafts[p] = (Draft){.capacity = (p == 0 ? entries : search->drafts[p].entries) + WRITE_SLACK};
   return ESSLA_OK;

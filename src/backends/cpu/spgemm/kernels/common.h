@@ -3,24 +3,33 @@
 #include "backends/cpu/kernels/vector.h"
 #include "backends/cpu/spgemm/kernels.h"
 
-MarkKernel  ISA_NAME(mark_row);
-ListKernel  ISA_NAME(list_row);
-ShiftKernel ISA_NAME(shift_row);
-SumKernel   ISA_NAME(sum_rows), ISA_NAME(sum_groups);
+BitmapKernel ISA_NAME(find_in_bitmap);
+ShiftKernel  ISA_NAME(shift_row);
+SumKernel    ISA_NAME(sum_rows), ISA_NAME(sum_groups);
 
-enum {
-  INDEX_LANES = 2 * LANES,
-  /* A loop over a short list is mispredicted at its end, which costs more than its work. So such lists are first copied end to
-     end, a fixed number of entries at a time, and one loop then runs over a whole batch. */
-  SHORT_LIST  = 32,
-  BATCH       = 512,
-  LISTS_AHEAD = 8 /* to cover a miss in the second-level cache */
-};
+/* A loop over a short list is mispredicted at its end, which costs more than its work. So such lists are first copied end to end,
+   a step at a time, and one loop then runs over a whole batch. */
+enum { STEP = 8, BATCH = 512 };
 
-typedef int32_t Indices __attribute__((vector_size(4 * INDEX_LANES), aligned(4), may_alias));
+enum { INDEX_LANES = 2 * LANES };
 
-/* The list that is some entries after the left factor's k-th. */
-INLINE int32_t later_list(const Csr *left, int32_t k)
+typedef int32_t Step __attribute__((vector_size(STEP * sizeof(int32_t)), aligned(4), may_alias));
+typedef int32_t Indices __attribute__((vector_size(INDEX_LANES * sizeof(int32_t)), aligned(4), may_alias));
+
+/* Such rows mostly fit a step. They share their cache lines, and fetching them ahead costs more than it saves. */
+INLINE bool has_tiny_rows(const Csr *right)
 {
-  return left->column[k < left->entries - LISTS_AHEAD ? k + LISTS_AHEAD : k];
+  return right->entries <= (int64_t)6 * right->rows;
+}
+
+/* An entry far enough after the k-th to cover a miss in the second-level cache. */
+INLINE int32_t later_entry(const Csr *left, int32_t k)
+{
+  enum { LISTS_AHEAD = 8 };
+  return k < left->entries - LISTS_AHEAD ? k + LISTS_AHEAD : k;
+}
+
+INLINE void prefetch_lines(const void *first, int lines)
+{
+  UNROLLED_FOR (int64_t line = 0; line < lines; line++) prefetch(first, line * CACHE_LINE);
 }

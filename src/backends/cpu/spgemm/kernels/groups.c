@@ -58,23 +58,33 @@ INLINE void add_stencil(const Csr *left, const Csr *right, const Group *group, i
   }
 }
 
+/* Moves the sums to the group's rows, which follow each other from `value` on. */
+INLINE void write_group(const Group *group, int quads, int64_t length, double *value)
+{
+  const double *sums = (const double *)group->sums;
+  for (int64_t lane = 0; lane < group->rows; lane++, value += length)
+    for (int64_t place = 0; place < length; place++) value[place] = sums[place * quads * QUAD + lane];
+  memset(group->sums, 0, (size_t)(length * quads) * sizeof(Quad));
+}
+
 INLINE void sum_group(const Factors *factors, Method method, const Group *group, int quads, const Result *result)
 {
-  const Csr  *left = &factors->left, *right = &factors->right;
-  const Range lists = entries_in_row(left, group->row);
+  const Csr    *left = &factors->left, *right = &factors->right;
+  const Range   lists  = entries_in_row(left, group->row);
+  const int64_t length = result->row_start[group->row + 1] - result->row_start[group->row];
+  double       *value  = result->value + result->row_start[group->row];
+  /* The rows are fetched a little with each list, so that writing them does not wait. */
+  const int64_t lines_per_list = divide_up(length * group->rows, (int64_t)DOUBLES_IN_LINE * (lists.end - lists.begin));
+  int64_t       fetched        = 0;
   for (int32_t k = lists.begin, depth; k < lists.end; k += depth) {
     for (depth = 1; method == METHOD_BLOCK && depth < DEPTH && k + depth < lists.end && repeats_list(factors, k + depth);) depth++;
+    for (int64_t line = 0; line < depth * lines_per_list; line++) prefetch(value, CACHE_LINE * fetched++);
     if (method == METHOD_STENCIL) add_stencil(left, right, group, k, quads);
     else if (depth == 1) add_block(left, right, group, k, quads, 1);
     else if (depth == 2) add_block(left, right, group, k, quads, 2);
     else add_block(left, right, group, k, quads, DEPTH);
   }
-  const int64_t length = result->row_start[group->row + 1] - result->row_start[group->row];
-  const double *sums   = (const double *)group->sums;
-  double       *value  = result->value + result->row_start[group->row];
-  for (int64_t lane = 0; lane < group->rows; lane++, value += length)
-    _Pragma("GCC unroll 4") for (int64_t place = 0; place < length; place++) value[place] = sums[place * quads * QUAD + lane];
-  memset(group->sums, 0, (size_t)(length * quads) * sizeof(Quad));
+  write_group(group, quads, length, value);
 }
 
 int32_t ISA_NAME(sum_groups)(const Factors *factors, const uint8_t *methods, Range rows, const Window *window, const Result *result)
