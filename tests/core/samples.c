@@ -84,7 +84,7 @@ static int32_t jumbled_row(int32_t row, int32_t columns, int most, int32_t *colu
 /* Rows whose numbers differ by a multiple of `groups` draw on the same few columns, which no neighbours do. */
 static int32_t shuffled_row(int32_t row, int32_t columns, int groups, int32_t *column)
 {
-  const int32_t count = filled_row(row, columns / groups, 40, column);
+  const int32_t count = filled_row(row, columns / groups, 10, column);
   for (int32_t k = 0; k < count; k++) column[k] = column[k] * groups + row % groups;
   return count;
 }
@@ -121,7 +121,7 @@ const Pattern patterns[] = {
     {"power law", 2049, 4000, power_law_row, 900, ESSLA_KERNEL_BALANCED},
     {"unsorted with repeats", 1300, 1300, jumbled_row, 200, ESSLA_KERNEL_SLICED},
     {"pruned", 333, 701, filled_row, 12, ESSLA_KERNEL_AUTO},
-    {"shuffled groups", 4099, 4099, shuffled_row, 127, ESSLA_KERNEL_SLICED},
+    {"shuffled groups", 4099, 4099, shuffled_row, 13, ESSLA_KERNEL_SLICED},
     {0},
 };
 

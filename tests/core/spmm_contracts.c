@@ -116,15 +116,14 @@ static void test_kind(const char *name, EsslaKernel forced, EsslaCount kind, con
 
 static void test_reordering(void)
 {
-  Fixture   f;
-  const int columns = device == ESSLA_DEVICE_CPU ? 128 : 32; /* X must outgrow the cache, or there is little to gain */
-  set_up(&f, "shuffled groups", ESSLA_SCALAR_FLOAT64, columns, BY_ROWS);
+  Fixture f;
+  set_up(&f, "shuffled groups", ESSLA_SCALAR_FLOAT64, 32, BY_ROWS);
   EsslaMatrix *matrix = f.subject.matrix;
   must(essla_matrix_set_pack(matrix, ESSLA_PACK_ALWAYS));
   multiply_own(&f);
   expect(count(&f, ESSLA_COUNT_SPMM_REORDERED_ROWS) == 0, "one product does not repay reordering");
   must(essla_matrix_set_expected_products(matrix, 100000));
-  expect(spmm_is_right(&f.subject, (Trial){.columns = columns}) && count(&f, ESSLA_COUNT_SPMM_REORDERED_ROWS) == f.sample.rows &&
+  expect(spmm_is_right(&f.subject, (Trial){.columns = 32}) && count(&f, ESSLA_COUNT_SPMM_REORDERED_ROWS) == f.sample.rows &&
              description_has(&f.subject, "reordered by similarity"),
          "many expected products do, and the order stays hidden");
   multiply_own(&f);

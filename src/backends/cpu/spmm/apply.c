@@ -161,7 +161,7 @@ static Write write_mode(const Csr *csr, const SpmmPlan *plan, const DenseOperand
   if (operands->add) return WRITE_ADD;
   if ((int64_t)csr->rows * operands->columns * size < L3_BYTES / 2) return WRITE_PLAIN;
   const bool aligned = ((uintptr_t)operands->y.values | (uintptr_t)row_bytes | (uintptr_t)(width * size)) % LINE_BYTES == 0;
-  const bool gapless = row_bytes == width * size && !(plan && plan->entries[SPMM_BLOCK] > 0);
+  const bool gapless = row_bytes == width * size && !(plan && (plan->reordered || plan->entries[SPMM_BLOCK] > 0));
   return operands->y.column_stride != 1 || aligned || gapless ? WRITE_STREAM : WRITE_PLAIN;
 }
 

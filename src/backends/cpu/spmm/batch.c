@@ -102,9 +102,8 @@ void essla_cpu_multiply_batch(Worker *worker, const Batch *batch)
   if (batch->entries == 0 && y.write == WRITE_ADD) return;
   y.row = batch->row;
   if (!y.row) y = from_row(y, batch->first_row);
-  else if (y.write == WRITE_STREAM) y.write = WRITE_PLAIN; /* scattered rows are prefetched instead */
   fill_ring(worker, batch->window);
-  if (y.write == WRITE_STREAM && y.row_stride > y.column_stride) find_pages(&y, batch->rows);
+  if (y.write == WRITE_STREAM && !y.row && y.row_stride > y.column_stride) find_pages(&y, batch->rows);
   if (batch->kind == SPMM_HEAVY) pass->kernels->heavy(batch->heavy, &worker->input, &y, pass->columns, worker->scratch);
   else if (batch->kind == SPMM_DIAGONAL && pass->x.row_stride == 1)
     pass->kernels->diagonal_by_columns(pass->plan->tiles, tile_of(pass, batch), &pass->x, &y, pass->columns, worker->scratch);

@@ -20,11 +20,17 @@ static double misses(const SpmmPlan *plan, double cache_bytes, double row_bytes)
   return layout ? layout->misses[level] : cache_misses(&plan->reuse, (double)(INT64_C(1) << level));
 }
 
-/* The time of the thread with the most panels, over the mean. */
+/* The longest thread's share over the mean, as each ends at the nearest edge of a panel. */
 static double imbalance(const SpmmPlan *plan, int threads)
 {
-  const int64_t rows = plan->order.count, most = round_up(divide_up(rows, threads), plan->panel_rows);
-  return (double)SMALLER(most, rows) * threads / (double)rows;
+  const int64_t rows = plan->order.count, height = plan->panel_rows;
+  int64_t       most = 0;
+  for (int64_t thread = 1, begin = 0; thread <= threads; thread++) {
+    const int64_t end = thread == threads ? rows : SMALLER((rows * thread / threads + height / 2) & -height, rows);
+    most              = LARGER(most, end - begin);
+    begin             = end;
+  }
+  return (double)most * threads / (double)rows;
 }
 
 /* Of the rows that are not in diagonal or block tiles. */

@@ -1,4 +1,5 @@
-/* Packing heavy panels. The columns that a panel uses are cut into tiles, and its entries are sorted by tile. In each tile,
+/* Packing heavy panels. The columns that a panel uses are cut into tiles in the order of their first use, which keeps those of
+   similar rows together. The entries are sorted by tile. In each tile,
    neighbouring rows give the columns that they all have to a dense bundle. The rows are then sorted by what they have left, and
    bundled in that order, so there is little padding and each loop is about as long as the last. */
 #include "backends/cpu/spmm/spmm.h"
@@ -221,17 +222,11 @@ static EsslaStatus write_panel(const Packer *packer, int32_t tiles, const int32_
   return ESSLA_OK;
 }
 
-static int by_value(const void *a, const void *b)
-{
-  return *(const int32_t *)a - *(const int32_t *)b;
-}
-
 /* Leaves the panel NULL if it is better light. */
 static EsslaStatus pack_panel(Packer *packer, HeavyPanel **panel)
 {
   const bool forced = packer->forced == ESSLA_KERNEL_SLICED || packer->forced == ESSLA_KERNEL_DENSE;
   if (packer->entries == 0 || (!forced && !essla_cpu_worth_tiling(packer->entries, packer->rows, packer->columns))) return ESSLA_OK;
-  qsort(packer->column, (size_t)packer->columns, sizeof *packer->column, by_value);
   for (int32_t c = 0; c < packer->columns; c++) packer->number[packer->column[c]] = c;
   const int32_t tiles = (int32_t)divide_up(packer->columns, TILE_COLUMNS);
   Entry        *entries;

@@ -37,7 +37,8 @@ INLINE void multiply_rows(Strip strip, Csr csr, Range rows, Input x, Output y)
     strip_clear(strip, sums);
     prefetch_entries(&csr, k);
     prefetch_entries(&csr, k + 8);
-    if (y.row && row + LEAD_ROWS < rows.end) strip_prefetch(strip, output_row(&y, row - rows.begin + LEAD_ROWS) + strip.offset);
+    if (y.row && y.write != WRITE_STREAM && row + LEAD_ROWS < rows.end)
+      strip_prefetch(strip, output_row(&y, row - rows.begin + LEAD_ROWS) + strip.offset);
     if (stop - k >= CHAINED_ROW) {
       UNROLLED_FOR (int64_t c = 1; c < chains; c++) strip_clear(strip, sums + c * strip.vectors);
       for (; k + chains <= stop; k += chains) {
