@@ -10,7 +10,7 @@ enum { AUDITIONS = 3 };
 /* A product of two matrices can take a second, and there are hundreds of such races. Unless the rounds were asked for, they
    end once the fewest are done and the device's patience is spent. */
 enum { FEWEST_ROUNDS = 3 };
-static const double PATIENCE_SECONDS[DEVICE_COUNT] = {1, 0.05};
+static const double PATIENCE_SECONDS[DEVICE_COUNT] = {0.5, 0.05};
 static const double LONG_SECONDS                   = 0.02; /* a product this long gains nothing from a warm-up */
 
 typedef struct {

@@ -8,7 +8,7 @@ enum {
 };
 
 /* The real matrices are many, so they get this fraction of the size. */
-static const int SMALLER_REAL[DEVICE_COUNT] = {4, 8};
+static const int SMALLER_REAL[DEVICE_COUNT] = {6, 8};
 
 /* The most nonzeros, up to the size asked for, for a matrix with rows like this one's. */
 static int64_t FittingNonzeros(const Csr *like, int64_t size)
