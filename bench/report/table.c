@@ -31,10 +31,9 @@ void ReportPrintHeading(const Bench *bench)
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
     if (bench->layouts & BIT(layout) && !isnan(bench->machine.bandwidth[layout]))
       printf("  %s %.1f", ReportLayoutLabel(bench, layout).text, bench->machine.bandwidth[layout] / 1e9);
-  printf("\nTimes are medians of up to %d rounds. Under a peer: its time over ESSLA's, the spread in percent, and * for a loss.\n"
+  printf("\nTimes are medians of the rounds. Under a peer: its time over ESSLA's, the spread in percent, and * for a loss.\n"
          "pack, new: analysis and packing, and new values, in products. bytes: packed over CSR. bw: ESSLA's share of the bandwidth.\n"
-         "core, col: ESSLA's core interface, which the libraries race. memory: over what the target allows.\n",
-         (int)bench->settings.rounds);
+         "core, col: ESSLA's core interface, which the libraries race. memory: over what the target allows.\n");
   fflush(stdout);
 }
 
