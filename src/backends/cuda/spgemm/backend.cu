@@ -22,12 +22,13 @@ static void describe_product(const Stage *stage, FILE *output)
 
 static constexpr SpgemmBackend make_spgemm_table()
 {
-  SpgemmBackend table = {};
-  table.predict       = predict_product;
-  table.analyse       = analyse_product;
-  table.compute       = compute_product;
-  table.release_plan  = release_workspace;
-  table.describe      = describe_product;
+  SpgemmBackend table   = {};
+  table.predict         = predict_product;
+  table.predict_entries = predict_entries;
+  table.analyse         = analyse_product;
+  table.compute         = compute_product;
+  table.release_plan    = release_workspace;
+  table.describe        = describe_product;
   return table;
 }
 

@@ -7,10 +7,15 @@
 namespace essla
 {
 
-constexpr int WINDOW_WORDS  = 8192; // with a batch, nearly all of a block's shared memory
-constexpr int WORD_BITS     = 32;
-constexpr int USUAL_THREADS = 256;
-constexpr int MOST_THREADS  = 1024; // for the rows that would otherwise end long after the rest
+constexpr int     WORD_BITS        = 32;
+constexpr int32_t WIDEST_WINDOW    = 1 << 18; // columns; with a batch, nearly all of a block's shared memory
+constexpr int32_t NARROWEST_WINDOW = 1 << 16; // leaves room for as many blocks as can run
+constexpr int     MARKS_IN_FLIGHT  = 4;
+constexpr int     SAMPLE_THREADS   = 256;
+constexpr int     MOST_THREADS     = 1024;
+
+// The heaviest rows would otherwise end long after the rest.
+constexpr int MARKING_THREADS[LOADS] = {SMALLEST_BLOCK, 256, 512, MOST_THREADS};
 
 // A block's shared memory. A batch is a segment for each thread, with their multiplications numbered in one run.
 struct Canvas {
@@ -48,9 +53,9 @@ template <typename Use> DEVICE void use_batch(const Factors &factors, const Canv
   int      segment = -1;
   int64_t  end     = 0;
   uint32_t origin  = 0;
-  for (int64_t first = threadIdx.x / WARP * WARP * IN_FLIGHT + lane_number(); first < total; first += blockDim.x * IN_FLIGHT) {
-    uint32_t columns[IN_FLIGHT];
-    UNROLLED_FOR (int i = 0; i < IN_FLIGHT; i++) {
+  for (int64_t first = threadIdx.x / WARP * WARP * MARKS_IN_FLIGHT + lane_number(); first < total; first += blockDim.x * MARKS_IN_FLIGHT) {
+    uint32_t columns[MARKS_IN_FLIGHT];
+    UNROLLED_FOR (int i = 0; i < MARKS_IN_FLIGHT; i++) {
       const int64_t multiplication = SMALLER(first + i * WARP, total - 1); // to meet the last one again does no harm
       if (multiplication >= end) {
         segment = find_segment(canvas, segment + 1, segments - 1, multiplication);
@@ -59,8 +64,8 @@ template <typename Use> DEVICE void use_batch(const Factors &factors, const Canv
       }
       columns[i] = origin + static_cast<uint32_t>(multiplication);
     }
-    UNROLLED_FOR (int i = 0; i < IN_FLIGHT; i++) columns[i] = __ldg(factors.right.column + columns[i]);
-    UNROLLED_FOR (int i = 0; i < IN_FLIGHT; i++) use(columns[i]);
+    UNROLLED_FOR (int i = 0; i < MARKS_IN_FLIGHT; i++) columns[i] = __ldg(factors.right.column + columns[i]);
+    UNROLLED_FOR (int i = 0; i < MARKS_IN_FLIGHT; i++) use(columns[i]);
   }
 }
 
@@ -83,19 +88,22 @@ template <typename Select, typename Use> DEVICE int64_t for_each_column(const Fa
   return multiplications;
 }
 
-// The row's first and last columns, or bounds on them.
+// The row's first and last columns.
 DEVICE Span find_span(const Factors &factors, Range entries)
 {
-  if (!factors.is_tidy) return {0, entries.begin < entries.end ? factors.right.columns - 1 : -1};
   __shared__ Span span;
-  Span            own = {INT32_MAX, -1};
+  Span            own   = {INT32_MAX, -1};
+  const auto      widen = [&](int32_t column) { own = {min(own.first, column), max(own.last, column)}; };
   __syncthreads();
   if (threadIdx.x == 0) span = own;
-  for (uint32_t entry = entries.begin + threadIdx.x; entry < entries.end; entry += blockDim.x) {
-    const Range segment = selected_by(factors, entry);
-    if (segment.begin == segment.end) continue;
-    own = {min(own.first, factors.right.column[segment.begin]), max(own.last, factors.right.column[segment.end - 1])};
-  }
+  if (!factors.is_tidy)
+    for_each_column(
+        factors, entries, [&](uint32_t entry) { return selected_by(factors, entry); }, widen);
+  else
+    for (uint32_t entry = entries.begin + threadIdx.x; entry < entries.end; entry += blockDim.x) {
+      const Range segment = selected_by(factors, entry);
+      if (segment.begin < segment.end) widen(factors.right.column[segment.begin]), widen(factors.right.column[segment.end - 1]);
+    }
   own = {__reduce_min_sync(WHOLE_WARP, own.first), __reduce_max_sync(WHOLE_WARP, own.last)};
   __syncthreads();
   if (lane_number() == 0) atomicMin(&span.first, own.first), atomicMax(&span.last, own.last);
@@ -129,16 +137,16 @@ struct Sweep {
   int32_t entries, width;
 };
 
-DEVICE Sweep sweep_row(const Factors &factors, int32_t row, int32_t *column)
+DEVICE Sweep sweep_row(const Factors &factors, int32_t row, int32_t window, int32_t *column)
 {
   const Canvas canvas;
   const Range  entries = row_range(factors.left.row_start, row);
   const Span   span    = find_span(factors, entries);
   Sweep        sweep   = {};
-  for (int64_t first = span.first; first <= span.last; first += WINDOW_WORDS * WORD_BITS) {
-    const uint32_t width      = SMALLER(span.last - first + 1, WINDOW_WORDS * WORD_BITS);
+  for (int64_t first = span.first; first <= span.last; first += window) {
+    const uint32_t width      = SMALLER(span.last - first + 1, window);
     const int      words      = (width + WORD_BITS - 1) / WORD_BITS;
-    const bool     is_clipped = factors.is_tidy && span.last - span.first >= WINDOW_WORDS * WORD_BITS;
+    const bool     is_clipped = factors.is_tidy && span.last - span.first >= window;
     for (int word = threadIdx.x; word < words; word += blockDim.x) canvas.words[word] = 0;
     const int64_t met = for_each_column(
         factors, entries,
@@ -157,25 +165,26 @@ DEVICE Sweep sweep_row(const Factors &factors, int32_t row, int32_t *column)
   return sweep;
 }
 
-static __global__ __launch_bounds__(MOST_THREADS) void count_marked(Factors factors, Bin bin, int32_t *lengths)
+static __global__ __launch_bounds__(MOST_THREADS) void count_marked(Factors factors, Bin bin, int32_t window, int32_t *lengths)
 {
   const int32_t count = *bin.count_on_device;
   for (uint32_t i = blockIdx.x; i < static_cast<uint32_t>(count); i += gridDim.x) {
-    const int32_t length = sweep_row(factors, bin.rows[i], nullptr).entries;
+    const int32_t length = sweep_row(factors, bin.rows[i], window, nullptr).entries;
     if (threadIdx.x == 0) lengths[bin.rows[i]] = length;
   }
 }
 
-static __global__ __launch_bounds__(MOST_THREADS) void fill_marked(Factors factors, Bin bin, const int32_t *row_start, int32_t *column)
+static __global__ __launch_bounds__(MOST_THREADS) void fill_marked(Factors factors, Bin bin, int32_t window, const int32_t *row_start,
+                                                                   int32_t *column)
 {
   const int32_t row = bin.rows[blockIdx.x];
-  sweep_row(factors, row, column + row_start[row]);
+  sweep_row(factors, row, window, column + row_start[row]);
 }
 
-static __global__ void count_sampled(Factors factors, Census *census)
+static __global__ void count_sampled(Factors factors, bool is_order_known, Census *census)
 {
-  factors.is_tidy   = census->disorder == 0;
-  const Sweep sweep = sweep_row(factors, sampled_row(factors.left.rows, gridDim.x, blockIdx.x), nullptr);
+  factors.is_tidy   = is_order_known && census->disorder == 0;
+  const Sweep sweep = sweep_row(factors, sampled_row(factors.left.rows, gridDim.x, blockIdx.x), WIDEST_WINDOW, nullptr);
   if (threadIdx.x > 0) return;
   RowClass &row_class = census->classes[class_of_row(sweep.multiplications)];
   add_count(&row_class.sampled_multiplications, sweep.multiplications);
@@ -183,31 +192,36 @@ static __global__ void count_sampled(Factors factors, Census *census)
   atomicMax(&census->widest_sample, sweep.width);
 }
 
-static Grid grid_for(int64_t blocks, int threads, int32_t columns)
+static Grid grid_for(int64_t blocks, int threads, int32_t width)
 {
-  const size_t words = SMALLER(divide_up(columns, WORD_BITS), WINDOW_WORDS);
-  return {blocks, threads, threads * (sizeof(int64_t) + sizeof(uint32_t)) + words * sizeof(uint32_t)};
+  return {blocks, threads, threads * (sizeof(int64_t) + sizeof(uint32_t)) + divide_up(width, WORD_BITS) * sizeof(uint32_t)};
 }
 
-static Grid grid_for(const Stage *stage, const Bin &bin)
+// A light row is taken to be about as wide as the samples. If it is wider, it takes more windows.
+static int32_t window_for(const Stage *stage, const Bin &bin)
 {
-  return grid_for(bin.count, bin.load == LOADS - 1 ? MOST_THREADS : USUAL_THREADS, stage->right.columns);
+  const int64_t wanted = bin.load > 1 ? WIDEST_WINDOW : LARGER(2 * static_cast<int64_t>(workspace_of(stage).usual_width), NARROWEST_WINDOW);
+  return static_cast<int32_t>(SMALLER(wanted, SMALLER(stage->right.columns, WIDEST_WINDOW)));
 }
 
 EsslaStatus count_by_bitmap(const Execution *run, const Stage *stage, const Bin &bin)
 {
-  return launch(count_marked, grid_for(stage, bin), run, factors_of(stage), bin, stage->row_start + 1);
+  const int32_t window = window_for(stage, bin);
+  return launch(count_marked, grid_for(bin.count, MARKING_THREADS[bin.load], window), run, factors_of(stage), bin, window,
+                stage->row_start + 1);
 }
 
 EsslaStatus fill_by_bitmap(const Execution *run, const Stage *stage, const Bin &bin)
 {
-  return launch(fill_marked, grid_for(stage, bin), run, factors_of(stage), bin, stage->row_start, stage->column);
+  const int32_t window = window_for(stage, bin);
+  return launch(fill_marked, grid_for(bin.count, MARKING_THREADS[bin.load], window), run, factors_of(stage), bin, window, stage->row_start,
+                stage->column);
 }
 
-EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, Census *on_device)
+EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, bool is_order_known, Census *on_device)
 {
-  const Grid grid = grid_for(sample_size(left.rows), USUAL_THREADS, right.columns);
-  return launch(count_sampled, grid, run, Factors{left, right, false}, on_device);
+  const Grid grid = grid_for(sample_size(left.rows), SAMPLE_THREADS, SMALLER(right.columns, WIDEST_WINDOW));
+  return launch(count_sampled, grid, run, Factors{left, right, false}, is_order_known, on_device);
 }
 
 } // namespace essla

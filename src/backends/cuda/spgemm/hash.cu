@@ -8,56 +8,80 @@ constexpr int SLOT_BITS_EACH  = 4;
 constexpr int SLOTS_EACH      = 1 << SLOT_BITS_EACH;
 constexpr int KEYS_EACH       = SLOTS_EACH / 2; // once its row's length is known, a table is at most half full
 constexpr int LARGEST_TEAM    = (1 << HASH_LIMIT_BITS) / KEYS_EACH;
-constexpr int MOST_PROBES     = 48;                            // a table that needs more is nearly full
+constexpr int MOST_PROBES     = 32;                            // a table that needs more is nearly full
 constexpr int TOO_MANY        = 2 * LARGEST_TEAM * SLOTS_EACH; // more than any table holds, and small enough for a team to sum
+constexpr int IN_FLIGHT       = 2;                             // more steps would mostly be empty in short rows
 constexpr int RESIDENT_BLOCKS = 2048 / LARGEST_TEAM;           // holds the registers to what full occupancy allows
 
 // A row with many entries on the left gets a larger team, however short its result.
-constexpr int FEWEST_TEAM_BITS[LOADS] = {0, 3, 5, 5};
+constexpr int FEWEST_TEAM_BITS[LOADS] = {1, 4, 6, 6};
 
-DEVICE uint32_t *clear_table(Teams teams, Segment *queues)
+// With this many multiplications for each entry, shorter probes repay a table of twice the size.
+constexpr double ROOMY_RATIO = 4;
+
+DEVICE uint32_t *table_of(Teams teams, Segment *queues, int team)
 {
-  uint32_t *const table = reinterpret_cast<uint32_t *>(queues + blockDim.x) + (teams.in_block() << (teams.bits() + SLOT_BITS_EACH));
-  UNROLLED_FOR (int i = 0; i < SLOTS_EACH / 4; i++)
-    reinterpret_cast<uint4 *>(table)[(i << teams.bits()) + teams.member()] = {NONE, NONE, NONE, NONE};
-  sync_team(teams.threads());
-  return table;
+  return reinterpret_cast<uint32_t *>(queues + blockDim.x) + team * (SLOTS_EACH << teams.bits);
 }
 
-// Returns how many columns this thread was the first to insert, or TOO_MANY. Each probe is one compare-and-swap.
-template <bool may_overflow> DEVICE int insert_row(const Factors &factors, Teams teams, Range entries, Segment *queues, uint32_t *table)
+struct Key {
+  uint32_t column;
+  int      team;
+};
+
+// Hashes the columns that the team's entries meet, with one compare-and-swap for each probe. Returns whether there was no room.
+template <bool may_overflow> DEVICE bool insert_rows(const Factors &factors, Teams teams, Range entries, Segment *queues)
 {
-  const int slot_bits = teams.bits() + SLOT_BITS_EACH;
-  int       inserted  = 0;
-  walk_row(
+  uint4 *const table = reinterpret_cast<uint4 *>(table_of(teams, queues, teams.in_block()));
+  UNROLLED_FOR (int i = 0; i < SLOTS_EACH / 4; i++) table[(i << teams.bits) + teams.member()] = {NONE, NONE, NONE, NONE};
+  sync_team(teams.threads());
+
+  unsigned overflowed = 0; // a bit for each of the warp's teams
+  walk_rows<IN_FLIGHT>(
       teams, entries, queues,
       [&](uint32_t entry) {
-        return Segment{selected_by(factors, entry), 0};
+        return Selection{selected_by(factors, entry), 0};
       },
-      [&](uint32_t entry, Term *term) { term->column = __ldg(factors.right.column + entry); },
-      [&](const Term &term) {
-        if (term.column == NONE || (may_overflow && inserted >= TOO_MANY)) return;
-        for (Probe probe(term.column, slot_bits);; probe.advance(slot_bits)) {
-          const uint32_t found = atomicCAS(table + probe.slot, NONE, term.column);
-          inserted += found == NONE;
-          if (found == NONE || found == term.column) return;
-          if (may_overflow && probe.steps == MOST_PROBES) break;
+      [&](const Step &step) {
+        return Key{static_cast<uint32_t>(__ldg(factors.right.column + step.entry)), step.segment.team};
+      },
+      [&](Key key) {
+        uint32_t *const slots = table_of(teams, queues, key.team);
+        Probe           probe = {key.column};
+#pragma unroll 1
+        for (int probes = 0; !may_overflow || probes < MOST_PROBES; probes++) {
+          const uint32_t found = atomicCAS(slots + probe.next(teams.bits + SLOT_BITS_EACH), NONE, key.column);
+          if (found == NONE || found == key.column) return;
         }
-        inserted = TOO_MANY;
+        overflowed |= 1u << key.team % WARP;
       });
-  return inserted;
+  sync_team(teams.threads());
+  return may_overflow && __reduce_or_sync(WHOLE_WARP, overflowed) >> teams.in_block() % WARP & 1;
+}
+
+// Returns how many of this thread's slots hold a column.
+DEVICE int read_slots(Teams teams, const uint32_t *table, uint32_t (&slots)[SLOTS_EACH])
+{
+  UNROLLED_FOR (int i = 0; i < SLOTS_EACH; i += 4) {
+    const uint4 four = reinterpret_cast<const uint4 *>(table)[(i / 4 << teams.bits) + teams.member()];
+    slots[i] = four.x, slots[i + 1] = four.y, slots[i + 2] = four.z, slots[i + 3] = four.w;
+  }
+  int empty = 0;
+  UNROLLED_FOR (int i = 0; i < SLOTS_EACH; i++) empty += slots[i] >> 31;
+  return SLOTS_EACH - empty;
 }
 
 static __global__ __launch_bounds__(LARGEST_TEAM, RESIDENT_BLOCKS) void count_hashed(Factors factors, Bin bin, Teams teams,
                                                                                      int32_t *lengths)
 {
   extern __shared__ Segment queues[];
-  const bool                has_row = teams.in_grid() < bin.count;
-  const int32_t             row     = has_row ? bin.rows[teams.in_grid()] : 0;
-  const Range               entries = has_row ? row_range(factors.left.row_start, row) : Range{};
+  const int32_t             row        = row_in(bin, teams.in_grid());
+  const Range               entries    = row == NO_ROW ? Range{} : row_range(factors.left.row_start, row);
+  const bool                overflowed = insert_rows<true>(factors, teams, entries, queues);
+  uint32_t                  slots[SLOTS_EACH];
   int                       length;
-  scan_team(teams.threads(), insert_row<true>(factors, teams, entries, queues, clear_table(teams, queues)), &length);
-  if (has_row && teams.member() == 0) lengths[row] = length < TOO_MANY ? length : OVERFLOWED;
+  scan_team(teams.threads(), overflowed ? TOO_MANY : read_slots(teams, table_of(teams, queues, teams.in_block()), slots), &length);
+  if (row != NO_ROW && teams.member() == 0) lengths[row] = length < TOO_MANY ? length : OVERFLOWED;
 }
 
 using Keys = uint32_t[KEYS_EACH];
@@ -66,20 +90,13 @@ using Keys = uint32_t[KEYS_EACH];
 DEVICE void gather_keys(Teams teams, uint32_t *table, Keys &keys)
 {
   uint32_t slots[SLOTS_EACH];
-  int      used = 0, length;
-  sync_team(teams.threads());
-  UNROLLED_FOR (int i = 0; i < SLOTS_EACH; i += 4) {
-    const uint4 four = reinterpret_cast<uint4 *>(table)[(i / 4 << teams.bits()) + teams.member()];
-    slots[i] = four.x, slots[i + 1] = four.y, slots[i + 2] = four.z, slots[i + 3] = four.w;
-  }
-  UNROLLED_FOR (int i = 0; i < SLOTS_EACH; i++) used += slots[i] != NONE;
-  int place = scan_team(teams.threads(), used, &length);
+  int      length, place = scan_team(teams.threads(), read_slots(teams, table, slots), &length);
   __syncwarp();
   UNROLLED_FOR (int i = 0; i < SLOTS_EACH; i++)
     if (slots[i] != NONE) table[place++] = slots[i];
   sync_team(teams.threads());
   UNROLLED_FOR (int i = 0; i < KEYS_EACH; i++) {
-    place   = (i << teams.bits()) + teams.member();
+    place   = (i << teams.bits) + teams.member();
     keys[i] = place < length ? table[place] : NONE;
   }
 }
@@ -103,9 +120,9 @@ template <int flip> DEVICE void order_with(Teams teams, int partner, uint32_t *t
     UNROLLED_FOR (int i = 0; i < KEYS_EACH; i++) theirs[i] = __shfl_xor_sync(WHOLE_WARP, keys[i ^ flip], partner);
   } else {
     __syncthreads();
-    UNROLLED_FOR (int i = 0; i < KEYS_EACH; i++) table[(i << teams.bits()) + teams.member()] = keys[i ^ flip];
+    UNROLLED_FOR (int i = 0; i < KEYS_EACH; i++) table[(i << teams.bits) + teams.member()] = keys[i ^ flip];
     __syncthreads();
-    UNROLLED_FOR (int i = 0; i < KEYS_EACH; i++) theirs[i] = table[(i << teams.bits()) + (teams.member() ^ partner)];
+    UNROLLED_FOR (int i = 0; i < KEYS_EACH; i++) theirs[i] = table[(i << teams.bits) + (teams.member() ^ partner)];
   }
   const bool is_lower = teams.member() < (teams.member() ^ partner);
   UNROLLED_FOR (int i = 0; i < KEYS_EACH; i++) keys[i] = is_lower ? min(keys[i], theirs[i]) : max(keys[i], theirs[i]);
@@ -128,17 +145,15 @@ static __global__ __launch_bounds__(LARGEST_TEAM, RESIDENT_BLOCKS) void fill_has
                                                                                     const int32_t *row_start, int32_t *column)
 {
   extern __shared__ Segment queues[];
-  const bool                has_row = teams.in_grid() < bin.count;
-  const int32_t             row     = has_row ? bin.rows[teams.in_grid()] : 0;
-  const Range               entries = has_row ? row_range(factors.left.row_start, row) : Range{};
-  uint32_t *const           table   = clear_table(teams, queues);
-  Keys                      keys;
-  insert_row<false>(factors, teams, entries, queues, table);
+  const int32_t             row = row_in(bin, teams.in_grid());
+  insert_rows<false>(factors, teams, row == NO_ROW ? Range{} : row_range(factors.left.row_start, row), queues);
+  const Range     result = row == NO_ROW ? Range{} : row_range(row_start, row);
+  uint32_t *const table  = table_of(teams, queues, teams.in_block());
+  Keys            keys;
   gather_keys(teams, table, keys);
   sort_keys(teams, table, keys);
 
   // Through the table once more, so that neighbours write neighbouring columns.
-  const Range result = has_row ? row_range(row_start, row) : Range{};
   sync_team(teams.threads());
   UNROLLED_FOR (int i = 0; i < KEYS_EACH; i += 4)
     reinterpret_cast<uint4 *>(table)[(teams.member() * KEYS_EACH + i) / 4] = {keys[i], keys[i + 1], keys[i + 2], keys[i + 3]};
@@ -146,13 +161,11 @@ static __global__ __launch_bounds__(LARGEST_TEAM, RESIDENT_BLOCKS) void fill_has
   for (uint32_t i = teams.member(); i < result.end - result.begin; i += teams.threads()) column[result.begin + i] = table[i];
 }
 
-constexpr double HASH_LANES_PER_ENTRY = 0.6; // of a mean segment, before rounding up to a power of two
-
 static Teams teams_for(const Stage *stage, const Bin &bin)
 {
-  const int bits      = LARGER(bin.length_bits + 1 - SLOT_BITS_EACH, FEWEST_TEAM_BITS[bin.load]);
-  const int lane_bits = SMALLER(bits_to_reach(HASH_LANES_PER_ENTRY * mean_segment(stage)), SMALLER(bits, WARP_BITS));
-  return {lane_bits, bits - lane_bits};
+  const bool is_roomy  = stage->predicted.multiplications >= ROOMY_RATIO * stage->predicted.entries;
+  const int  slot_bits = SMALLER(bin.length_bits + is_roomy, HASH_LIMIT_BITS) + 1;
+  return {LARGER(slot_bits - SLOT_BITS_EACH, FEWEST_TEAM_BITS[bin.load])};
 }
 
 static Grid grid_for(Teams teams, const Bin &bin)

@@ -1,5 +1,6 @@
 // The size of a product, by the rule of core/spgemm/prediction.h: every row's multiplications, then the sampled rows' entries.
 #include "backends/cuda/spgemm/teams.cuh"
+#include <cmath>
 
 namespace essla
 {
@@ -8,6 +9,10 @@ constexpr int CENSUS_THREADS = 256;
 constexpr int CENSUS_BLOCKS  = 1024; // enough to fill a device, and few enough that their totals do not queue
 constexpr int ENTRIES_EACH   = 4;    // of a mean row, for each lane
 constexpr int LONGEST_SHARE  = 32;   // a row with more for each lane gets the whole warp
+
+// Where only the entries are asked for, the multiplications of some rows may speak for all.
+constexpr int32_t POLLED_ROWS = 1 << 16, FEWEST_FOR_A_POLL = 4 * POLLED_ROWS;
+constexpr double  POLL_ERROR = 0.01;
 
 // A count in shared memory, where only additions of 32 bits are native.
 struct SplitCount {
@@ -22,23 +27,28 @@ struct SplitCount {
   __device__ int64_t total() const { return static_cast<int64_t>(high) << 32 | low; }
 };
 
-DEVICE bool descends(const Csr &csr, int64_t entry)
+DEVICE bool descends(const Csr &csr, uint32_t entry)
 {
   return entry > 0 && __ldg(csr.column + entry) <= __ldg(csr.column + entry - 1);
 }
 
-// This thread's part of all the descents, less its part of those that only start a row.
-DEVICE int count_disorder(const Csr &csr)
+// The disorder is all the descents, less those that only start a row.
+static __global__ void inspect_right(Csr csr, Census *census)
 {
-  const int64_t threads  = static_cast<int64_t>(gridDim.x) * blockDim.x;
-  int           disorder = 0;
+  const uint32_t threads  = gridDim.x * blockDim.x;
+  int            disorder = 0;
+  uint32_t       longest  = 0;
 #pragma unroll 4
-  for (int64_t entry = thread_number(); entry < csr.entries; entry += threads) disorder += descends(csr, entry);
-  for (int64_t row = thread_number(); row < csr.rows; row += threads) {
+  for (uint32_t entry = thread_number(); entry < static_cast<uint32_t>(csr.entries); entry += threads) disorder += descends(csr, entry);
+#pragma unroll 2
+  for (uint32_t row = thread_number(); row < static_cast<uint32_t>(csr.rows); row += threads) {
     const Range entries = row_range(csr.row_start, row);
     disorder -= entries.begin < entries.end && descends(csr, entries.begin);
+    longest = max(longest, entries.end - entries.begin);
   }
-  return disorder;
+  if (longest > LONGEST_SEGMENT) atomicMax(&census->longest_segment, longest);
+  scan_team(CENSUS_THREADS, disorder, &disorder);
+  if (threadIdx.x == 0) atomicAdd(&census->disorder, disorder);
 }
 
 DEVICE int64_t sum_segments(const Factors &factors, Range entries, int lanes)
@@ -56,8 +66,8 @@ DEVICE int64_t sum_segments(const Factors &factors, Range entries, int lanes)
 // Right in the first of a row's lanes.
 DEVICE int64_t count_multiplications(const Factors &factors, Range entries, Teams teams)
 {
-  const bool is_long = entries.end - entries.begin > static_cast<uint32_t>(LONGEST_SHARE * teams.lanes());
-  int64_t    count   = sum_segments(factors, is_long ? Range{} : entries, teams.lanes());
+  const bool is_long = entries.end - entries.begin > static_cast<uint32_t>(LONGEST_SHARE * teams.threads());
+  int64_t    count   = sum_segments(factors, is_long ? Range{} : entries, teams.threads());
   for (unsigned owners = __ballot_sync(WHOLE_WARP, is_long && teams.member() == 0); owners; owners &= owners - 1) {
     const int     owner  = __ffs(owners) - 1;
     const Range   theirs = {__shfl_sync(WHOLE_WARP, entries.begin, owner), __shfl_sync(WHOLE_WARP, entries.end, owner)};
@@ -67,17 +77,20 @@ DEVICE int64_t count_multiplications(const Factors &factors, Range entries, Team
   return count;
 }
 
-static __global__ void class_rows(Factors factors, Teams teams, int32_t *row_multiplications, Census *census)
+// Takes every row, or `polled` of them.
+static __global__ void class_rows(Factors factors, Teams teams, uint32_t polled, int32_t *row_multiplications, Census *census)
 {
   __shared__ SplitCount rows[ROW_CLASSES], multiplications[ROW_CLASSES];
   if (threadIdx.x < ROW_CLASSES) rows[threadIdx.x] = multiplications[threadIdx.x] = {};
   __syncthreads();
 
-  int64_t fewest = 0;
-  for (int64_t row = teams.in_grid(); __any_sync(WHOLE_WARP, row < factors.left.rows); row += gridDim.x * blockDim.x >> teams.bits()) {
-    const Range   entries = row < factors.left.rows ? row_range(factors.left.row_start, row) : Range{};
+  const bool is_poll = polled < static_cast<uint32_t>(factors.left.rows);
+  int64_t    fewest  = 0;
+  for (uint32_t i = teams.in_grid(); __any_sync(WHOLE_WARP, i < polled); i += gridDim.x * blockDim.x >> teams.bits) {
+    const int32_t row     = is_poll ? sampled_row(factors.left.rows, POLLED_ROWS, i) : i;
+    const Range   entries = i < polled ? row_range(factors.left.row_start, row) : Range{};
     const int64_t count   = count_multiplications(factors, entries, teams);
-    if (row >= factors.left.rows || teams.member() > 0) continue;
+    if (i >= polled || teams.member() > 0) continue;
     if (row_multiplications) row_multiplications[row] = SMALLER(count, INT32_MAX);
     atomicAdd(&rows[class_of_row(count)].low, 1);
     multiplications[class_of_row(count)].add(count);
@@ -85,25 +98,35 @@ static __global__ void class_rows(Factors factors, Teams teams, int32_t *row_mul
     if (count > 0) fewest += count >> (32 - __clz(entries.end - entries.begin - 1));
   }
 
-  int disorder;
-  scan_team(CENSUS_THREADS, count_disorder(factors.right), &disorder);
   scan_team(CENSUS_THREADS, fewest, &fewest);
-  if (threadIdx.x == 0) atomicAdd(&census->disorder, disorder), add_count(&census->fewest_entries, fewest);
+  if (threadIdx.x == 0) add_count(&census->fewest_entries, fewest);
   if (threadIdx.x >= ROW_CLASSES || rows[threadIdx.x].low == 0) return;
   add_count(&census->classes[threadIdx.x].rows, rows[threadIdx.x].total());
   add_count(&census->classes[threadIdx.x].multiplications, multiplications[threadIdx.x].total());
 }
 
+static Grid census_grid(int64_t threads)
+{
+  return {SMALLER(divide_up(threads, CENSUS_THREADS), CENSUS_BLOCKS), CENSUS_THREADS};
+}
+
+// The right factor's order is of use only to a product, which is what asks for each row's multiplications.
+static EsslaStatus poll_rows(const Execution *run, const Csr &left, const Csr &right, int32_t polled, int32_t *multiplications,
+                             Census *on_device, Census *census)
+{
+  const Teams teams = {SMALLER(bits_to_reach(static_cast<double>(left.entries) / left.rows / ENTRIES_EACH), WARP_BITS)};
+  TRY(clear(run, on_device, sizeof *on_device));
+  if (multiplications) TRY(launch(inspect_right, census_grid(LARGER(right.rows, right.entries)), run, right, on_device));
+  TRY(launch(class_rows, census_grid(static_cast<int64_t>(polled) << teams.bits), run, Factors{left, right, false}, teams, polled,
+             multiplications, on_device));
+  TRY(count_samples(run, left, right, multiplications != nullptr, on_device));
+  return copy(run, census, on_device, sizeof *census);
+}
+
 EsslaStatus take_census(const Execution *run, const Csr &left, const Csr &right, int32_t *multiplications, Census *on_device,
                         Census *census)
 {
-  const Teams   teams   = {SMALLER(bits_to_reach(static_cast<double>(left.entries) / left.rows / ENTRIES_EACH), WARP_BITS), 0};
-  const int64_t threads = LARGER(static_cast<int64_t>(left.rows) * teams.lanes(), right.entries);
-  const Grid    grid    = {SMALLER(divide_up(threads, CENSUS_THREADS), CENSUS_BLOCKS), CENSUS_THREADS};
-  TRY(clear(run, on_device, sizeof *on_device));
-  TRY(launch(class_rows, grid, run, Factors{left, right, false}, teams, multiplications, on_device));
-  TRY(count_samples(run, left, right, on_device));
-  return copy(run, census, on_device, sizeof *census);
+  return poll_rows(run, left, right, left.rows, multiplications, on_device, census);
 }
 
 Prediction prediction_from(const Census &census, int32_t columns)
@@ -120,6 +143,30 @@ EsslaStatus predict_product(const Execution *run, const Csr *left, const Csr *ri
   TRY(on_device.reserve(1));
   TRY(take_census(run, *left, *right, nullptr, on_device.data, &census));
   *prediction = prediction_from(census, right->columns);
+  return ESSLA_OK;
+}
+
+// Each class's bound gives a bound on the standard error.
+static bool is_poll_close(const Census &census)
+{
+  double sum = 0, squares = 0;
+  for (int which = 0; which < ROW_CLASSES; which++) {
+    sum += census.classes[which].multiplications;
+    squares += ldexp(census.classes[which].multiplications, which);
+  }
+  return sqrt(squares) < POLL_ERROR * sum;
+}
+
+EsslaStatus predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries)
+{
+  Scratch<Census> on_device;
+  Census          census;
+  int32_t         polled = left->rows < FEWEST_FOR_A_POLL ? left->rows : POLLED_ROWS;
+  TRY(on_device.reserve(1));
+  TRY(poll_rows(run, *left, *right, polled, nullptr, on_device.data, &census));
+  if (polled < left->rows && !is_poll_close(census))
+    TRY(poll_rows(run, *left, *right, polled = left->rows, nullptr, on_device.data, &census));
+  *entries = llround(static_cast<double>(left->rows) / polled * predicted_entries(census.classes, right->columns));
   return ESSLA_OK;
 }
 

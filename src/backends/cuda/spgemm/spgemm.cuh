@@ -18,6 +18,9 @@ constexpr int STREAMS        = 8; // the device has no more queues, so further b
 constexpr int     HASH_LIMIT_BITS = 12; // the longest row that is hashed, whose table fills a block's shared memory
 constexpr int32_t OVERFLOWED      = -1; // in place of a row's length, if its predicted table was too small
 
+// A warp numbers its segments' entries in 32 bits. A longer segment that is sorted overflows any table, and so takes a bitmap.
+constexpr uint32_t LONGEST_SEGMENT = 1 << 26;
+
 struct Factors {
   Csr  left, right;
   bool is_tidy; // each row of `right` is sorted and repeats no column
@@ -26,9 +29,10 @@ struct Factors {
 // What the prediction learns.
 struct Census {
   RowClass classes[ROW_CLASSES];
-  int64_t  fewest_entries; // a lower bound, if the right factor is tidy
-  int32_t  disorder;       // entries of the right factor that do not exceed the one before them in their row
-  int32_t  widest_sample;  // columns from a sampled row's first to its last
+  int64_t  fewest_entries;  // a lower bound, if the right factor is tidy
+  int32_t  disorder;        // entries of the right factor that do not exceed the one before them in their row
+  int32_t  longest_segment; // if any exceeds LONGEST_SEGMENT
+  int32_t  widest_sample;   // columns from a sampled row's first to its last
 };
 
 // What binning learns of a chunk.
@@ -64,7 +68,7 @@ struct Workspace {
   Chunk       *chunks; // on the host
   int32_t      chunk_count;
   bool         is_tidy;
-  int          hashed_bits; // longer rows take a bitmap
+  int32_t      usual_width; // of a row, from its first column to its last
   cudaStream_t side_streams[STREAMS - 1];
   cudaEvent_t  fork, join;
 };
@@ -87,22 +91,17 @@ inline int bits_to_reach(double count)
   return bits;
 }
 
-// The mean length of the right factor's rows, as the product meets them.
-inline double mean_segment(const Stage *stage)
-{
-  return static_cast<double>(stage->predicted.multiplications) / stage->left.entries;
-}
-
 inline EsslaStatus clear(const Execution *run, void *memory, size_t bytes)
 {
   return status_of(cudaMemsetAsync(memory, 0, bytes, stream_of(run)));
 }
 
-// predict.cu. `multiplications`, if not NULL, gets each row's, up to INT32_MAX.
+// predict.cu. `multiplications` gets each row's, up to INT32_MAX.
 EsslaStatus take_census(const Execution *run, const Csr &left, const Csr &right, int32_t *multiplications, Census *on_device,
                         Census *census);
 Prediction  prediction_from(const Census &census, int32_t columns);
 EsslaStatus predict_product(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction);
+EsslaStatus predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries);
 
 // workspace.cu
 EsslaStatus allocate_recorded(Stage *stage, size_t bytes, void *pointer);
@@ -119,7 +118,7 @@ EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const Chunk &
 
 // hash.cu and bitmap.cu
 BinPass     count_by_hash, fill_by_hash, count_by_bitmap, fill_by_bitmap;
-EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, Census *on_device);
+EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, bool is_order_known, Census *on_device);
 
 // symbolic.cu and numeric.cu
 bool        is_hashed(const Stage *stage, int length_bits, int load);

@@ -10,6 +10,7 @@ constexpr int   RESULT_MARGIN      = 16;   // the columns get this fraction more
 constexpr int   RESCUE_BLOCKS      = 1024; // take turns at the overflows, whose number the host does not wait for
 constexpr int   ALWAYS_HASHED_BITS = 9;    // up to here a team is a warp or two, and a bitmap's block would idle
 constexpr int   COLUMNS_PER_ENTRY  = 128;  // in a row denser than this, reading a bitmap costs less than a sort
+constexpr int   RESCUE_LOAD        = 2;    // nothing is known of those rows, so they get the widest window
 
 struct Ratios {
   float of[32]; // entries per multiplication, for the classes of the counts up to INT32_MAX
@@ -33,7 +34,8 @@ static __global__ void list_overflows(int32_t first_row, int32_t rows, const int
 
 bool is_hashed(const Stage *stage, int length_bits, int load)
 {
-  return length_bits <= workspace_of(stage).hashed_bits && load < LOADS - 1;
+  const bool is_sparse = length_bits <= bits_to_reach(workspace_of(stage).usual_width / COLUMNS_PER_ENTRY);
+  return load < LOADS - 1 && (length_bits <= ALWAYS_HASHED_BITS || (is_sparse && length_bits <= HASH_LIMIT_BITS));
 }
 
 static EsslaStatus count_bin(const Execution *run, const Stage *stage, const Bin &bin)
@@ -54,8 +56,11 @@ static EsslaStatus predict_rows(const Execution *run, Stage *stage)
   TRY(take_census(run, stage->left, stage->right, stage->row_start + 1, &workspace.counters->census, &census));
   stage->predicted      = prediction_from(census, stage->right.columns);
   workspace.is_tidy     = census.disorder == 0;
-  workspace.hashed_bits = SMALLER(LARGER(bits_to_reach(census.widest_sample / COLUMNS_PER_ENTRY), ALWAYS_HASHED_BITS), HASH_LIMIT_BITS);
+  workspace.usual_width = census.widest_sample;
   if (workspace.is_tidy) TRY(essla_check_result_size(stage, census.fewest_entries));
+  else if (census.longest_segment > static_cast<int32_t>(LONGEST_SEGMENT))
+    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "a factor with a row of %d entries must have sorted rows without repeated columns on a GPU",
+                   census.longest_segment);
 
   Ratios ratios;
   for (int which = 0; which < 32; which++) ratios.of[which] = static_cast<float>(class_ratio(census.classes, which));
@@ -73,7 +78,7 @@ static EsslaStatus count_overflows(const Execution *run, const Stage *stage, con
   int32_t *const   count     = &workspace.counters->tally.overflows;
   TRY(clear(run, count, sizeof *count));
   TRY(launch(list_overflows, thread_for_each(chunk.rows), run, chunk.first_row, chunk.rows, stage->row_start + 1, workspace.list, count));
-  return count_by_bitmap(run, stage, {0, 0, workspace.list, SMALLER(chunk.rows, RESCUE_BLOCKS), count});
+  return count_by_bitmap(run, stage, {0, RESCUE_LOAD, workspace.list, SMALLER(chunk.rows, RESCUE_BLOCKS), count});
 }
 
 // Leaves the kernels running, and the tally of the true lengths to be fetched.

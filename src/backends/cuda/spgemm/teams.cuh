@@ -1,7 +1,7 @@
-// How threads share a row of the result.
+// How threads share the rows of the result.
 //
-// A team takes a row. It has one or more ways, which share out the row's entries in the left factor. For each of its entries, a way's
-// lanes step through the segment of the right factor that it selects.
+// A team of threads has a row's table in shared memory. An entry of the left factor selects a segment, a row of the right factor.
+// A warp lays the segments of all its teams end to end and takes 32 multiplications a step, so uneven rows leave no lane idle.
 #pragma once
 #include "backends/cuda/spgemm/spgemm.cuh"
 
@@ -10,32 +10,25 @@ namespace essla
 
 constexpr int      WARP_BITS      = 5;
 constexpr int      SMALLEST_BLOCK = 128;        // a block holds its memory until its slowest team ends, so blocks are small
-constexpr int      IN_FLIGHT      = 4;          // steps whose loads a lane starts before it uses the first
 constexpr uint32_t NONE           = 0xffffffff; // no column, and an empty slot
+constexpr int32_t  NO_ROW         = -1;
 
 struct Teams {
-  int lane_bits, way_bits;
+  int bits;
 
-  __host__ __device__ int lanes() const { return 1 << lane_bits; }
-  __host__ __device__ int ways() const { return 1 << way_bits; }
-  __host__ __device__ int bits() const { return lane_bits + way_bits; }
-  __host__ __device__ int threads() const { return 1 << bits(); }
+  __host__ __device__ int threads() const { return 1 << bits; }
+  __host__ __device__ int warps() const { return LARGER(threads() / WARP, 1); }
 
   int block_threads() const { return LARGER(threads(), SMALLEST_BLOCK); }
-  int per_block() const { return block_threads() >> bits(); }
+  int per_block() const { return block_threads() >> bits; }
 
-  __device__ int     member() const { return threadIdx.x & (threads() - 1); }
-  __device__ int     in_block() const { return threadIdx.x >> bits(); }
-  __device__ int64_t in_grid() const { return thread_number() >> bits(); }
+  __device__ int      member() const { return threadIdx.x & (threads() - 1); }
+  __device__ int      in_block() const { return threadIdx.x >> bits; }
+  __device__ uint32_t in_grid() const { return blockIdx.x * (blockDim.x >> bits) + in_block(); }
 };
 
 struct Range {
   uint32_t begin, end;
-};
-
-struct alignas(16) Segment {
-  Range  entries;
-  double scale;
 };
 
 // Every thread of the block must call this and the next.
@@ -75,6 +68,11 @@ DEVICE void add_count(int64_t *counter, int64_t count)
   atomicAdd(reinterpret_cast<unsigned long long *>(counter), static_cast<unsigned long long>(count));
 }
 
+DEVICE int32_t row_in(const Bin &bin, uint32_t place)
+{
+  return place < static_cast<uint32_t>(bin.count) ? __ldg(bin.rows + place) : NO_ROW;
+}
+
 DEVICE Range row_range(const int32_t *row_start, int32_t row)
 {
   return {static_cast<uint32_t>(__ldg(row_start + row)), static_cast<uint32_t>(__ldg(row_start + row + 1))};
@@ -101,49 +99,74 @@ DEVICE Range clip(const int32_t *column, Range row, int32_t first, int32_t last)
   return {low.begin, high.begin};
 }
 
-// Visits a table's slots at the triangular numbers from a hashed start, which reaches them all.
+// The slots to try for a column: the top bits of a linear congruential sequence, which reaches them all and forms no clusters.
 struct Probe {
-  uint32_t slot, steps = 0;
+  uint32_t state;
 
-  __device__      Probe(uint32_t column, int slot_bits) : slot(column * 0x9e3779b1u >> (32 - slot_bits)) {}
-  __device__ void advance(int slot_bits) { slot = (slot + ++steps) & ((1u << slot_bits) - 1); }
+  __device__ uint32_t next(int slot_bits) { return (state = state * 0x9e3779b1u + 1) >> (32 - slot_bits); }
 };
 
-// One multiplication of a lane's, or none.
-struct Term {
-  uint32_t column;
-  double   scale, value;
+struct Selection {
+  Range  entries;
+  double scale;
 };
 
-// Gives `use` every multiplication of the left factor's `entries`, in an order that the pattern and `teams` fix. At each call the
-// lanes of a way are in one segment. Whole warps must call it, and whole warps call the `use` and `read` that they pass.
-// `queues` has a place for each thread of the block.
-template <typename Select, typename Read, typename Use>
-DEVICE void walk_row(Teams teams, Range entries, Segment *queues, Select select, Read read, Use use)
+// A segment in its warp's queue.
+struct alignas(16) Segment {
+  uint32_t origin; // adding the number of a multiplication gives its entry of the right factor
+  uint16_t team;   // in the block
+  uint16_t turn;   // rises along the queue, and no two segments of a team share one
+  double   scale;
+};
+
+// A lane's multiplication. The lanes past the queue's end repeat its last.
+struct Step {
+  Segment  segment;
+  uint32_t entry;
+  bool     is_repeat;
+};
+
+template <int in_flight, typename Read, typename Use>
+DEVICE void walk_queue(const Segment *queue, uint32_t start, uint32_t total, Read read, Use use)
 {
-  const int      lane     = threadIdx.x & (teams.lanes() - 1);
-  const unsigned way_mask = WHOLE_WARP >> (WARP - teams.lanes()) << (lane_number() - lane);
-  Segment *const queue    = queues + (threadIdx.x - lane);
-  uint32_t       entry    = entries.begin + (lane << teams.way_bits) + (teams.member() >> teams.lane_bits);
-  for (; __any_sync(WHOLE_WARP, entry < entries.end); entry += teams.threads()) {
-    Segment        segment   = entry < entries.end ? select(entry) : Segment{};
-    const bool     is_filled = segment.entries.begin < segment.entries.end;
-    const unsigned filled    = __ballot_sync(WHOLE_WARP, is_filled) & way_mask;
-    if (is_filled) queue[lanes_below(filled)] = segment;
-    __syncwarp();
+  const unsigned up_to_own = WHOLE_WARP >> (WARP - 1 - lane_number());
+  const Segment *latest    = queue - 1;
+  for (uint32_t first = 0; first < total; first += in_flight * WARP) {
+    decltype(read(Step{})) terms[in_flight];
+    UNROLLED_FOR (int i = 0; i < in_flight; i++) {
+      const unsigned starts  = __reduce_or_sync(WHOLE_WARP, __funnelshift_lc(0, 1, start - first - i * WARP));
+      const uint32_t number  = first + i * WARP + lane_number();
+      const Segment  segment = latest[__popc(starts & up_to_own)];
+      terms[i]               = read(Step{segment, segment.origin + min(number, total - 1), number >= total});
+      latest += __popc(starts);
+    }
+    UNROLLED_FOR (int i = 0; i < in_flight; i++)
+      if (i == 0 || first + i * WARP < total) use(terms[i]);
+  }
+}
 
-    const Segment *next = queue, *const end = queue + __popc(filled);
-    segment = {};
-    do {
-      Term terms[IN_FLIGHT];
-      UNROLLED_FOR (int i = 0; i < IN_FLIGHT; i++) {
-        if (segment.entries.begin >= segment.entries.end && next < end) segment = *next++;
-        terms[i] = {NONE, segment.scale, 0};
-        if (segment.entries.begin + lane < segment.entries.end) read(segment.entries.begin + lane, &terms[i]);
-        segment.entries.begin += teams.lanes();
-      }
-      UNROLLED_FOR (int i = 0; i < IN_FLIGHT; i++) use(terms[i]);
-    } while (__any_sync(WHOLE_WARP, segment.entries.begin < segment.entries.end || next < end));
+// Every multiplication of each team's `entries` in the left factor goes through `read` and then `use`, in an order that the pattern
+// fixes. `in_flight` steps are read before the first is used. Whole warps call all three. `queues` has a place for each thread.
+template <int in_flight, typename Select, typename Read, typename Use>
+DEVICE void walk_rows(Teams teams, Range entries, Segment *queues, Select select, Read read, Use use)
+{
+  // A warp's teams alternate along its queue, so that a step seldom has two segments of one row. A team's warps alternate too.
+  const int      sharing_bits = LARGER(WARP_BITS - teams.bits, 0), turn = lane_number() >> sharing_bits;
+  const int      owner = (lane_number() << teams.bits) % WARP, warp_start = threadIdx.x - lane_number();
+  const uint32_t end   = __shfl_sync(WHOLE_WARP, entries.end, owner);
+  uint32_t       entry = __shfl_sync(WHOLE_WARP, entries.begin, owner) + turn * teams.warps() + teams.member() / WARP;
+  Segment *const queue = queues + warp_start;
+  for (; __any_sync(WHOLE_WARP, entry < end); entry += teams.threads()) {
+    const Selection selection = entry < end ? select(entry) : Selection{};
+    const uint32_t  length    = min(selection.entries.end - selection.entries.begin, LONGEST_SEGMENT);
+    uint32_t        total;
+    const uint32_t  start = scan_team(WARP, length, &total);
+    const int       place = lanes_below(__ballot_sync(WHOLE_WARP, length > 0));
+    if (length > 0)
+      queue[place] = {selection.entries.begin - start, static_cast<uint16_t>((warp_start + owner) >> teams.bits),
+                      static_cast<uint16_t>(sharing_bits > 0 ? turn : place), selection.scale};
+    __syncwarp();
+    walk_queue<in_flight>(queue, length > 0 ? start : NONE, total, read, use);
     __syncwarp();
   }
 }
