@@ -5,6 +5,7 @@ namespace essla
 {
 
 constexpr int BINNING_THREADS = 1024; // a block's rows stay together in their bin, and share the cache later
+constexpr int FEW_ROWS        = 4096; // take less time than a launch and a stream of their own
 constexpr int NO_BIN          = -1;
 
 // The most entries on the left for the lighter loads. One way takes the first in a step or two of its queue.
@@ -87,6 +88,23 @@ EsslaStatus list_rows(const Execution *run, const Stage *stage, const Chunk &chu
   return bin_chunk(run, stage, chunk, lengths, workspace_of(stage).list);
 }
 
+// The heaviest and longest rows come first, and the short ones fill the gaps that they leave. Returns how many bins there are.
+static int order_bins(const Workspace &workspace, const Chunk &chunk, Bin *bins)
+{
+  const BinStarts starts = starts_of(chunk);
+  int             count  = 0;
+  for (int number = BINS - 1; number >= 0; number--) {
+    Bin bin = {number % LENGTH_CLASSES + SHORTEST_BITS, number / LENGTH_CLASSES, workspace.list + starts.of[number],
+               chunk.tally.rows[number], nullptr};
+    if (bin.count == 0) continue;
+    if (count > 0 && bin.count <= FEW_ROWS && bins[count - 1].load == bin.load && bins[count - 1].length_bits <= SHARED_BIN_BITS) {
+      bins[count - 1].rows = bin.rows;
+      bins[count - 1].count += bin.count;
+    } else bins[count++] = bin;
+  }
+  return count;
+}
+
 // The symbolic phase meets the same bins as the numeric one, and so makes all that this needs.
 static EsslaStatus make_streams(Workspace &workspace, int count)
 {
@@ -97,20 +115,14 @@ static EsslaStatus make_streams(Workspace &workspace, int count)
   return ESSLA_OK;
 }
 
-// The heaviest and longest rows start first, and the short ones fill the gaps that they leave.
-static EsslaStatus start_bins(const Execution *run, const Stage *stage, const Chunk &chunk, BinPass *pass)
+static EsslaStatus start_bins(const Execution *run, const Stage *stage, const Bin *bins, int count, BinPass *pass)
 {
   const Workspace &workspace = workspace_of(stage);
-  const BinStarts  starts    = starts_of(chunk);
-  for (int bin = BINS - 1, started = 0; bin >= 0; bin--) {
-    if (chunk.tally.rows[bin] == 0) continue;
+  for (int i = 0; i < count; i++) {
     Execution side = *run;
-    if (started % STREAMS > 0) side.stream = workspace.side_streams[started % STREAMS - 1];
-    if (started > 0 && started < STREAMS) CUDA_TRY(cudaStreamWaitEvent(stream_of(&side), workspace.fork));
-    TRY(pass(&side, stage,
-             {bin % LENGTH_CLASSES + SHORTEST_BITS, bin / LENGTH_CLASSES, workspace.list + starts.of[bin], chunk.tally.rows[bin],
-              &workspace.counters->tally.rows[bin]}));
-    started++;
+    if (i % STREAMS > 0) side.stream = workspace.side_streams[i % STREAMS - 1];
+    if (i > 0 && i < STREAMS) CUDA_TRY(cudaStreamWaitEvent(stream_of(&side), workspace.fork));
+    TRY(pass(&side, stage, bins[i]));
   }
   return ESSLA_OK;
 }
@@ -118,14 +130,13 @@ static EsslaStatus start_bins(const Execution *run, const Stage *stage, const Ch
 EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const Chunk &chunk, BinPass *pass)
 {
   Workspace &workspace = workspace_of(stage);
-  int        bins      = 0;
-  for (int32_t rows : chunk.tally.rows) bins += rows > 0;
-  const int side_streams = SMALLER(bins, STREAMS) - 1;
+  Bin        bins[BINS];
+  const int  count = order_bins(workspace, chunk, bins), side_streams = SMALLER(count, STREAMS) - 1;
   if (side_streams > 0) {
     TRY(make_streams(workspace, side_streams));
     CUDA_TRY(cudaEventRecord(workspace.fork, stream_of(run)));
   }
-  const EsslaStatus status = start_bins(run, stage, chunk, pass);
+  const EsslaStatus status = start_bins(run, stage, bins, count, pass);
   for (int i = 0; i < side_streams; i++) {
     CUDA_TRY(cudaEventRecord(workspace.join, workspace.side_streams[i]));
     CUDA_TRY(cudaStreamWaitEvent(stream_of(run), workspace.join));

@@ -165,23 +165,23 @@ DEVICE Sweep sweep_row(const Factors &factors, int32_t row, int32_t window, int3
   return sweep;
 }
 
-static __global__ __launch_bounds__(MOST_THREADS) void count_marked(Factors factors, Bin bin, int32_t window, int32_t *lengths)
+static __global__ __launch_bounds__(MOST_THREADS, 2) void count_marked(Factors factors, Bin bin, int32_t window, int32_t *lengths)
 {
-  const int32_t count = *bin.count_on_device;
+  const int32_t count = bin.count_on_device ? *bin.count_on_device : bin.count;
   for (uint32_t i = blockIdx.x; i < static_cast<uint32_t>(count); i += gridDim.x) {
     const int32_t length = sweep_row(factors, bin.rows[i], window, nullptr).entries;
     if (threadIdx.x == 0) lengths[bin.rows[i]] = length;
   }
 }
 
-static __global__ __launch_bounds__(MOST_THREADS) void fill_marked(Factors factors, Bin bin, int32_t window, const int32_t *row_start,
-                                                                   int32_t *column)
+static __global__ __launch_bounds__(MOST_THREADS, 2) void fill_marked(Factors factors, Bin bin, int32_t window, const int32_t *row_start,
+                                                                      int32_t *column)
 {
   const int32_t row = bin.rows[blockIdx.x];
   sweep_row(factors, row, window, column + row_start[row]);
 }
 
-static __global__ void count_sampled(Factors factors, bool is_order_known, Census *census)
+static __global__ __launch_bounds__(MOST_THREADS, 2) void count_sampled(Factors factors, bool is_order_known, Census *census)
 {
   factors.is_tidy   = is_order_known && census->disorder == 0;
   const Sweep sweep = sweep_row(factors, sampled_row(factors.left.rows, gridDim.x, blockIdx.x), WIDEST_WINDOW, nullptr);
@@ -220,7 +220,8 @@ EsslaStatus fill_by_bitmap(const Execution *run, const Stage *stage, const Bin &
 
 EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, bool is_order_known, Census *on_device)
 {
-  const Grid grid = grid_for(sample_size(left.rows), SAMPLE_THREADS, SMALLER(right.columns, WIDEST_WINDOW));
+  const int32_t samples = sample_size(left.rows); // where they are few, the heaviest decides the time
+  const Grid    grid = grid_for(samples, samples > FEWEST_SAMPLES ? SAMPLE_THREADS : MOST_THREADS, SMALLER(right.columns, WIDEST_WINDOW));
   return launch(count_sampled, grid, run, Factors{left, right, false}, is_order_known, on_device);
 }
 

@@ -12,8 +12,10 @@ constexpr int PIECE_BITS     = 9; // longer pieces would leave room for too few 
 constexpr int LARGEST_BITS   = 8; // of a team, whose sums then fill a block's shared memory
 constexpr int PLACE_BITS     = 3; // for each thread: with fewer, a warp has too few rows to fill its steps
 constexpr int LOOKUP_BITS    = 1; // a table has two slots for each place
-constexpr int SUM_BLOCKS     = 6; // of the largest teams, on a multiprocessor; more would spill registers
-constexpr int SUMS_IN_FLIGHT = 2;
+constexpr int SUM_BLOCKS     = 5; // of the largest teams, on a multiprocessor; more would spill registers
+constexpr int SUMS_IN_FLIGHT = 4; // with fewer, full occupancy is possible but slower
+
+static_assert(SHARED_BIN_BITS <= PLACE_BITS + WARP_BITS, "a row's warps fix the order of its sums, so sharing must not add any");
 
 // A row with many entries on the left gets a larger team, however short its result.
 constexpr int FEWEST_SUM_BITS[LOADS] = {1, 5, 7, LARGEST_BITS};
@@ -54,13 +56,13 @@ DEVICE double *sums_of(const Pieces &pieces, uint32_t *table, int warp)
   return reinterpret_cast<double *>(reinterpret_cast<char *>(table) + pieces.table_bytes) + warp * pieces.capacity;
 }
 
-// The row is cut evenly. It is longer than half of its bin's bound, so no piece is empty.
+// The row is cut evenly into as few pieces as will do, which may leave a team with none.
 DEVICE Range piece_of(Range row, uint32_t task, int count_bits)
 {
   if (count_bits == 0) return row;
-  const uint64_t length = row.end - row.begin, piece = task & ((1 << count_bits) - 1);
-  return {row.begin + static_cast<uint32_t>(length * piece >> count_bits),
-          row.begin + static_cast<uint32_t>(length * (piece + 1) >> count_bits)};
+  const uint32_t length = row.end - row.begin, pieces = ((length - 1) >> PIECE_BITS) + 1, each = (length - 1) / pieces + 1;
+  const uint32_t before = (task & ((1 << count_bits) - 1)) * each;
+  return {row.begin + min(before, length), row.begin + min(before + each, length)};
 }
 
 // Clears the table and the sums, and hashes the piece's columns.
@@ -159,8 +161,9 @@ static __global__ __launch_bounds__(1 << LARGEST_BITS, SUM_BLOCKS) void sum_rows
   const int32_t             row     = row_in(bin, teams.in_grid() >> pieces.count_bits);
   const Range               entries = row == NO_ROW ? Range{} : row_range(factors.left.row_start, row);
   const Range piece = row == NO_ROW ? Range{} : piece_of(row_range(result.row_start, row), teams.in_grid(), pieces.count_bits);
+  if (teams.threads() >= SMALLEST_BLOCK && piece.begin == piece.end) return;
   prepare_piece(teams, pieces, table, result.column + piece.begin, piece.end - piece.begin);
-  sum_pieces<right>(factors, teams, pieces, entries, result.column, piece, queues);
+  sum_pieces<right>(factors, teams, pieces, piece.begin < piece.end ? entries : Range{}, result.column, piece, queues);
 
   const double *const sums = sums_of(pieces, table, 0);
 #pragma unroll 1
@@ -175,7 +178,7 @@ static __global__ __launch_bounds__(1 << LARGEST_BITS, SUM_BLOCKS) void sum_rows
 static EsslaStatus sum_bin(const Execution *run, const Stage *stage, const Bin &bin)
 {
   const int   capacity_bits = SMALLER(bin.length_bits, PIECE_BITS);
-  const Teams teams         = {LARGER(SMALLER(capacity_bits - PLACE_BITS, WARP_BITS), FEWEST_SUM_BITS[bin.load])};
+  const Teams teams         = {LARGER(capacity_bits - PLACE_BITS, FEWEST_SUM_BITS[bin.load])};
   Pieces      pieces        = {bin.length_bits - capacity_bits, 1u << capacity_bits, capacity_bits + LOOKUP_BITS, 0, 0};
   pieces.table_bytes        = sizeof(uint32_t) << pieces.slot_bits;
   pieces.team_bytes         = pieces.table_bytes + teams.warps() * pieces.capacity * sizeof(double);

@@ -1,6 +1,7 @@
 // The size of a product, by the rule of core/spgemm/prediction.h: every row's multiplications, then the sampled rows' entries.
 #include "backends/cuda/spgemm/teams.cuh"
 #include <cmath>
+#include <mutex>
 
 namespace essla
 {
@@ -136,12 +137,22 @@ Prediction prediction_from(const Census &census, int32_t columns)
   return prediction;
 }
 
+// An allocation would take longer than a prediction does, so those outside a product take turns with one census.
+static __device__ Census lent_census;
+
+static EsslaStatus poll_alone(const Execution *run, const Csr &left, const Csr &right, int32_t polled, Census *census)
+{
+  static std::mutex                 turn;
+  const std::lock_guard<std::mutex> lock(turn);
+  void                             *on_device;
+  CUDA_TRY(cudaGetSymbolAddress(&on_device, lent_census));
+  return poll_rows(run, left, right, polled, nullptr, static_cast<Census *>(on_device), census);
+}
+
 EsslaStatus predict_product(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction)
 {
-  Scratch<Census> on_device;
-  Census          census;
-  TRY(on_device.reserve(1));
-  TRY(take_census(run, *left, *right, nullptr, on_device.data, &census));
+  Census census;
+  TRY(poll_alone(run, *left, *right, left->rows, &census));
   *prediction = prediction_from(census, right->columns);
   return ESSLA_OK;
 }
@@ -159,13 +170,13 @@ static bool is_poll_close(const Census &census)
 
 EsslaStatus predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries)
 {
-  Scratch<Census> on_device;
-  Census          census;
-  int32_t         polled = left->rows < FEWEST_FOR_A_POLL ? left->rows : POLLED_ROWS;
-  TRY(on_device.reserve(1));
-  TRY(poll_rows(run, *left, *right, polled, nullptr, on_device.data, &census));
-  if (polled < left->rows && !is_poll_close(census))
-    TRY(poll_rows(run, *left, *right, polled = left->rows, nullptr, on_device.data, &census));
+  Census  census;
+  int32_t polled = left->rows < FEWEST_FOR_A_POLL ? left->rows : POLLED_ROWS;
+  TRY(poll_alone(run, *left, *right, polled, &census));
+  if (polled < left->rows && !is_poll_close(census)) {
+    polled = left->rows;
+    TRY(poll_alone(run, *left, *right, polled, &census));
+  }
   *entries = llround(static_cast<double>(left->rows) / polled * predicted_entries(census.classes, right->columns));
   return ESSLA_OK;
 }

@@ -83,17 +83,18 @@ DEVICE Range selected_by(const Factors &factors, uint32_t left_entry)
   return row_range(factors.right.row_start, __ldg(factors.left.column + left_entry));
 }
 
-// The part of a sorted row from column `first` to column `last`. The two searches wait for memory together.
+// The part of a sorted row from column `first` to column `last`. The two searches share their loads until they part.
 DEVICE Range clip(const int32_t *column, Range row, int32_t first, int32_t last)
 {
   Range low = row, high = row;
   while (low.begin < low.end || high.begin < high.end) {
     const uint32_t low_middle = (low.begin + low.end) / 2, high_middle = (high.begin + high.end) / 2;
-    const bool     is_before = low.begin < low.end && __ldg(column + low_middle) < first;
-    const bool     is_within = high.begin < high.end && __ldg(column + high_middle) <= last;
-    if (is_before) low.begin = low_middle + 1;
+    const bool     is_shared = low.begin < low.end && high_middle == low_middle;
+    const int32_t  at_low    = low.begin < low.end ? __ldg(column + low_middle) : 0;
+    const int32_t  at_high   = high.begin < high.end && !is_shared ? __ldg(column + high_middle) : 0;
+    if (low.begin < low.end && at_low < first) low.begin = low_middle + 1;
     else low.end = low_middle;
-    if (is_within) high.begin = high_middle + 1;
+    if (high.begin < high.end && (is_shared ? at_low : at_high) <= last) high.begin = high_middle + 1;
     else high.end = high_middle;
   }
   return {low.begin, high.begin};
@@ -101,9 +102,12 @@ DEVICE Range clip(const int32_t *column, Range row, int32_t first, int32_t last)
 
 // The slots to try for a column: the top bits of a linear congruential sequence, which reaches them all and forms no clusters.
 struct Probe {
+  // Near 2^32 over the golden ratio, so that neighbouring columns spread evenly. Unlike the usual choice's, so do its next powers.
+  static constexpr uint32_t MULTIPLIER = 0x9e3c12ed;
+
   uint32_t state;
 
-  __device__ uint32_t next(int slot_bits) { return (state = state * 0x9e3779b1u + 1) >> (32 - slot_bits); }
+  __device__ uint32_t next(int slot_bits) { return (state = state * MULTIPLIER + 1) >> (32 - slot_bits); }
 };
 
 struct Selection {
