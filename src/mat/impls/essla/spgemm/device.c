@@ -33,6 +33,38 @@ PetscErrorCode DeviceCopy(Direction direction, void *to, const void *from, size_
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Into untouched memory, whose page faults take several times as long as the copy. Other threads take them, a piece at a time, while
+   this one does the given work. */
+PetscErrorCode DeviceDownloadWhile(int threads, void *to, const void *from, size_t bytes, PetscErrorCode (*work)(void *), void *argument)
+{
+  enum { PIECE = 4 << 20, PAGE = 4096 };
+  const size_t   pieces = (bytes + PIECE - 1) / PIECE;
+  cudaStream_t   stream = PetscDefaultCudaStream;
+  PetscErrorCode error  = PETSC_SUCCESS;
+  int            device, failure = cudaSuccess;
+
+  PetscFunctionBegin;
+  PetscCallCUDA(cudaGetDevice(&device));
+  #pragma omp parallel num_threads(threads) if (pieces > 1) reduction(max : failure)
+  {
+  #pragma omp master
+    error = work(argument);
+  #pragma omp for schedule(dynamic)
+    for (size_t piece = 0; piece < pieces; piece++) {
+      const size_t begin = piece * PIECE, end = PetscMin(bytes, begin + PIECE);
+
+      for (size_t at = begin; at < end; at += PAGE) ((char *)to)[at] = 0;
+      if (!failure) failure = cudaSetDevice(device);
+      if (!failure) failure = cudaMemcpyAsync((char *)to + begin, (const char *)from + begin, end - begin, cudaMemcpyDeviceToHost, stream);
+    }
+  }
+  PetscCallCUDA((cudaError_t)failure);
+  PetscCallCUDA(cudaStreamSynchronize(stream));
+  PetscCall(error);
+  PetscCall(PetscLogGpuToCpu((PetscLogDouble)bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DeviceZero(void *memory, size_t bytes)
 {
   PetscFunctionBegin;
@@ -101,6 +133,12 @@ PetscErrorCode DeviceAllocate(PETSC_UNUSED size_t bytes, PETSC_UNUSED void *poin
 void DeviceRelease(PETSC_UNUSED void *memory) {}
 
 PetscErrorCode DeviceCopy(PETSC_UNUSED Direction direction, PETSC_UNUSED void *to, PETSC_UNUSED const void *from, PETSC_UNUSED size_t bytes)
+{
+  return MatESSLARequireCUDA();
+}
+
+PetscErrorCode DeviceDownloadWhile(PETSC_UNUSED int threads, PETSC_UNUSED void *to, PETSC_UNUSED const void *from,
+                                   PETSC_UNUSED size_t bytes, PETSC_UNUSED PetscErrorCode (*work)(void *), PETSC_UNUSED void *argument)
 {
   return MatESSLARequireCUDA();
 }

@@ -29,7 +29,7 @@ PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C)
 {
   Mat       operands[3];
   const int count = MatESSLAGetOperands(C, operands);
-  PetscBool asks = PETSC_FALSE;
+  PetscBool asks  = PETSC_FALSE;
 
   PetscFunctionBegin;
   if (C->structure_only) PetscFunctionReturn(PETSC_SUCCESS);

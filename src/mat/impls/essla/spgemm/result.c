@@ -63,28 +63,40 @@ static void AskForHugePages(void *array, size_t bytes)
   if (bytes > skipped + page) (void)madvise((char *)array + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 }
 
-/* The host arrays of a block that has just been preallocated. */
-static PetscErrorCode GetRoom(Mat block, size_t capacity, PetscInt **column, PetscScalar **value)
+/* A block that has been preallocated, and its arrays on the host. */
+typedef struct {
+  Mat             block;
+  const PetscInt *row_start; /* that it is to have */
+  PetscInt       *column;
+  PetscScalar    *value;
+} Room;
+
+static PetscErrorCode FindArrays(Room *room, size_t capacity)
 {
   Pattern      pattern;
-  PetscScalar *array;
+  PetscScalar *value;
 
   PetscFunctionBegin;
-  PetscCall(PatternOfBlock(block, &pattern));
-  PetscCall(MatSeqAIJGetArrayWrite(block, &array));
-  *column = (PetscInt *)pattern.column;
-  *value  = array;
-  PetscCall(MatSeqAIJRestoreArrayWrite(block, &array));
-  AskForHugePages(*column, capacity * sizeof **column);
-  AskForHugePages(*value, capacity * sizeof **value);
+  PetscCall(PatternOfBlock(room->block, &pattern));
+  PetscCall(MatSeqAIJGetArrayWrite(room->block, &value));
+  room->column = (PetscInt *)pattern.column;
+  room->value  = value;
+  PetscCall(MatSeqAIJRestoreArrayWrite(room->block, &value));
+  AskForHugePages(room->column, capacity * sizeof *room->column);
+  AskForHugePages(room->value, capacity * sizeof *room->value);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* An EsslaResultRoom, for a sequential matrix with no arrays yet. */
 bool ResultOfferRoom(void *matrix, int64_t capacity, int32_t **column, double **value)
 {
-  return capacity <= INT32_MAX && !MatSeqAIJSetTotalPreallocation(matrix, (PetscInt)capacity) &&
-         !GetRoom(matrix, (size_t)capacity, column, value);
+  Room room = {.block = matrix};
+
+  if (capacity > INT32_MAX || MatSeqAIJSetTotalPreallocation(matrix, (PetscInt)capacity) || FindArrays(&room, (size_t)capacity))
+    return false;
+  *column = room.column;
+  *value  = room.value;
+  return true;
 }
 
 static PetscErrorCode GetLengths(Pool *pool, const Pattern *pattern, PetscInt **length)
@@ -95,14 +107,18 @@ static PetscErrorCode GetLengths(Pool *pool, const Pattern *pattern, PetscInt **
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Tells a block that its arrays are full. PETSc takes whole sorted rows without a search, and copies nothing onto itself. */
-static PetscErrorCode DeclareRows(Mat block, const PetscInt row_start[], const PetscInt column[], const PetscScalar value[])
+/* Tells a Room's block that its rows are full. PETSc takes whole sorted rows without a search, and copies nothing onto itself, so this
+   reads neither array. */
+static PetscErrorCode DeclareRows(void *argument)
 {
+  const Room *room  = argument;
+  Mat         block = room->block;
+
   PetscFunctionBegin;
   for (PetscInt row = 0; row < block->rmap->n; row++) {
-    const PetscInt start = row_start[row];
+    const PetscInt start = room->row_start[row], length = room->row_start[row + 1] - start;
 
-    PetscCall(block->ops->setvalues(block, 1, &row, row_start[row + 1] - start, column + start, value + start, INSERT_VALUES));
+    PetscCall(block->ops->setvalues(block, 1, &row, length, room->column + start, room->value + start, INSERT_VALUES));
   }
   PetscCall(MatSetOption(block, MAT_SORTED_FULL, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -118,51 +134,66 @@ static PetscErrorCode AssemblePattern(Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Preallocating by the total is cheaper, but does not free old arrays. */
+static PetscErrorCode Preallocate(Pool *pool, const Pattern *pattern, Mat C)
+{
+  PetscInt *length;
+
+  PetscFunctionBegin;
+  if (!C->preallocated) {
+    PetscCall(MatSeqAIJSetTotalPreallocation(C, PatternEntries(pattern)));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(GetLengths(pool, pattern, &length));
+  PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
+  PetscCall(MatSetOption(C, MAT_SORTED_FULL, PETSC_TRUE));
+  PoolRelease(pool, length);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The pattern's columns are on the pool's device, and may be in the room that C offered. */
 PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C)
 {
   const size_t entries = (size_t)PatternEntries(pattern);
-  PetscInt    *column  = NULL, *length;
-  PetscScalar *value   = NULL;
+  const int    threads = PetscESSLAThreads((PetscInt)pool->settings[SETTING_THREADS]);
+  Room         room    = {.block = C, .row_start = pattern->row_start};
 
   PetscFunctionBegin;
-  if (C->preallocated) PetscCall(GetRoom(C, 0, &column, &value));
-  if (!column || column != pattern->column) {
-    if (C->preallocated) {
-      PetscCall(GetLengths(pool, pattern, &length));
-      PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
-      PetscCall(MatSetOption(C, MAT_SORTED_FULL, PETSC_TRUE));
-      PoolRelease(pool, length);
-    } else PetscCall(MatSeqAIJSetTotalPreallocation(C, (PetscInt)entries));
-    PetscCall(GetRoom(C, entries, &column, &value));
-    if (pool->device == ESSLA_DEVICE_CUDA) PetscCall(DeviceCopy(TO_HOST, column, pattern->column, entries * sizeof *column));
-    else PetscCall(PetscArraycpy(column, pattern->column, entries));
+  if (C->preallocated) PetscCall(FindArrays(&room, 0));
+  if (!room.column || room.column != pattern->column) {
+    PetscCall(Preallocate(pool, pattern, C));
+    PetscCall(FindArrays(&room, entries));
   }
-  PetscCall(DeclareRows(C, pattern->row_start, column, value));
+  if (pool->device == ESSLA_DEVICE_CPU) {
+    PetscCall(PetscArraycpy(room.column, pattern->column, entries));
+    PetscCall(DeclareRows(&room));
+  } else PetscCall(DeviceDownloadWhile(threads, room.column, pattern->column, entries * sizeof *room.column, DeclareRows, &room));
   PoolRelease(pool, pattern->row_start);
   PetscCall(AssemblePattern(C));
   if (MatESSLACurrentDevice(C) == ESSLA_DEVICE_CUDA) PetscCall(DeviceUploadPattern(C));
-  else if (!C->product || !C->product->api_user) PetscCall(PetscArrayzero(value, entries)); /* else the numeric phase is next */
+  else if (!C->product->api_user) PetscCall(PetscArrayzero(room.value, entries)); /* else the numeric phase comes at once */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillBlocks(Pool *pool, const Sum *sum, Mat C)
+static PetscErrorCode FillBlocks(Pool *pool, Sum *sum, Mat C)
 {
-  Mat          blocks[PARTS];
-  PetscInt    *column[PARTS];
-  PetscScalar *value[PARTS];
+  Mat  blocks[PARTS];
+  Room rooms[PARTS];
 
   PetscFunctionBegin;
   PetscCall(MatESSLAGetBlocks(C, blocks));
-  for (int part = 0; part < PARTS && blocks[part]; part++) {
-    PetscCall(GetRoom(blocks[part], (size_t)sum->entries[part], &column[part], &value[part]));
-    PetscCall(PetscArraycpy(column[part], sum->parts[part].column, sum->entries[part]));
+  const int parts = blocks[OFF_DIAGONAL] ? PARTS : 1;
+  for (int part = 0; part < parts; part++) {
+    rooms[part] = (Room){.block = blocks[part], .row_start = sum->parts[part].row_start};
+    PetscCall(FindArrays(&rooms[part], (size_t)sum->entries[part]));
+    PetscCall(PetscArraycpy(rooms[part].column, sum->parts[part].column, sum->entries[part]));
     PoolRelease(pool, sum->parts[part].column);
+    sum->parts[part].column = NULL;
   }
-  for (int part = 0; part < PARTS && blocks[part]; part++) {
-    PetscCall(PetscArrayzero(value[part], sum->entries[part]));
+  for (int part = 0; part < parts; part++) {
+    PetscCall(PetscArrayzero(rooms[part].value, sum->entries[part]));
     PetscCall(MatSetOption(blocks[part], MAT_SORTED_FULL, PETSC_TRUE));
-    PetscCall(DeclareRows(blocks[part], sum->parts[part].row_start, column[part], value[part]));
+    PetscCall(DeclareRows(&rooms[part]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -187,7 +218,7 @@ static PetscErrorCode AssembleParallelPattern(Mat C, PetscObjectState old_state)
 }
 
 /* Collective. The values are zero afterwards. */
-PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C)
+PetscErrorCode ResultFromSum(Pool *pool, Sum *sum, Mat C)
 {
   const PetscObjectState old_state     = C->nonzerostate;
   PetscInt              *length[PARTS] = {NULL, NULL};

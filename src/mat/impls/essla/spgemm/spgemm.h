@@ -39,6 +39,7 @@ void          *DeviceStream(void);
 PetscErrorCode DeviceAllocate(size_t bytes, void *pointer);
 void           DeviceRelease(void *memory);
 PetscErrorCode DeviceCopy(Direction direction, void *to, const void *from, size_t bytes);
+PetscErrorCode DeviceDownloadWhile(int threads, void *to, const void *from, size_t bytes, PetscErrorCode (*work)(void *), void *argument);
 PetscErrorCode DeviceZero(void *memory, size_t bytes);
 PetscErrorCode DeviceOpenValues(Mat block, PetscScalar **values);
 PetscErrorCode DeviceCloseValues(Mat block, PetscScalar **values);
@@ -242,7 +243,7 @@ PetscErrorCode ResultCheckSizes(MatProductType type, const Mat operands[], Mat C
 PetscErrorCode ResultSetUp(MatProductType type, const Mat operands[], Mat C);
 bool           ResultOfferRoom(void *matrix, int64_t capacity, int32_t **column, double **value);
 PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C);
-PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C);
+PetscErrorCode ResultFromSum(Pool *pool, Sum *sum, Mat C);
 PetscErrorCode ResultOpen(Step *step, Mat C, PetscScalar *values[PARTS]);
 PetscErrorCode ResultClose(const Step *step, Mat C, PetscScalar *values[PARTS]);
 
