@@ -1,12 +1,12 @@
-/* The terms of a parallel step. A rank has A = [Ad Ao], its rows of the right operand joined into B, and fetches the rows Q of the
-   right operand that Ao refers to. Columns are renumbered compactly, in their global order, so rows stay sorted.
+/* The terms of a parallel step. A rank has the rows [Ad Ao] of A and [Bd Bo] of B, and fetches the rows Q of B that Ao refers to.
+   Columns are renumbered compactly, in their global order, so rows stay sorted.
 
-     A B  = Ad B + Ao Q
-     B'AB = B' Ad B + Q' H Q    where Q also has the rank's own rows in which Ao has entries, and the square H holds Ao
-     A'B  = [Ad Ao]' B
+     A B  = Ad Bd + Ao Q + Ad Bo
+     B'AB = [Bd Bo]' Ad [Bd Bo] + Q' H Q    Q also has the rank's own rows in which Ao has entries, and the square H holds Ao
+     A'B  = [Ad Ao]' [Bd Bo]
 
-   So the large Ad is never copied. But where Ao is large too, the two terms would repeat much of each other's pattern. Then Q has
-   all the rank's rows, H holds all of A, and the first term is dropped. Each rank chooses for itself.
+   So the large Ad is never copied. But where Ao is large too, the terms would repeat much of each other's pattern. Then Q has all
+   the rank's rows, H holds all of A, and their term is the only one. Each rank chooses for itself.
    The last two products have rows that belong to other ranks. Those are sent to their owners, who add them in the order of the ranks. */
 #include "spgemm.h"
 
@@ -26,11 +26,11 @@ typedef struct {
   PetscScalar *values; /* NULL if the diagonal block itself serves */
 } Joined;
 
-enum { INNER, HALO };
+enum { INNER, HALO, CROSS };
 
 struct Parallel {
   Joined  a, b;
-  Columns a_columns, b_columns, q_columns;
+  Columns q_columns;
 
   Placement    asked; /* the entries of B that ranks fetch */
   PetscScalar *packed;
@@ -72,6 +72,7 @@ static PetscErrorCode Join(Pool *pool, const Operand *operand, PetscInt padding,
 {
   const Pattern *own = &operand->blocks[DIAGONAL].local.pattern, *other = &operand->blocks[OFF_DIAGONAL].local.pattern;
   const PetscInt columns = own->columns + other->columns;
+  PetscInt      *column;
 
   PetscFunctionBegin;
   if (other->columns == 0) {
@@ -83,12 +84,15 @@ static PetscErrorCode Join(Pool *pool, const Operand *operand, PetscInt padding,
 
     joined->pieces[part] = (Piece){.pattern = block->pattern, .rows.shift = padding, .columns = numbering[part], .values = block->values};
   }
-  joined->sum =
-      (Sum){.rows = padding + own->rows, .columns = columns, .end_column = columns, .pieces = joined->pieces, .piece_count = PARTS};
-  PetscCall(SumMerge(pool, &joined->sum));
-  PoolRelease(pool, joined->sum.parts[OFF_DIAGONAL].row_start);
-  PetscCall(PoolDeviceArray(pool, joined->sum.entries[DIAGONAL], &joined->values));
-  PetscCall(LocalCreate(pool, &joined->sum.parts[DIAGONAL], joined->values, &joined->local));
+  Sum *sum = &joined->sum;
+  *sum     = (Sum){.rows = padding + own->rows, .end_column = columns, .pieces = joined->pieces, .piece_count = PARTS};
+  PetscCall(SumMerge(pool, sum));
+  PoolRelease(pool, sum->row_start[OFF_DIAGONAL]);
+  PetscCall(PoolHostArray(pool, sum->entries[DIAGONAL], &column));
+  SumWriteColumns(sum, (PetscInt *[]){column, NULL});
+  PetscCall(SumFinish(pool, sum));
+  PetscCall(PoolDeviceArray(pool, sum->entries[DIAGONAL], &joined->values));
+  PetscCall(LocalCreate(pool, &(Pattern){sum->rows, columns, sum->row_start[DIAGONAL], column}, joined->values, &joined->local));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -155,30 +159,48 @@ static PetscErrorCode CreateHalo(Step *step, PetscLayout inner, Halo *halo, Exch
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The rows of B that were asked for, one after another. */
-static PetscErrorCode PackAskedRows(Pool *pool, Parallel *parallel, const PetscInt asked[], PetscInt count, PetscInt first, Pattern *packed)
+/* Appends some entries of one of B's blocks, with their global columns. */
+static void PackEntries(const Operand *b, PetscInt first_column, int part, PetscInt begin, PetscInt end, Placement *placement,
+                        PetscInt column[])
 {
-  const Pattern *b       = &parallel->b.local.pattern;
-  PetscInt64     entries = 0;
+  const Numbering global = part == DIAGONAL ? (Numbering){.shift = first_column} : (Numbering){.list = b->ghosts};
+
+  for (PetscInt k = begin; k < end; k++) column[placement->entries + k - begin] = NumberOf(global, b->blocks[part].local.pattern.column[k]);
+  PlacementAppend(placement, part, begin, end - begin);
+}
+
+/* The rows of B that were asked for, one after another. */
+static PetscErrorCode PackAskedRows(Step *step, Mat B, const PetscInt asked[], PetscInt count, Pattern *packed)
+{
+  const Operand *b   = &step->operands[1];
+  const Pattern *own = &b->blocks[DIAGONAL].local.pattern, *other = &b->blocks[OFF_DIAGONAL].local.pattern;
+  Placement     *placement = &step->parallel->asked;
+  PetscInt64     entries   = 0;
   PetscInt      *row_start, *column;
 
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < count; k++) entries += b->row_start[asked[k] - first + 1] - b->row_start[asked[k] - first];
+  for (PetscInt k = 0; k < count; k++) {
+    const PetscInt row = asked[k] - B->rmap->rstart;
+    entries += own->row_start[row + 1] - own->row_start[row] + other->row_start[row + 1] - other->row_start[row];
+  }
   PetscCheck(entries <= INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP, "ESSLA: a rank would send more entries than 32-bit indices can count");
-  PetscCall(PoolHostArray(pool, count + 1, &row_start));
-  PetscCall(PoolHostArray(pool, entries, &column));
-  PetscCall(PoolHostArray(pool, count, &parallel->asked.runs));
-  PetscCall(PoolDeviceArray(pool, entries, &parallel->packed));
+  PetscCall(PoolHostArray(&step->pool, count + 1, &row_start));
+  PetscCall(PoolHostArray(&step->pool, entries, &column));
+  PetscCall(PoolHostArray(&step->pool, entries, &placement->runs));
+  PetscCall(PoolDeviceArray(&step->pool, entries, &step->parallel->packed));
   row_start[0] = 0;
   for (PetscInt k = 0; k < count; k++) {
-    const PetscInt start = b->row_start[asked[k] - first], length = b->row_start[asked[k] - first + 1] - start;
+    const PetscInt row = asked[k] - B->rmap->rstart, first = B->cmap->rstart, end = other->row_start[row + 1];
+    PetscInt       upper = other->row_start[row];
 
-    PetscCall(PetscArraycpy(column + row_start[k], b->column + start, length));
-    PlacementAppend(&parallel->asked, DIAGONAL, start, length);
-    row_start[k + 1] = row_start[k] + length;
+    while (upper < end && b->ghosts[other->column[upper]] < first) upper++;
+    PackEntries(b, first, OFF_DIAGONAL, other->row_start[row], upper, placement, column);
+    PackEntries(b, first, DIAGONAL, own->row_start[row], own->row_start[row + 1], placement, column);
+    PackEntries(b, first, OFF_DIAGONAL, upper, end, placement, column);
+    row_start[k + 1] = placement->entries;
   }
-  PetscCall(PlacementFinish(pool, &parallel->asked, (PetscInt)entries, (PetscInt[]){PatternEntries(b), 0}));
-  *packed = (Pattern){count, b->columns, row_start, column};
+  PetscCall(PlacementFinish(&step->pool, placement, (PetscInt[]){PatternEntries(own), PatternEntries(other)}));
+  *packed = (Pattern){count, B->cmap->N, row_start, column};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -207,9 +229,9 @@ static PetscErrorCode Fetch(Step *step, Mat B, Halo *halo)
   PetscFunctionBegin;
   PetscCallAgreed(pool, CreateHalo(step, B->rmap, halo, &request));
   PetscCall(ExchangeSendList(pool, &request, halo->wanted, &asked));
-  PetscCallAgreed(pool, PackAskedRows(pool, parallel, asked, request.total, B->rmap->rstart, &packed));
+  PetscCallAgreed(pool, PackAskedRows(step, B, asked, request.total, &packed));
   const Exchange reply = {request.rank, request.ranks, request.received, request.sent, halo->ghosts + halo->own};
-  PetscCall(ShipmentCreate(pool, &reply, &packed, (Numbering){.list = parallel->b_columns.global}, &parallel->fetched));
+  PetscCall(ShipmentCreate(pool, &reply, &packed, (Numbering){0}, &parallel->fetched));
   PoolRelease(pool, packed.column);
   PoolRelease(pool, packed.row_start);
   PoolRelease(pool, asked);
@@ -233,42 +255,69 @@ static PetscErrorCode CheckSameLayout(MPI_Comm comm, PetscLayout left, const cha
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode JoinOperands(Step *step, Mat A, Mat B)
+static PetscErrorCode Begin(Step *step, Mat A, Mat B)
 {
-  Pool *pool = &step->pool;
-
   PetscFunctionBegin;
-  if (step->type != MATPRODUCT_AtB) PetscCall(CheckSameLayout(pool->comm, A->cmap, "columns", B->rmap));
-  if (step->type != MATPRODUCT_AB) PetscCall(CheckSameLayout(pool->comm, A->rmap, "rows", B->rmap));
-  PetscCall(PoolHostArray(pool, 1, &step->parallel));
-  Parallel *parallel = step->parallel;
-  *parallel          = (Parallel){0};
-  PetscCall(JoinInOrder(pool, &step->operands[1], B->cmap, &parallel->b_columns, &parallel->b));
-  if (step->type == MATPRODUCT_AtB) PetscCall(JoinInOrder(pool, &step->operands[0], A->cmap, &parallel->a_columns, &parallel->a));
+  if (step->type != MATPRODUCT_AtB) PetscCall(CheckSameLayout(step->pool.comm, A->cmap, "columns", B->rmap));
+  if (step->type != MATPRODUCT_AB) PetscCall(CheckSameLayout(step->pool.comm, A->rmap, "rows", B->rmap));
+  PetscCall(PoolHostArray(&step->pool, 1, &step->parallel));
+  *step->parallel = (Parallel){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateProducts(Step *step, const Halo *halo)
+static PetscErrorCode CreateTerm(Step *step, int which, EsslaProductType type, const Local *left, const Local *right, Numbering rows,
+                                 Numbering columns)
 {
-  const Parallel *parallel  = step->parallel;
-  const Numbering b_columns = {.list = parallel->b_columns.global}, q_columns = {.list = parallel->q_columns.global};
-  Term           *terms = step->terms;
+  step->terms[which] = (Term){.rows = rows, .columns = columns};
+  return PoolCreateProduct(&step->pool, type, left->core, right->core, NULL, &step->terms[which].product);
+}
+
+static PetscErrorCode CreateTermsOfAB(Step *step, Mat B, const Halo *halo)
+{
+  const Parallel *parallel = step->parallel;
+  const Local    *own      = &step->operands[0].blocks[DIAGONAL].local;
+  const Operand  *b        = &step->operands[1];
+  const Numbering all      = {0};
 
   PetscFunctionBegin;
-  if (step->type == MATPRODUCT_AtB) {
-    step->term_count = 1;
-    terms[0]         = (Term){.rows.list = parallel->a_columns.global, .columns = b_columns};
-    PetscCall(PoolCreateProduct(&step->pool, ESSLA_PRODUCT_ATB, parallel->a.local.core, parallel->b.local.core, NULL, &terms[0].product));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  const EsslaProductType type = step->type == MATPRODUCT_AB ? ESSLA_PRODUCT_AB : ESSLA_PRODUCT_PTAP;
-  step->term_count            = MOST_TERMS;
-  terms[INNER]                = (Term){.rows = type == ESSLA_PRODUCT_AB ? (Numbering){0} : b_columns, .columns = b_columns};
-  terms[HALO] = (Term){.rows = type == ESSLA_PRODUCT_AB ? (Numbering){.list = halo->boundary} : q_columns, .columns = q_columns};
-  if (!halo->whole)
-    PetscCall(PoolCreateProduct(&step->pool, type, step->operands[0].blocks[DIAGONAL].local.core, parallel->b.local.core, NULL,
-                                &terms[INNER].product));
-  PetscCall(PoolCreateProduct(&step->pool, type, parallel->h.core, parallel->q.core, NULL, &terms[HALO].product));
+  step->term_count = CROSS + 1;
+  PetscCall(CreateTerm(step, HALO, ESSLA_PRODUCT_AB, &parallel->h, &parallel->q, (Numbering){.list = halo->boundary},
+                       (Numbering){.list = parallel->q_columns.global}));
+  if (halo->whole) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CreateTerm(step, INNER, ESSLA_PRODUCT_AB, own, &b->blocks[DIAGONAL].local, all, (Numbering){.shift = B->cmap->rstart}));
+  step->terms[INNER].is_own = PETSC_TRUE;
+  if (b->blocks[OFF_DIAGONAL].identity.entries > 0)
+    PetscCall(CreateTerm(step, CROSS, ESSLA_PRODUCT_AB, own, &b->blocks[OFF_DIAGONAL].local, all, (Numbering){.list = b->ghosts}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateTermsOfPtAP(Step *step, Mat P, const Halo *halo)
+{
+  Parallel       *parallel = step->parallel;
+  const Numbering fetched  = {.list = parallel->q_columns.global};
+  Columns         columns;
+
+  PetscFunctionBegin;
+  step->term_count = HALO + 1;
+  PetscCall(CreateTerm(step, HALO, ESSLA_PRODUCT_PTAP, &parallel->h, &parallel->q, fetched, fetched));
+  if (halo->whole) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(JoinInOrder(&step->pool, &step->operands[1], P->cmap, &columns, &parallel->b));
+  const Numbering joined = {.list = columns.global};
+  PetscCall(CreateTerm(step, INNER, ESSLA_PRODUCT_PTAP, &step->operands[0].blocks[DIAGONAL].local, &parallel->b.local, joined, joined));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateTermOfAtB(Step *step, Mat A, Mat B)
+{
+  Parallel *parallel = step->parallel;
+  Columns   rows, columns;
+
+  PetscFunctionBegin;
+  step->term_count = INNER + 1;
+  PetscCall(JoinInOrder(&step->pool, &step->operands[0], A->cmap, &rows, &parallel->a));
+  PetscCall(JoinInOrder(&step->pool, &step->operands[1], B->cmap, &columns, &parallel->b));
+  PetscCall(CreateTerm(step, INNER, ESSLA_PRODUCT_ATB, &parallel->a.local, &parallel->b.local, (Numbering){.list = rows.global},
+                       (Numbering){.list = columns.global}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -278,11 +327,16 @@ PetscErrorCode ParallelCreateTerms(Step *step, const Mat operands[])
   const Block     *a     = step->operands[0].blocks;
   const PetscInt64 outer = a[OFF_DIAGONAL].identity.entries;
   Halo             halo  = {.whole = (PetscBool)(outer * ENTRIES_PER_GHOST > a[DIAGONAL].identity.entries + outer)};
+  Mat              A = operands[0], B = operands[1];
 
   PetscFunctionBegin;
-  PetscCallAgreed(&step->pool, JoinOperands(step, operands[0], operands[1]));
-  if (step->type != MATPRODUCT_AtB) PetscCall(Fetch(step, operands[1], &halo));
-  PetscCallAgreed(&step->pool, CreateProducts(step, &halo));
+  PetscCallAgreed(&step->pool, Begin(step, A, B));
+  if (step->type == MATPRODUCT_AtB) {
+    PetscCallAgreed(&step->pool, CreateTermOfAtB(step, A, B));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(Fetch(step, B, &halo));
+  PetscCallAgreed(&step->pool, step->type == MATPRODUCT_AB ? CreateTermsOfAB(step, B, &halo) : CreateTermsOfPtAP(step, B, &halo));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -290,7 +344,7 @@ PetscErrorCode ParallelCreateTerms(Step *step, const Mat operands[])
 PetscErrorCode ParallelFetchWhole(Step *step, const Mat operands[])
 {
   PetscFunctionBegin;
-  PetscCallAgreed(&step->pool, JoinOperands(step, operands[0], operands[1]));
+  PetscCallAgreed(&step->pool, Begin(step, operands[0], operands[1]));
   PetscCall(Fetch(step, operands[1], &(Halo){.whole = PETSC_TRUE}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -303,12 +357,15 @@ void ParallelGetWholeFactors(const Step *step, EsslaMatrix **left, EsslaMatrix *
 
 static PetscErrorCode UpdateOwnFactors(const Step *step)
 {
+  const Block    *b        = step->operands[1].blocks;
   const Parallel *parallel = step->parallel;
 
   PetscFunctionBegin;
   if (parallel->a.values) PetscCall(SumAdd(&step->pool, &parallel->a.sum, (PetscScalar *[]){parallel->a.values, NULL}));
   if (parallel->b.values) PetscCall(SumAdd(&step->pool, &parallel->b.sum, (PetscScalar *[]){parallel->b.values, NULL}));
-  if (parallel->packed) PetscCall(PlacementGather(&step->pool, &parallel->asked, parallel->b.local.values, parallel->packed));
+  if (parallel->packed)
+    PetscCall(PlacementGather(&step->pool, &parallel->asked,
+                              (const PetscScalar *[]){b[DIAGONAL].local.values, b[OFF_DIAGONAL].local.values}, parallel->packed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -358,12 +415,6 @@ PetscErrorCode ParallelCollectPieces(Step *step, Mat C)
   PetscFunctionBegin;
   for (int k = 0; k < step->term_count; k++) PetscCall(CollectTerm(step, &step->terms[k], C->rmap, &step->parallel->arrivals[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Once the sum is merged. */
-void ParallelReleasePatterns(Step *step)
-{
-  for (int k = 0; k < step->term_count; k++) PoolRelease(&step->pool, step->parallel->arrivals[k].pattern.column);
 }
 
 /* Collective. */

@@ -99,11 +99,11 @@ bool ResultOfferRoom(void *matrix, int64_t capacity, int32_t **column, double **
   return true;
 }
 
-static PetscErrorCode GetLengths(Pool *pool, const Pattern *pattern, PetscInt **length)
+static PetscErrorCode GetLengths(Pool *pool, PetscInt rows, const PetscInt row_start[], PetscInt **length)
 {
   PetscFunctionBegin;
-  PetscCall(PoolHostArray(pool, pattern->rows, length));
-  for (PetscInt row = 0; row < pattern->rows; row++) (*length)[row] = pattern->row_start[row + 1] - pattern->row_start[row];
+  PetscCall(PoolHostArray(pool, rows, length));
+  for (PetscInt row = 0; row < rows; row++) (*length)[row] = row_start[row + 1] - row_start[row];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -144,7 +144,7 @@ static PetscErrorCode Preallocate(Pool *pool, const Pattern *pattern, Mat C)
     PetscCall(MatSeqAIJSetTotalPreallocation(C, PatternEntries(pattern)));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(GetLengths(pool, pattern, &length));
+  PetscCall(GetLengths(pool, pattern->rows, pattern->row_start, &length));
   PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
   PetscCall(MatSetOption(C, MAT_SORTED_FULL, PETSC_TRUE));
   PoolRelease(pool, length);
@@ -175,26 +175,21 @@ PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillBlocks(Pool *pool, Sum *sum, Mat C)
+static PetscErrorCode FillBlocks(const Sum *sum, Mat C)
 {
   Mat  blocks[PARTS];
-  Room rooms[PARTS];
+  Room rooms[PARTS] = {0};
 
   PetscFunctionBegin;
   PetscCall(MatESSLAGetBlocks(C, blocks));
-  const int parts = blocks[OFF_DIAGONAL] ? PARTS : 1;
-  for (int part = 0; part < parts; part++) {
-    rooms[part] = (Room){.block = blocks[part], .row_start = sum->parts[part].row_start};
+  for (int part = 0; part < PARTS && blocks[part]; part++) {
+    rooms[part] = (Room){.block = blocks[part], .row_start = sum->row_start[part]};
     PetscCall(FindArrays(&rooms[part], (size_t)sum->entries[part]));
-    PetscCall(PetscArraycpy(rooms[part].column, sum->parts[part].column, sum->entries[part]));
-    PoolRelease(pool, sum->parts[part].column);
-    sum->parts[part].column = NULL;
-  }
-  for (int part = 0; part < parts; part++) {
     PetscCall(PetscArrayzero(rooms[part].value, sum->entries[part]));
     PetscCall(MatSetOption(blocks[part], MAT_SORTED_FULL, PETSC_TRUE));
     PetscCall(DeclareRows(&rooms[part]));
   }
+  SumWriteColumns(sum, (PetscInt *[]){rooms[DIAGONAL].column, rooms[OFF_DIAGONAL].column});
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -218,17 +213,17 @@ static PetscErrorCode AssembleParallelPattern(Mat C, PetscObjectState old_state)
 }
 
 /* Collective. The values are zero afterwards. */
-PetscErrorCode ResultFromSum(Pool *pool, Sum *sum, Mat C)
+PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C)
 {
   const PetscObjectState old_state     = C->nonzerostate;
   PetscInt              *length[PARTS] = {NULL, NULL};
 
   PetscFunctionBegin;
-  for (int part = 0; part < PARTS; part++) PetscCallAgreed(pool, GetLengths(pool, &sum->parts[part], &length[part]));
+  for (int part = 0; part < PARTS; part++) PetscCallAgreed(pool, GetLengths(pool, sum->rows, sum->row_start[part], &length[part]));
   PetscCallAgreed(pool, MatESSLAIsParallel(C) ? MatMPIAIJSetPreallocation(C, 0, length[DIAGONAL], 0, length[OFF_DIAGONAL])
                                               : MatSeqAIJSetPreallocation(C, 0, length[DIAGONAL]));
   for (int part = 0; part < PARTS; part++) PoolRelease(pool, length[part]);
-  PetscCallAgreed(pool, FillBlocks(pool, sum, C));
+  PetscCallAgreed(pool, FillBlocks(sum, C));
   PetscCall(MatESSLAIsParallel(C) ? AssembleParallelPattern(C, old_state) : AssemblePattern(C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

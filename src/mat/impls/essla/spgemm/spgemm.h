@@ -106,7 +106,7 @@ typedef struct {
 /* Where the consecutive entries of one array lie in one or two others. Rows that pass through unchanged join into long runs. */
 typedef struct {
   Run         *runs;
-  PetscInt     run_count;
+  PetscInt     run_count, entries;
   EsslaMatrix *selection[PARTS]; /* the same for the GPU: a row for each entry, with a one at its place */
 } Placement;
 
@@ -115,6 +115,7 @@ static inline void PlacementAppend(Placement *placement, int part, PetscInt star
   Run *next = placement->runs + placement->run_count;
 
   if (length == 0) return;
+  placement->entries += length;
   if (placement->run_count > 0 && next[-1].part == part && next[-1].start + (PetscInt)next[-1].length == start) {
     next[-1].length += length;
     return;
@@ -123,8 +124,9 @@ static inline void PlacementAppend(Placement *placement, int part, PetscInt star
   placement->run_count++;
 }
 
-PetscErrorCode PlacementFinish(Pool *pool, Placement *placement, PetscInt entries, const PetscInt sizes[PARTS]);
-PetscErrorCode PlacementGather(const Pool *pool, const Placement *placement, const PetscScalar *from, PetscScalar *to);
+PetscErrorCode PlacementFinish(Pool *pool, Placement *placement, const PetscInt sizes[PARTS]);
+PetscErrorCode PlacementGather(const Pool *pool, const Placement *placement, const PetscScalar *const from[PARTS], PetscScalar *to);
+void           PlacementSpread(const Placement *placement, PetscInt size, PetscScalar *values);
 PetscErrorCode PlacementAdd(const Pool *pool, const Placement *placement, const PetscScalar *from, PetscScalar *const to[PARTS]);
 
 /* sum.c */
@@ -143,21 +145,23 @@ static inline PetscInt NumberOf(Numbering numbering, PetscInt k)
 typedef struct {
   Pattern            pattern; /* its first row need not start at 0 */
   Numbering          rows, columns;
-  const PetscScalar *values; /* NULL if it only adds to the pattern */
+  const PetscScalar *values; /* NULL if it only adds to the pattern, or is the base */
   Placement          placement;
   PetscInt           next_row;
 } Piece;
 
 /* Pieces added up in their order. The columns from `first_column` up to `end_column` form the first part, and count from 0 there. */
 typedef struct {
-  PetscInt rows, columns, first_column, end_column;
-  Piece   *pieces;
-  int      piece_count;
-  Pattern  parts[PARTS];
-  PetscInt entries[PARTS];
+  PetscInt     rows, first_column, end_column;
+  Piece       *pieces;
+  int          piece_count;
+  const Piece *base; /* on the CPU, a piece within the first part whose values are put at the start of that part's; or NULL */
+  PetscInt    *row_start[PARTS], entries[PARTS];
 } Sum;
 
 PetscErrorCode SumMerge(Pool *pool, Sum *sum);
+void           SumWriteColumns(const Sum *sum, PetscInt *const to[PARTS]);
+PetscErrorCode SumFinish(Pool *pool, Sum *sum);
 PetscErrorCode SumAdd(const Pool *pool, const Sum *sum, PetscScalar *const to[PARTS]);
 
 /* exchange.c */
@@ -200,9 +204,10 @@ typedef struct {
   Numbering     columns; /* global */
   Pattern       pattern;
   PetscScalar  *values;
+  PetscBool     is_own; /* all its rows and columns are the rank's own; only the first term's can be */
 } Term;
 
-enum { MOST_TERMS = 2 };
+enum { MOST_TERMS = 3 };
 
 typedef struct Parallel Parallel;
 
@@ -234,7 +239,6 @@ PetscErrorCode ParallelCreateTerms(Step *step, const Mat operands[]);
 PetscErrorCode ParallelUpdateFactors(Step *step);
 PetscErrorCode ParallelCollectPieces(Step *step, Mat C);
 PetscErrorCode ParallelSendTerms(Step *step);
-void           ParallelReleasePatterns(Step *step);
 PetscErrorCode ParallelFetchWhole(Step *step, const Mat operands[]);
 void           ParallelGetWholeFactors(const Step *step, EsslaMatrix **left, EsslaMatrix **right);
 
@@ -243,7 +247,7 @@ PetscErrorCode ResultCheckSizes(MatProductType type, const Mat operands[], Mat C
 PetscErrorCode ResultSetUp(MatProductType type, const Mat operands[], Mat C);
 bool           ResultOfferRoom(void *matrix, int64_t capacity, int32_t **column, double **value);
 PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C);
-PetscErrorCode ResultFromSum(Pool *pool, Sum *sum, Mat C);
+PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C);
 PetscErrorCode ResultOpen(Step *step, Mat C, PetscScalar *values[PARTS]);
 PetscErrorCode ResultClose(const Step *step, Mat C, PetscScalar *values[PARTS]);
 

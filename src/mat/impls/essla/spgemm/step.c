@@ -89,28 +89,45 @@ static PetscErrorCode AnalyseTerms(Step *step)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Pieces with no values: what the result has already, and the diagonal if the user insists on it. */
-static PetscErrorCode AddPatterns(Step *step, Mat C)
+static PetscErrorCode Copy(Pool *pool, PetscInt count, const PetscInt **array)
 {
-  Sum            *sum = &step->sum;
-  Mat             blocks[PARTS];
-  const PetscInt *ghosts = NULL;
-  PetscInt       *steps;
+  PetscInt *copy;
 
   PetscFunctionBegin;
-  if (step->keeps_pattern) {
-    PetscCall(MatESSLAGetBlocks(C, blocks));
-    if (blocks[OFF_DIAGONAL]) PetscCall(MatMPIAIJGetSeqAIJ(C, NULL, NULL, &ghosts));
-    for (int part = 0; part < PARTS && blocks[part]; part++) {
-      Piece *piece = &sum->pieces[sum->piece_count++];
+  PetscCall(PoolHostArray(pool, count, &copy));
+  PetscCall(PetscArraycpy(copy, *array, count));
+  *array = copy;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-      *piece = (Piece){.columns = part == DIAGONAL ? (Numbering){.shift = sum->first_column} : (Numbering){.list = ghosts}};
-      PetscCall(PatternOfBlock(blocks[part], &piece->pattern));
-    }
+/* The pattern that the result has already, as the sum's first pieces. They are copies, since it may be preallocated anew. */
+static PetscErrorCode AddOldPattern(Pool *pool, Mat C, Sum *sum)
+{
+  Mat blocks[PARTS];
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetBlocks(C, blocks));
+  for (int part = 0; part < PARTS && blocks[part]; part++) {
+    Piece *piece = &sum->pieces[sum->piece_count++];
+
+    *piece = (Piece){.columns.shift = part == DIAGONAL ? sum->first_column : 0};
+    PetscCall(PatternOfBlock(blocks[part], &piece->pattern));
+    PetscCall(Copy(pool, PatternEntries(&piece->pattern), &piece->pattern.column));
+    PetscCall(Copy(pool, piece->pattern.rows + 1, &piece->pattern.row_start));
+    if (part == DIAGONAL) continue;
+    PetscCall(MatMPIAIJGetSeqAIJ(C, NULL, NULL, &piece->columns.list));
+    PetscCall(Copy(pool, piece->pattern.columns, &piece->columns.list));
   }
-  if (!C->force_diagonals) PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscInt length = PetscMax(0, PetscMin(sum->rows, sum->columns - C->rmap->rstart));
-  PetscCall(PoolHostArray(&step->pool, length + 1, &steps));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddDiagonal(Pool *pool, Mat C, Sum *sum)
+{
+  const PetscInt length = PetscMax(0, PetscMin(C->rmap->n, C->cmap->N - C->rmap->rstart));
+  PetscInt      *steps;
+
+  PetscFunctionBegin;
+  PetscCall(PoolHostArray(pool, length + 1, &steps));
   for (PetscInt k = 0; k <= length; k++) steps[k] = k;
   sum->pieces[sum->piece_count++] = (Piece){.pattern = {length, length, steps, steps}, .columns.shift = C->rmap->rstart};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -121,6 +138,12 @@ static PetscBool SendsRows(const Step *step)
   return (PetscBool)(step->parallel && step->type != MATPRODUCT_AB);
 }
 
+/* Such a term is computed in the result's own array, which saves most of the memory and of the adding. */
+static PetscBool IsBase(const Step *step, const Term *term)
+{
+  return (PetscBool)(term->is_own && step->pool.device == ESSLA_DEVICE_CPU);
+}
+
 static PetscErrorCode BeginSum(Step *step, Mat C)
 {
   Sum        *sum = &step->sum;
@@ -128,12 +151,14 @@ static PetscErrorCode BeginSum(Step *step, Mat C)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(step->pool.comm, &ranks));
-  *sum = (Sum){.rows = C->rmap->n, .columns = C->cmap->N, .first_column = C->cmap->rstart, .end_column = C->cmap->rend};
+  *sum = (Sum){.rows = C->rmap->n, .first_column = C->cmap->rstart, .end_column = C->cmap->rend};
   PetscCall(PoolHostArray(&step->pool, MOST_TERMS * ranks + PARTS + 1, &sum->pieces));
-  PetscCall(AddPatterns(step, C));
+  if (step->keeps_pattern) PetscCall(AddOldPattern(&step->pool, C, sum));
+  if (C->force_diagonals) PetscCall(AddDiagonal(&step->pool, C, sum));
   for (Term *term = step->terms; term < step->terms + step->term_count; term++) {
     if (!term->product) continue;
-    PetscCallESSLA(essla_product_get_csr(term->product, NULL, NULL, (void **)&term->values));
+    if (IsBase(step, term)) sum->base = &sum->pieces[sum->piece_count];
+    else PetscCallESSLA(essla_product_get_csr(term->product, NULL, NULL, (void **)&term->values));
     if (!SendsRows(step))
       sum->pieces[sum->piece_count++] =
           (Piece){.pattern = term->pattern, .rows = term->rows, .columns = term->columns, .values = term->values};
@@ -152,16 +177,13 @@ static PetscErrorCode AnalyseSum(Step *step, Mat C)
   PetscCallAgreed(pool, BeginSum(step, C));
   if (SendsRows(step)) PetscCall(ParallelCollectPieces(step, C));
   PetscCallAgreed(pool, SumMerge(pool, sum));
-  if (SendsRows(step)) ParallelReleasePatterns(step);
-  for (int k = 0; k < step->term_count; k++) PoolRelease(pool, step->terms[k].pattern.column);
   for (int part = 0; !grown && part < (step->parallel ? PARTS : 1); part++)
     grown = sum->entries[part] > PatternEntries(&sum->pieces[part].pattern);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &grown, 1, MPI_INT, MPI_MAX, pool->comm));
   if (grown) PetscCall(ResultFromSum(pool, sum, C));
-  for (int part = 0; part < PARTS; part++) {
-    PoolRelease(pool, sum->parts[part].column);
-    PoolRelease(pool, sum->parts[part].row_start);
-  }
+  PetscCallAgreed(pool, SumFinish(pool, sum));
+  for (int k = 0; k < sum->piece_count; k++) PoolRelease(pool, sum->pieces[k].pattern.column);
+  for (int part = 0; part < PARTS; part++) PoolRelease(pool, sum->row_start[part]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -185,6 +207,7 @@ static PetscErrorCode AnalyseSequential(Step *step, Mat C)
   PetscFunctionBegin;
   for (int k = 0; k < 3; k++) cores[k] = step->operands[k].blocks[DIAGONAL].local.core;
   step->term_count = 1;
+  term->is_own     = PETSC_TRUE;
   PetscCall(PoolCreateProduct(&step->pool, core_types[step->type], cores[0], cores[1], cores[2], &term->product));
   if (step->keeps_pattern || C->force_diagonals) {
     PetscCall(AnalyseTerms(step));
@@ -257,7 +280,15 @@ static PetscErrorCode ComputeTerms(const Step *step)
 {
   PetscFunctionBegin;
   for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
-    if (term->product) PetscCall(ComputeTerm(&step->pool, term, term->values));
+    if (term->product && !IsBase(step, term)) PetscCall(ComputeTerm(&step->pool, term, term->values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddUp(const Step *step, PetscScalar *const values[PARTS])
+{
+  PetscFunctionBegin;
+  if (!step->sum.pieces || step->sum.base) PetscCall(ComputeTerm(&step->pool, &step->terms[0], values[DIAGONAL]));
+  if (step->sum.pieces) PetscCall(SumAdd(&step->pool, &step->sum, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -267,8 +298,7 @@ static PetscErrorCode WriteResult(Step *step, Mat C)
 
   PetscFunctionBegin;
   PetscCall(ResultOpen(step, C, values));
-  const PetscErrorCode error =
-      step->sum.pieces ? SumAdd(&step->pool, &step->sum, values) : ComputeTerm(&step->pool, step->terms, values[0]);
+  const PetscErrorCode error = AddUp(step, values);
   PetscCall(ResultClose(step, C, values));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);

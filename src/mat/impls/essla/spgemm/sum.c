@@ -1,135 +1,162 @@
 /* Adding up sparse matrices that number their rows and columns differently. The symbolic phase merges the sorted rows and notes
-   where each entry went; the numeric one only follows the notes. */
+   where each entry goes. The columns, and then each set of values, only follow the notes. */
 #include "spgemm.h"
 
-/* One row of the sum, and how far the parts have been filled. */
+/* The sorted columns of one row. */
 typedef struct {
-  PetscInt *merged, *spare, length;
-  PetscInt  inside, beyond; /* where the first part's columns begin and end in `merged` */
-  PetscInt *row_start[PARTS], *column[PARTS];
-} Merge;
+  const PetscInt *column;
+  Numbering       numbering;
+  PetscInt        length;
+} Row;
 
-static PetscBool IsNext(const Piece *piece, PetscInt row)
+/* Where a row of the sum lies in the parts. */
+typedef struct {
+  PetscInt inside, beyond; /* the first part has these of its entries */
+  PetscInt start[PARTS];
+} Split;
+
+static PetscInt ColumnAt(Row row, PetscInt k)
 {
-  return (PetscBool)(piece->next_row < piece->pattern.rows && NumberOf(piece->rows, piece->next_row) == row);
+  return NumberOf(row.numbering, row.column[k]);
 }
 
-static void Unite(Merge *merge, const Piece *piece)
+/* Empty if the piece has no such row. */
+static Row NextRow(const Piece *piece, PetscInt number)
 {
-  const PetscInt *old = merge->merged, *old_end = old + merge->length, end = piece->pattern.row_start[piece->next_row + 1];
-  PetscInt       *united = merge->spare, length = 0, k = piece->pattern.row_start[piece->next_row];
+  const PetscInt *start = piece->pattern.row_start + piece->next_row;
 
-  if (k == end) return;
-  while (k < end && old < old_end) {
-    const PetscInt theirs = NumberOf(piece->columns, piece->pattern.column[k]), ours = *old;
-    united[length++] = PetscMin(theirs, ours);
-    k += theirs <= ours;
-    old += ours <= theirs;
+  if (piece->next_row == piece->pattern.rows || NumberOf(piece->rows, piece->next_row) != number) return (Row){0};
+  return (Row){piece->pattern.column + start[0], piece->columns, start[1] - start[0]};
+}
+
+static Row Unite(Row a, Row b, PetscInt united[])
+{
+  PetscInt length = 0, i = 0, j = 0;
+
+  while (i < a.length && j < b.length) {
+    const PetscInt left = ColumnAt(a, i), right = ColumnAt(b, j);
+
+    united[length++] = PetscMin(left, right);
+    i += left <= right;
+    j += right <= left;
   }
-  while (k < end) united[length++] = NumberOf(piece->columns, piece->pattern.column[k++]);
-  while (old < old_end) united[length++] = *old++;
-  merge->spare  = merge->merged;
-  merge->merged = united;
-  merge->length = length;
+  while (i < a.length) united[length++] = ColumnAt(a, i++);
+  while (j < b.length) united[length++] = ColumnAt(b, j++);
+  return (Row){.column = united, .length = length};
 }
 
-static PetscErrorCode Split(const Sum *sum, Merge *merge, PetscInt row)
+/* Most rows come from one piece, and are not even read. */
+static Row MergeRow(const Sum *sum, PetscInt number, PetscInt *const buffers[2])
 {
-  const PetscInt *merged = merge->merged;
-  PetscInt        inside = 0, beyond = merge->length;
+  Row merged = {0};
 
-  PetscFunctionBegin;
-  while (inside < beyond && merged[inside] < sum->first_column) inside++;
-  while (beyond > inside && merged[beyond - 1] >= sum->end_column) beyond--;
-  const PetscInt lengths[PARTS] = {beyond - inside, merge->length - (beyond - inside)};
-  for (int part = 0; part < PARTS; part++) {
-    PetscCheck(lengths[part] <= INT32_MAX - merge->row_start[part][row], PETSC_COMM_SELF, PETSC_ERR_SUP,
-               "ESSLA: a rank's part of the product has more entries than 32-bit indices can count");
-    merge->row_start[part][row + 1] = merge->row_start[part][row] + lengths[part];
+  for (const Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
+    const Row row = NextRow(piece, number);
+
+    if (row.length > 0) merged = merged.length > 0 ? Unite(merged, row, buffers[merged.column == buffers[0]]) : row;
   }
-  PetscInt *own   = merge->column[DIAGONAL] + merge->row_start[DIAGONAL][row];
-  PetscInt *other = merge->column[OFF_DIAGONAL] + merge->row_start[OFF_DIAGONAL][row];
-  for (PetscInt k = 0; k < inside; k++) *other++ = merged[k];
-  for (PetscInt k = inside; k < beyond; k++) *own++ = merged[k] - sum->first_column;
-  for (PetscInt k = beyond; k < merge->length; k++) *other++ = merged[k];
-  merge->inside = inside;
-  merge->beyond = beyond;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return merged;
 }
 
-static void Place(const Merge *merge, PetscInt row, Piece *piece)
+static Split SplitRow(const Sum *sum, PetscInt number, Row merged)
 {
-  const PetscInt begin = piece->pattern.row_start[piece->next_row], end = piece->pattern.row_start[piece->next_row + 1];
-  const PetscInt own = merge->row_start[DIAGONAL][row], other = merge->row_start[OFF_DIAGONAL][row];
-  const PetscInt inside = merge->inside, beyond = merge->beyond;
+  Split split = {0, merged.length, {sum->row_start[DIAGONAL][number], sum->row_start[OFF_DIAGONAL][number]}};
 
-  if (end - begin == merge->length) {
-    PlacementAppend(&piece->placement, OFF_DIAGONAL, other, inside);
-    PlacementAppend(&piece->placement, DIAGONAL, own, beyond - inside);
-    PlacementAppend(&piece->placement, OFF_DIAGONAL, other + inside, merge->length - beyond);
+  while (split.inside < split.beyond && ColumnAt(merged, split.inside) < sum->first_column) split.inside++;
+  while (split.beyond > split.inside && ColumnAt(merged, split.beyond - 1) >= sum->end_column) split.beyond--;
+  return split;
+}
+
+static void Place(Row row, Row merged, Split split, Placement *placement)
+{
+  const PetscInt own = split.start[DIAGONAL], other = split.start[OFF_DIAGONAL], inside = split.inside, beyond = split.beyond;
+
+  if (row.length == merged.length) {
+    PlacementAppend(placement, OFF_DIAGONAL, other, inside);
+    PlacementAppend(placement, DIAGONAL, own, beyond - inside);
+    PlacementAppend(placement, OFF_DIAGONAL, other + inside, merged.length - beyond);
     return;
   }
-  for (PetscInt k = begin, at = 0; k < end; k++, at++) {
-    const PetscInt column = NumberOf(piece->columns, piece->pattern.column[k]);
+  for (PetscInt k = 0, at = 0; k < row.length; k++, at++) {
+    const PetscInt column = ColumnAt(row, k);
 
-    while (merge->merged[at] != column) at++;
-    if (at < inside) PlacementAppend(&piece->placement, OFF_DIAGONAL, other + at, 1);
-    else if (at < beyond) PlacementAppend(&piece->placement, DIAGONAL, own + (at - inside), 1);
-    else PlacementAppend(&piece->placement, OFF_DIAGONAL, other + (at - (beyond - inside)), 1);
+    while (ColumnAt(merged, at) != column) at++;
+    if (at < inside) PlacementAppend(placement, OFF_DIAGONAL, other + at, 1);
+    else if (at < beyond) PlacementAppend(placement, DIAGONAL, own + (at - inside), 1);
+    else PlacementAppend(placement, OFF_DIAGONAL, other + (at - (beyond - inside)), 1);
   }
 }
 
-static PetscErrorCode Allocate(Pool *pool, Sum *sum, Merge *merge)
+static PetscErrorCode Allocate(Pool *pool, Sum *sum, PetscInt *buffers[2])
 {
   PetscInt64 most = 0;
 
   PetscFunctionBegin;
   for (Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
     most += PatternEntries(&piece->pattern);
-    if (piece->values) PetscCall(PoolHostArray(pool, PatternEntries(&piece->pattern), &piece->placement.runs));
+    PetscCall(PoolHostArray(pool, PatternEntries(&piece->pattern), &piece->placement.runs));
   }
-  most = PetscMin(most, INT32_MAX);
   for (int part = 0; part < PARTS; part++) {
-    PetscCall(PoolHostArray(pool, sum->rows + 1, &merge->row_start[part]));
-    PetscCall(PoolHostArray(pool, most, &merge->column[part]));
-    merge->row_start[part][0] = 0;
+    PetscCall(PoolHostArray(pool, sum->rows + 1, &sum->row_start[part]));
+    sum->row_start[part][0] = 0;
   }
-  PetscCall(PoolHostArray(pool, most, &merge->merged));
-  PetscCall(PoolHostArray(pool, most, &merge->spare));
+  for (int k = 0; k < 2; k++) PetscCall(PoolHostArray(pool, PetscMin(most, INT32_MAX), &buffers[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Afterwards the pieces' columns are no longer needed. */
+/* Finds the parts' rows, and each piece's placement. */
 PetscErrorCode SumMerge(Pool *pool, Sum *sum)
 {
-  Piece *const end = sum->pieces + sum->piece_count;
-  Merge        merge;
+  PetscInt *buffers[2];
 
   PetscFunctionBegin;
-  PetscCall(Allocate(pool, sum, &merge));
-  for (PetscInt row = 0; row < sum->rows; row++) {
-    merge.length = 0;
-    for (Piece *piece = sum->pieces; piece < end; piece++)
-      if (IsNext(piece, row)) Unite(&merge, piece);
-    PetscCall(Split(sum, &merge, row));
-    for (Piece *piece = sum->pieces; piece < end; piece++) {
-      if (!IsNext(piece, row)) continue;
-      if (piece->values) Place(&merge, row, piece);
+  PetscCall(Allocate(pool, sum, buffers));
+  for (PetscInt number = 0; number < sum->rows; number++) {
+    const Row      merged         = MergeRow(sum, number, buffers);
+    const Split    split          = SplitRow(sum, number, merged);
+    const PetscInt lengths[PARTS] = {split.beyond - split.inside, merged.length - (split.beyond - split.inside)};
+
+    for (int part = 0; part < PARTS; part++) {
+      PetscCheck(lengths[part] <= INT32_MAX - split.start[part], PETSC_COMM_SELF, PETSC_ERR_SUP,
+                 "ESSLA: a rank's part of the product has more entries than 32-bit indices can count");
+      sum->row_start[part][number + 1] = split.start[part] + lengths[part];
+    }
+    for (Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
+      if (piece->next_row == piece->pattern.rows || NumberOf(piece->rows, piece->next_row) != number) continue;
+      Place(NextRow(piece, number), merged, split, &piece->placement);
       piece->next_row++;
     }
   }
-  PoolRelease(pool, merge.merged);
-  PoolRelease(pool, merge.spare);
-  for (int part = 0; part < PARTS; part++) {
-    const PetscInt columns = part == DIAGONAL ? sum->end_column - sum->first_column : sum->columns;
+  for (int k = 0; k < 2; k++) PoolRelease(pool, buffers[k]);
+  for (int part = 0; part < PARTS; part++) sum->entries[part] = sum->row_start[part][sum->rows];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    sum->parts[part]   = (Pattern){sum->rows, columns, merge.row_start[part], merge.column[part]};
-    sum->entries[part] = PatternEntries(&sum->parts[part]);
+void SumWriteColumns(const Sum *sum, PetscInt *const to[PARTS])
+{
+  for (const Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
+    const PetscInt *from = piece->pattern.column + piece->pattern.row_start[0];
+    const Run      *end  = piece->placement.runs + piece->placement.run_count;
+
+    for (const Run *run = piece->placement.runs; run < end; from += run++->length) {
+      const Numbering numbering = {piece->columns.list, piece->columns.shift - (run->part == DIAGONAL ? sum->first_column : 0)};
+      const PetscInt  length    = run->length;
+      PetscInt *restrict place  = to[run->part] + run->start;
+
+      for (PetscInt k = 0; k < length; k++) place[k] = NumberOf(numbering, from[k]);
+    }
   }
-  for (Piece *piece = sum->pieces; piece < end; piece++) {
-    if (!piece->values) continue;
-    PetscCall(PlacementFinish(pool, &piece->placement, PatternEntries(&piece->pattern), sum->entries));
-    piece->values += piece->pattern.row_start[0];
+}
+
+/* Readies the sum for values. The pieces' patterns are not needed after it. */
+PetscErrorCode SumFinish(Pool *pool, Sum *sum)
+{
+  PetscFunctionBegin;
+  for (Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
+    if (piece->values) {
+      PetscCall(PlacementFinish(pool, &piece->placement, sum->entries));
+      piece->values += piece->pattern.row_start[0];
+    } else if (piece != sum->base) PoolRelease(pool, piece->placement.runs);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -140,7 +167,8 @@ PetscErrorCode SumAdd(const Pool *pool, const Sum *sum, PetscScalar *const to[PA
   for (int part = 0; part < PARTS; part++) {
     const size_t bytes = (size_t)sum->entries[part] * sizeof(PetscScalar);
 
-    PetscCall(pool->device == ESSLA_DEVICE_CUDA ? DeviceZero(to[part], bytes) : PetscMemzero(to[part], bytes));
+    if (part == DIAGONAL && sum->base) PlacementSpread(&sum->base->placement, sum->entries[part], to[part]);
+    else PetscCall(pool->device == ESSLA_DEVICE_CUDA ? DeviceZero(to[part], bytes) : PetscMemzero(to[part], bytes));
   }
   for (const Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++)
     if (piece->values) PetscCall(PlacementAdd(pool, &piece->placement, piece->values, to));
