@@ -1,10 +1,12 @@
 /* The CPU's table for dense operands, and its thresholds. */
 #include "backends/cpu/spmm/spmm.h"
 
-const SpmmKernels *essla_cpu_spmm_kernels(const Execution *run, const Csr *csr)
+const SpmmKernels *essla_cpu_spmm_kernels(const Execution *run, const Csr *csr, int32_t columns)
 {
-  const bool fp64 = csr->scalar == ESSLA_SCALAR_FLOAT64;
-  switch (essla_cpu_isa(run)) {
+  const bool     fp64 = csr->scalar == ESSLA_SCALAR_FLOAT64;
+  const EsslaIsa isa  = essla_cpu_isa(run);
+  /* Eight floats fill half of the widest vector, whose other half would still be fetched from the next cache line. */
+  switch (isa == ESSLA_ISA_AVX512 && !fp64 && columns <= 8 ? ESSLA_ISA_AVX2 : isa) {
 #ifdef __x86_64__
   case ESSLA_ISA_AVX512: return fp64 ? &essla_spmm_kernels_fp64_avx512 : &essla_spmm_kernels_fp32_avx512;
   case ESSLA_ISA_AVX2: return fp64 ? &essla_spmm_kernels_fp64_avx2 : &essla_spmm_kernels_fp32_avx2;
@@ -21,6 +23,8 @@ int essla_cpu_spmm_threads(const Execution *run, int64_t work, int32_t columns)
 
 const SpmmBackend essla_cpu_spmm = {
     .last_scalar = ESSLA_SCALAR_FLOAT32,
+    /* Packing takes as long as 50 to 300 columns, trying a new order 200 more, and a load 10 to 30. Tiles save a third to a half
+ of a product, and an order seldom a fifth. One or two columns gain nothing over vector products. */
     .payback =
         {.fewest_entries = 2000, .columns_per_analysis = 256, .columns_per_reordering = 2048, .columns_per_load = 64, .most_vectors = 2},
     .panel_rows             = {64, TALLEST_PANEL},

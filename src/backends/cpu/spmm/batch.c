@@ -21,7 +21,7 @@ typedef struct {
 
 static LightRows light_rows_of(const Pass *pass, const Batch *batch)
 {
-  const Layout *layout = pass->plan ? pass->plan->layout : NULL;
+  const Layout *layout = layout_of(pass->plan);
   if (layout && layout->pattern) return (LightRows){&layout->light, {batch->place, batch->place + batch->rows}};
   return (LightRows){pass->csr, {batch->first_row, batch->first_row + batch->rows}};
 }

@@ -62,7 +62,7 @@ static double cost_of_turning(const Csr *csr, const SpmmPlan *plan, const DenseO
   double       cost      = 0;
   if (operands->y.column_stride != 1) cost += CROWDING * doublings * (double)SMALLER(csr->rows, csr->entries);
   if (access == ACCESS_RING || access == ACCESS_WHOLE) {
-    const double held  = access == ACCESS_RING ? (double)((const Layout *)plan->layout)->ring_rows * threads : csr->columns;
+    const double held  = access == ACCESS_RING ? (double)layout_of(plan)->ring_rows * threads : csr->columns;
     const double spill = SMALLER(held * width * size / (2 * L3_BYTES), 1);
     cost += csr->columns * (CROWDING * doublings + 3 * FROM_MEMORY * spill); /* a spilled line is read, written and read again */
   }

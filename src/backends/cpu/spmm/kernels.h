@@ -14,6 +14,9 @@ enum {
   SCRATCH_BYTES = (TALLEST_PANEL + 1) * STRIP_BYTES
 };
 
+/* The caches that the thresholds and the cost assume. They are not read from the machine, so that every one gives the same bits. */
+enum { L1_BYTES = 32 << 10, L2_BYTES = 1 << 20, L3_BYTES = 16 << 20 };
+
 /* A streamed write goes past the caches, so it need not read the old line first. */
 typedef enum { WRITE_PLAIN, WRITE_ADD, WRITE_STREAM } Write;
 

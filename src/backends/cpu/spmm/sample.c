@@ -43,7 +43,8 @@ static void sample_share(const void *context, int thread)
 
 EsslaStatus essla_cpu_sample(const Execution *run, const Csr *csr, const DenseOperands *operands, void *values)
 {
-  Sampling job = {essla_cpu_spmm_kernels(run, csr), csr, *operands, values, essla_cpu_spmm_threads(run, csr->entries, operands->columns)};
+  Sampling job = {essla_cpu_spmm_kernels(run, csr, operands->columns), csr, *operands, values,
+                  essla_cpu_spmm_threads(run, csr->entries, operands->columns)};
   if (essla_cpu_sample_workspace(run, csr, operands) > 0)
     make_row_major(&job, &job.operands.y, csr->rows, make_row_major(&job, &job.operands.x, csr->columns, operands->workspace));
   essla_cpu_run_parts(sample_share, &job, job.threads, job.threads);

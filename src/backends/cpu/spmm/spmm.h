@@ -8,12 +8,8 @@ enum {
   WIDEST_PASS   = 128,
   RING_GRAIN    = 16, /* rows of X are repacked in whole squares of the widest vector */
   REPACKED_USES = 2,  /* the uses of each row of a column-major matrix that repay repacking it */
-  FEWEST_LANES  = 4,  /* fewer would leave most lanes idle */
-  /* The caches that the thresholds and the cost assume. They are not read from the machine, so that every one gives the same bits. */
-  L1_BYTES    = 32 << 10,
-  L2_BYTES    = 1 << 20,
-  L3_BYTES    = 16 << 20,
-  CACHE_SIZES = 23 /* up to the rows of one float that the last one holds */
+  FEWEST_LANES  = 4,  /* fewer columns are not worth a vector */
+  CACHE_SIZES   = 23  /* the powers of two up to the floats that the last cache holds */
 };
 
 /* The unit of work: a diagonal or block tile, a heavy panel, or some light rows. */
@@ -69,7 +65,7 @@ typedef struct {
 } Worker;
 
 /* backend.c */
-const SpmmKernels *essla_cpu_spmm_kernels(const Execution *run, const Csr *csr);
+const SpmmKernels *essla_cpu_spmm_kernels(const Execution *run, const Csr *csr, int32_t columns);
 int                essla_cpu_spmm_threads(const Execution *run, int64_t work, int32_t columns);
 
 /* heavy.c */
@@ -79,6 +75,9 @@ bool        essla_cpu_worth_tiling(double entries, double rows, double columns);
 /* batch.c */
 void essla_cpu_multiply_batch(Worker *worker, const Batch *batch);
 void essla_cpu_multiply_piece(Worker *worker, const Batch *batch, Range entries, const Output *y);
+
+/* pass.c */
+void essla_cpu_run_pass(const Pass *pass);
 
 /* apply.c */
 Access essla_cpu_spmm_access(const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands, int threads);
@@ -98,3 +97,14 @@ size_t      essla_cpu_spmm_workspace(const Execution *run, const Csr *csr, const
 EsslaStatus essla_cpu_spmm_apply(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands);
 size_t      essla_cpu_sample_workspace(const Execution *run, const Csr *csr, const DenseOperands *operands);
 EsslaStatus essla_cpu_sample(const Execution *run, const Csr *csr, const DenseOperands *operands, void *values);
+
+static inline const Layout *layout_of(const SpmmPlan *plan)
+{
+  return plan ? plan->layout : NULL;
+}
+
+/* When adding, most rows may be empty, and those cost nothing. */
+static inline int row_work(const Csr *csr, bool add)
+{
+  return add && csr->entries < csr->rows ? 0 : ROW_WORK;
+}

@@ -1,25 +1,27 @@
-/* Sampled products. Each of a vector's worth of entries, from whatever rows, gets a vector of partial sums. One tree of
-   additions then reduces them all. */
+/* Sampled products. A strip of the left row stays in registers while each of its entries gets a vector of partial sums. One tree
+   of additions then reduces a vector's worth of those, from whatever rows. */
+#include "backends/cpu/kernels/decode.h"
 #include "backends/cpu/spmm/kernels/strip.h"
 
-enum { LEAD_ENTRIES = 16 };
+enum { RUN_ENTRIES = 128 }; /* whose partial sums stay in the first-level cache */
 
-INLINE Reals partial_sums(const Real *left, const Real *right, int64_t columns, const Real *upcoming)
+INLINE void add_strip(Strip strip, const Csr *csr, Range entries, int64_t row, Input left, Input right, Reals *partial)
 {
-  Reals   even = {0}, odd = {0};
-  int64_t c = 0;
-  for (; c + REALS + REALS <= columns; c += REALS + REALS) {
-    strip_prefetch((Strip){.vectors = 2}, (const char *)(upcoming + c));
-    even += reals_load(left + c) * reals_load(right + c);
-    odd += reals_load(left + c + REALS) * reals_load(right + c + REALS);
+  const int64_t lead = SMALLER(strip_lead(strip), csr->entries - entries.end);
+  for (int64_t k = entries.begin; k < entries.end; row++) {
+    const int64_t stop = SMALLER(csr->row_start[row + 1], entries.end);
+    if (k == stop) continue;
+    Reals held[MOST_SUMS];
+    if (left.far) strip_prefetch(strip, input_row(strip, left, (int32_t)SMALLER(row + strip_lead(strip) / 4, csr->rows)));
+    UNROLLED_FOR (int v = 0; v < strip.vectors; v++) held[v] = strip_load(strip, input_row(strip, left, (int32_t)row), v);
+    for (; k < stop; k++) {
+      if (right.far) strip_prefetch(strip, input_row(strip, right, csr->column[k + lead]));
+      Reals sums[2] = {strip.offset ? partial[k - entries.begin] : (Reals){0}, {0}};
+      UNROLLED_FOR (int v = 0; v < strip.vectors; v++)
+        sums[v / 4 % 2] += held[v] * strip_load(strip, input_row(strip, right, csr->column[k]), v);
+      partial[k - entries.begin] = strip.vectors > 4 ? sums[0] + sums[1] : sums[0];
+    }
   }
-  if (c < columns) prefetch(upcoming + c, 0);
-  if (c + REALS <= columns) {
-    even += reals_load(left + c) * reals_load(right + c);
-    c += REALS;
-  }
-  if (c < columns) odd += reals_load_part(part_of((int)(columns - c)), left + c) * reals_load_part(part_of((int)(columns - c)), right + c);
-  return even + odd;
 }
 
 /* Lane i is the total of vector i. */
@@ -31,21 +33,29 @@ INLINE Reals totals(Reals *sums)
   return sums[0];
 }
 
+static Input input_of(Dense operand, int64_t rows, int64_t columns)
+{
+  return (Input){operand.values, operand.row_stride * REAL_BYTES, UINT32_MAX, rows * columns * REAL_BYTES > L2_BYTES};
+}
+
 static void sample_rows(Csr csr, Range entries, int64_t row, DenseOperands operands, Real *values)
 {
-  const Real *left = operands.y.values, *right = operands.x.values;
-  for (int64_t first = entries.begin; first < entries.end; first += REALS) {
-    const int count = (int)SMALLER(entries.end - first, REALS);
-    Reals     sums[REALS];
-    for (int lane = 0; lane < count; lane++) {
-      const int64_t k = first + lane, later = SMALLER(k + LEAD_ENTRIES, entries.end - 1);
-      while (k >= csr.row_start[row + 1]) row++;
-      sums[lane] = partial_sums(left + row * operands.y.row_stride, right + csr.column[k] * operands.x.row_stride, operands.columns,
-                                right + csr.column[later] * operands.x.row_stride);
+  const Input left = input_of(operands.y, csr.rows, operands.columns), right = input_of(operands.x, csr.columns, operands.columns);
+  for (Range run = {entries.begin, entries.begin}; run.end < entries.end; run.begin = run.end) {
+    Reals     partial[RUN_ENTRIES];
+    const int count = SMALLER(entries.end - run.begin, RUN_ENTRIES);
+    run.end += count;
+    while (run.begin >= csr.row_start[row + 1]) row++;
+    IN_STRIPS(MOST_SUMS, operands.columns, add_strip, &csr, run, row, left, right, partial)
+    for (int k = count; k % REALS; k++) partial[k] = (Reals){0};
+    for (int64_t k = 0; k < count; k += REALS) {
+      Reals sums[REALS];
+      prefetch(csr.column + run.begin + k, PREFETCH_BYTES);
+      prefetch(values + run.begin + k, PREFETCH_BYTES);
+      UNROLLED_FOR (int v = 0; v < REALS; v++) sums[v] = partial[k + v];
+      if (k + REALS <= count) reals_store(values + run.begin + k, totals(sums));
+      else reals_store_part(part_of((int)(count - k)), values + run.begin + k, totals(sums));
     }
-    for (int lane = count; lane < REALS; lane++) sums[lane] = (Reals){0};
-    if (count == REALS) reals_store(values + first, totals(sums));
-    else reals_store_part(part_of(count), values + first, totals(sums));
   }
 }
 
