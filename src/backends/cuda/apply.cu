@@ -1,21 +1,12 @@
 // The packed product, in one launch. A warp takes a segment, or some words of a panel's rows.
 #include "backends/cuda/microkernels.cuh"
+#include "backends/cuda/watch.cuh"
 #include <math_constants.h>
 
 namespace essla
 {
 
 constexpr int WARPS = 4, THREADS = WARPS * WARP;
-
-// Asking the host about the watched values would stall it. Instead every block compares them, and if they have moved,
-// reads its part of the CSR arrays in place.
-DEVICE bool values_moved(const Csr &csr, const double *watched)
-{
-  bool moved = false;
-  if (threadIdx.x < WATCHED_VALUES)
-    moved = bits_of(__ldg(watched + threadIdx.x)) != bits_of(__ldg(csr.value + watched_entry(threadIdx.x, WATCHED_VALUES, csr.entries)));
-  return __syncthreads_or(moved);
-}
 
 DEVICE double sum_in_place(const Csr &csr, int32_t begin, int32_t end, int stride, const double *x)
 {
@@ -85,7 +76,7 @@ template <bool FP64> DEVICE double sum_segment(const TileData &data, const doubl
 DEVICE void multiply_segment(const Csr &csr, const Plan &plan, const Schedule &schedule, const Lead &lead, int32_t segment, Vectors vectors)
 {
   const TileData data  = data_of(plan, plan.panels + min(segment, plan.segments - 1));
-  const bool     stale = values_moved(csr, schedule.watched);
+  const bool     stale = values_moved<double>(csr, schedule.watched);
   if (segment >= plan.segments) return;
   fetch_ahead(plan, data.tile, plan.panels + segment + lead.segments, lead.pattern_bytes, BATCH * WARP);
   const int32_t first = data.tile.segment.first_entry;
@@ -114,7 +105,7 @@ DEVICE void multiply_panel(const Csr &csr, const Plan &plan, const Schedule &sch
   __shared__ DiagonalWord staged[WARPS][WARP];
   const int32_t           panel = warp / PARTS, part = warp % PARTS;
   const TileData          data  = data_of(plan, min(panel, plan.panels - 1));
-  const bool              stale = values_moved(csr, schedule.watched);
+  const bool              stale = values_moved<double>(csr, schedule.watched);
   if (panel >= plan.panels || (data.tile.entries == 0 && vectors.z == vectors.y)) return;
   if (part == 0) fetch_ahead(plan, data.tile, panel + lead.panels, lead.pattern_bytes, 2 * BATCH * PANEL_ROWS);
   if (part == 1) {

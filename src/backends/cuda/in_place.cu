@@ -3,6 +3,7 @@
 // loads, then adds up each row: with a thread if it is short, else with a warp. A last row that runs far past the
 // window is added up by the whole block.
 #include "backends/cuda/reads.cuh"
+#include "backends/cuda/search.cuh"
 #include <cub/block/block_reduce.cuh>
 
 namespace essla
@@ -18,19 +19,10 @@ DEVICE int padded(int place)
   return place + place / 16;
 }
 
-// The first row that starts at or after `work`. The warp probes 32 places at a time.
+// The first row that starts at or after `work`.
 DEVICE int32_t find_row(const Csr &csr, int64_t work)
 {
-  int32_t low = 0, high = csr.rows;
-  while (low < high) {
-    const int32_t stride = (high - low + WARP - 1) / WARP;
-    const int64_t probe  = low + int64_t{stride} * lane_number();
-    const int     before = __popc(__ballot_sync(WHOLE_WARP, probe < high && __ldg(csr.row_start + probe) + probe < work));
-    if (before == 0) break;
-    high = min(int64_t{high}, low + int64_t{stride} * before);
-    low += stride * (before - 1) + 1;
-  }
-  return low;
+  return warp_lower_bound(csr.rows, work, [&](int64_t row) { return __ldg(csr.row_start + row) + row; });
 }
 
 // This thread's products among the entries from `first` up to `end`, or zeros.
