@@ -13,6 +13,11 @@
   #define PETSC_SUCCESS 0
 #endif
 
+#if PETSC_VERSION_LT(3, 22, 0)
+  #define PetscOptionsPushCreateViewerOff PetscOptionsPushGetViewerOff
+  #define PetscOptionsPopCreateViewerOff  PetscOptionsPopGetViewerOff
+#endif
+
 #if PETSC_VERSION_LT(3, 23, 0)
 typedef PetscOptionItems *OptionItems;
   #define ContainerSetDestroy(container, destroy) PetscContainerSetUserDestroy(container, destroy)

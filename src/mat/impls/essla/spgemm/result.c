@@ -124,13 +124,34 @@ static PetscErrorCode DeclareRows(void *argument)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Collective. -mat_view waits for the values. */
 static PetscErrorCode AssemblePattern(Mat C)
 {
+  const PetscBool local = C->nooffprocentries;
+
   PetscFunctionBegin;
-  PetscUseTypeMethod(C, assemblyend, MAT_FINAL_ASSEMBLY); /* not MatAssemblyEnd(), since -mat_view should wait for the values */
-  C->assembled        = PETSC_TRUE;
-  C->ass_nonzerostate = C->nonzerostate;
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscCall(PetscOptionsPushCreateViewerOff(PETSC_TRUE));
+  C->nooffprocentries  = PETSC_TRUE;
+  PetscErrorCode error = MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY);
+  if (!error) error = MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY);
+  C->nooffprocentries = local;
+  PetscCall(PetscOptionsPopCreateViewerOff());
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The values of a new pattern become zero, unless MatMatMult() or its like is about to go on to the numeric phase. */
+static PetscErrorCode StartValues(Mat C)
+{
+  Mat blocks[PARTS];
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetBlocks(C, blocks));
+  for (int part = 0; part < PARTS && blocks[part]; part++) {
+    if (MatESSLACurrentDevice(blocks[part]) == ESSLA_DEVICE_CUDA) PetscCall(DeviceUploadPattern(blocks[part]));
+    else if (!C->product || !C->product->api_user) PetscCall(MatZeroEntries(blocks[part]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -170,8 +191,7 @@ PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C)
   } else PetscCall(DeviceDownloadWhile(threads, room.column, pattern->column, entries * sizeof *room.column, DeclareRows, &room));
   PoolRelease(pool, pattern->row_start);
   PetscCall(AssemblePattern(C));
-  if (MatESSLACurrentDevice(C) == ESSLA_DEVICE_CUDA) PetscCall(DeviceUploadPattern(C));
-  else if (!C->product->api_user) PetscCall(PetscArrayzero(room.value, entries)); /* else the numeric phase comes at once */
+  PetscCall(StartValues(C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -185,7 +205,6 @@ static PetscErrorCode FillBlocks(const Sum *sum, Mat C)
   for (int part = 0; part < PARTS && blocks[part]; part++) {
     rooms[part] = (Room){.block = blocks[part], .row_start = sum->row_start[part]};
     PetscCall(FindArrays(&rooms[part], (size_t)sum->entries[part]));
-    PetscCall(PetscArrayzero(rooms[part].value, sum->entries[part]));
     PetscCall(MatSetOption(blocks[part], MAT_SORTED_FULL, PETSC_TRUE));
     PetscCall(DeclareRows(&rooms[part]));
   }
@@ -193,30 +212,13 @@ static PetscErrorCode FillBlocks(const Sum *sum, Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A parallel matrix's nonzero state is the sum of its blocks', and new blocks start again from nothing. */
-static PetscErrorCode AssembleParallelPattern(Mat C, PetscObjectState old_state)
-{
-  const PetscBool local = C->nooffprocentries;
-  PetscMPIInt     rank;
-  Mat             blocks[PARTS];
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)C), &rank));
-  PetscCall(MatESSLAGetBlocks(C, blocks));
-  if (rank == 0) blocks[DIAGONAL]->nonzerostate += old_state;
-  C->nooffprocentries = PETSC_TRUE;
-  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
-  C->nooffprocentries = local;
-  PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Collective. The values are zero afterwards. */
+/* Collective. */
 PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C)
 {
   const PetscObjectState old_state     = C->nonzerostate;
   PetscInt              *length[PARTS] = {NULL, NULL};
+  PetscMPIInt            rank;
+  Mat                    blocks[PARTS];
 
   PetscFunctionBegin;
   for (int part = 0; part < PARTS; part++) PetscCallAgreed(pool, GetLengths(pool, sum->rows, sum->row_start[part], &length[part]));
@@ -224,7 +226,12 @@ PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C)
                                               : MatSeqAIJSetPreallocation(C, 0, length[DIAGONAL]));
   for (int part = 0; part < PARTS; part++) PoolRelease(pool, length[part]);
   PetscCallAgreed(pool, FillBlocks(sum, C));
-  PetscCall(MatESSLAIsParallel(C) ? AssembleParallelPattern(C, old_state) : AssemblePattern(C));
+  /* A parallel matrix's nonzero state is the sum of its blocks', and new blocks start again from nothing. */
+  PetscCallMPI(MPI_Comm_rank(pool->comm, &rank));
+  PetscCall(MatESSLAGetBlocks(C, blocks));
+  if (blocks[OFF_DIAGONAL] && rank == 0) blocks[DIAGONAL]->nonzerostate += old_state;
+  PetscCall(AssemblePattern(C));
+  PetscCallAgreed(pool, StartValues(C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

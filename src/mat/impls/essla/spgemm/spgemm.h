@@ -2,10 +2,11 @@
    Patterns are worked on at the host, where PETSc has them anyway. Values stay on the product's device.
 
    offer.c     which products ESSLA takes       pool.c       what a step holds; device.c has its GPU side
-   phases.c    MatProduct's phases              predict.c    the size of a product
-   step.c      the two phases of a step         local.c      PETSc's blocks as the core's matrices
+   phases.c    MatProduct's phases              local.c      PETSc's blocks as the core's matrices
+   step.c      the two phases of a step         result.c     filling the result
    parallel.c  the terms of a parallel step     exchange.c   rows that pass between ranks
-   result.c    filling the result               sum.c        merging patterns; placement.c moves their values */
+   factors.c   the matrices of those terms      sum.c        merging patterns; placement.c moves their values
+   predict.c   the size of a product */
 #pragma once
 #include "../esslaimpl.h"
 
@@ -145,18 +146,19 @@ static inline PetscInt NumberOf(Numbering numbering, PetscInt k)
 typedef struct {
   Pattern            pattern; /* its first row need not start at 0 */
   Numbering          rows, columns;
-  const PetscScalar *values; /* NULL if it only adds to the pattern, or is the base */
+  const PetscScalar *values; /* NULL if it only adds to the pattern, or is computed in place */
   Placement          placement;
   PetscInt           next_row;
 } Piece;
 
 /* Pieces added up in their order. The columns from `first_column` up to `end_column` form the first part, and count from 0 there. */
 typedef struct {
-  PetscInt     rows, first_column, end_column;
-  Piece       *pieces;
-  int          piece_count;
-  const Piece *base; /* on the CPU, a piece within the first part whose values are put at the start of that part's; or NULL */
-  PetscInt    *row_start[PARTS], entries[PARTS];
+  PetscInt  rows, first_column, end_column;
+  Piece    *pieces;
+  int       piece_count;
+  Piece    *bulk;     /* one that has the sum's own rows, and lies within the first part; or NULL */
+  PetscBool in_place; /* the bulk's values are put at the start of the first part's, on the CPU */
+  PetscInt *row_start[PARTS], entries[PARTS];
 } Sum;
 
 PetscErrorCode SumMerge(Pool *pool, Sum *sum);
@@ -236,11 +238,13 @@ PetscErrorCode StepCompute(Step *step, const Mat operands[], Mat C, PetscBool *a
 
 /* parallel.c */
 PetscErrorCode ParallelCreateTerms(Step *step, const Mat operands[]);
-PetscErrorCode ParallelUpdateFactors(Step *step);
 PetscErrorCode ParallelCollectPieces(Step *step, Mat C);
 PetscErrorCode ParallelSendTerms(Step *step);
 PetscErrorCode ParallelFetchWhole(Step *step, const Mat operands[]);
 void           ParallelGetWholeFactors(const Step *step, EsslaMatrix **left, EsslaMatrix **right);
+
+/* factors.c */
+PetscErrorCode ParallelUpdateFactors(Step *step);
 
 /* result.c */
 PetscErrorCode ResultCheckSizes(MatProductType type, const Mat operands[], Mat C);

@@ -139,7 +139,7 @@ static PetscBool SendsRows(const Step *step)
 }
 
 /* Such a term is computed in the result's own array, which saves most of the memory and of the adding. */
-static PetscBool IsBase(const Step *step, const Term *term)
+static PetscBool IsInPlace(const Step *step, const Term *term)
 {
   return (PetscBool)(term->is_own && step->pool.device == ESSLA_DEVICE_CPU);
 }
@@ -157,7 +157,8 @@ static PetscErrorCode BeginSum(Step *step, Mat C)
   if (C->force_diagonals) PetscCall(AddDiagonal(&step->pool, C, sum));
   for (Term *term = step->terms; term < step->terms + step->term_count; term++) {
     if (!term->product) continue;
-    if (IsBase(step, term)) sum->base = &sum->pieces[sum->piece_count];
+    if (term->is_own) sum->bulk = &sum->pieces[sum->piece_count];
+    if (IsInPlace(step, term)) sum->in_place = PETSC_TRUE;
     else PetscCallESSLA(essla_product_get_csr(term->product, NULL, NULL, (void **)&term->values));
     if (!SendsRows(step))
       sum->pieces[sum->piece_count++] =
@@ -280,14 +281,14 @@ static PetscErrorCode ComputeTerms(const Step *step)
 {
   PetscFunctionBegin;
   for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
-    if (term->product && !IsBase(step, term)) PetscCall(ComputeTerm(&step->pool, term, term->values));
+    if (term->product && !IsInPlace(step, term)) PetscCall(ComputeTerm(&step->pool, term, term->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode AddUp(const Step *step, PetscScalar *const values[PARTS])
 {
   PetscFunctionBegin;
-  if (!step->sum.pieces || step->sum.base) PetscCall(ComputeTerm(&step->pool, &step->terms[0], values[DIAGONAL]));
+  if (!step->sum.pieces || step->sum.in_place) PetscCall(ComputeTerm(&step->pool, &step->terms[0], values[DIAGONAL]));
   if (step->sum.pieces) PetscCall(SumAdd(&step->pool, &step->sum, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

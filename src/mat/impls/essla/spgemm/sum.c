@@ -20,12 +20,18 @@ static PetscInt ColumnAt(Row row, PetscInt k)
   return NumberOf(row.numbering, row.column[k]);
 }
 
+/* The row of the sum that the piece's next row goes to, or the row count if it has no more. */
+static PetscInt NextNumber(const Sum *sum, const Piece *piece)
+{
+  return piece->next_row < piece->pattern.rows ? NumberOf(piece->rows, piece->next_row) : sum->rows;
+}
+
 /* Empty if the piece has no such row. */
-static Row NextRow(const Piece *piece, PetscInt number)
+static Row NextRow(const Sum *sum, const Piece *piece, PetscInt number)
 {
   const PetscInt *start = piece->pattern.row_start + piece->next_row;
 
-  if (piece->next_row == piece->pattern.rows || NumberOf(piece->rows, piece->next_row) != number) return (Row){0};
+  if (NextNumber(sum, piece) != number) return (Row){0};
   return (Row){piece->pattern.column + start[0], piece->columns, start[1] - start[0]};
 }
 
@@ -45,13 +51,13 @@ static Row Unite(Row a, Row b, PetscInt united[])
   return (Row){.column = united, .length = length};
 }
 
-/* Most rows come from one piece, and are not even read. */
+/* A row that comes from one piece is not even read. */
 static Row MergeRow(const Sum *sum, PetscInt number, PetscInt *const buffers[2])
 {
   Row merged = {0};
 
   for (const Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
-    const Row row = NextRow(piece, number);
+    const Row row = NextRow(sum, piece, number);
 
     if (row.length > 0) merged = merged.length > 0 ? Unite(merged, row, buffers[merged.column == buffers[0]]) : row;
   }
@@ -104,6 +110,54 @@ static PetscErrorCode Allocate(Pool *pool, Sum *sum, PetscInt *buffers[2])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Lengthen(Sum *sum, int part, PetscInt number, PetscInt length)
+{
+  PetscFunctionBegin;
+  PetscCheck(length <= INT32_MAX - sum->row_start[part][number], PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "ESSLA: a rank's part of the product has more entries than 32-bit indices can count");
+  sum->row_start[part][number + 1] = sum->row_start[part][number] + length;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakeRow(Sum *sum, PetscInt number, PetscInt *const buffers[2])
+{
+  const Row   merged = MergeRow(sum, number, buffers);
+  const Split split  = SplitRow(sum, number, merged);
+
+  PetscFunctionBegin;
+  PetscCall(Lengthen(sum, DIAGONAL, number, split.beyond - split.inside));
+  PetscCall(Lengthen(sum, OFF_DIAGONAL, number, merged.length - (split.beyond - split.inside)));
+  for (Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
+    if (NextNumber(sum, piece) != number) continue;
+    Place(NextRow(sum, piece, number), merged, split, &piece->placement);
+    piece->next_row++;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes the rows from `number` on that only the bulk has entries in, which are nearly all. */
+static PetscErrorCode TakeBulkRows(Sum *sum, PetscInt *number)
+{
+  const PetscInt *start = sum->bulk->pattern.row_start, first = *number;
+  PetscInt        end = sum->rows;
+
+  PetscFunctionBegin;
+  for (Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
+    const PetscInt *other = piece->pattern.row_start;
+
+    if (piece == sum->bulk) continue;
+    while (piece->next_row < piece->pattern.rows && other[piece->next_row] == other[piece->next_row + 1]) piece->next_row++;
+    end = PetscMin(end, NextNumber(sum, piece));
+  }
+  for (PetscInt row = first; row < end; row++) {
+    PetscCall(Lengthen(sum, DIAGONAL, row, start[row + 1] - start[row]));
+    PetscCall(Lengthen(sum, OFF_DIAGONAL, row, 0));
+  }
+  PlacementAppend(&sum->bulk->placement, DIAGONAL, sum->row_start[DIAGONAL][first], start[end] - start[first]);
+  *number = sum->bulk->next_row = end;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Finds the parts' rows, and each piece's placement. */
 PetscErrorCode SumMerge(Pool *pool, Sum *sum)
 {
@@ -112,20 +166,8 @@ PetscErrorCode SumMerge(Pool *pool, Sum *sum)
   PetscFunctionBegin;
   PetscCall(Allocate(pool, sum, buffers));
   for (PetscInt number = 0; number < sum->rows; number++) {
-    const Row      merged         = MergeRow(sum, number, buffers);
-    const Split    split          = SplitRow(sum, number, merged);
-    const PetscInt lengths[PARTS] = {split.beyond - split.inside, merged.length - (split.beyond - split.inside)};
-
-    for (int part = 0; part < PARTS; part++) {
-      PetscCheck(lengths[part] <= INT32_MAX - split.start[part], PETSC_COMM_SELF, PETSC_ERR_SUP,
-                 "ESSLA: a rank's part of the product has more entries than 32-bit indices can count");
-      sum->row_start[part][number + 1] = split.start[part] + lengths[part];
-    }
-    for (Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
-      if (piece->next_row == piece->pattern.rows || NumberOf(piece->rows, piece->next_row) != number) continue;
-      Place(NextRow(piece, number), merged, split, &piece->placement);
-      piece->next_row++;
-    }
+    if (sum->bulk) PetscCall(TakeBulkRows(sum, &number));
+    if (number < sum->rows) PetscCall(TakeRow(sum, number, buffers));
   }
   for (int k = 0; k < 2; k++) PoolRelease(pool, buffers[k]);
   for (int part = 0; part < PARTS; part++) sum->entries[part] = sum->row_start[part][sum->rows];
@@ -156,7 +198,7 @@ PetscErrorCode SumFinish(Pool *pool, Sum *sum)
     if (piece->values) {
       PetscCall(PlacementFinish(pool, &piece->placement, sum->entries));
       piece->values += piece->pattern.row_start[0];
-    } else if (piece != sum->base) PoolRelease(pool, piece->placement.runs);
+    } else if (piece != sum->bulk) PoolRelease(pool, piece->placement.runs);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -167,7 +209,7 @@ PetscErrorCode SumAdd(const Pool *pool, const Sum *sum, PetscScalar *const to[PA
   for (int part = 0; part < PARTS; part++) {
     const size_t bytes = (size_t)sum->entries[part] * sizeof(PetscScalar);
 
-    if (part == DIAGONAL && sum->base) PlacementSpread(&sum->base->placement, sum->entries[part], to[part]);
+    if (part == DIAGONAL && sum->in_place) PlacementSpread(&sum->bulk->placement, sum->entries[part], to[part]);
     else PetscCall(pool->device == ESSLA_DEVICE_CUDA ? DeviceZero(to[part], bytes) : PetscMemzero(to[part], bytes));
   }
   for (const Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++)
