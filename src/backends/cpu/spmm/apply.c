@@ -53,7 +53,9 @@ static Write write_mode(const Csr *csr, const SpmmPlan *plan, const DenseOperand
   if (operands->add) return WRITE_ADD;
   if ((int64_t)csr->rows * operands->columns * size < L3_BYTES / 2) return WRITE_PLAIN;
   const bool aligned = ((uintptr_t)operands->y.values | (uintptr_t)row_bytes | (uintptr_t)(width * size)) % LINE_BYTES == 0;
-  const bool gapless = row_bytes == width * size && !(plan && (plan->reordered || plan->entries[SPMM_BLOCK] > 0));
+  /* Block and heavy tiles write a strip at a time. */
+  const bool whole   = !plan || (!plan->reordered && plan->entries[SPMM_LIGHT] + plan->entries[SPMM_DIAGONAL] == csr->entries);
+  const bool gapless = whole && row_bytes == width * size;
   return operands->y.column_stride != 1 || aligned || gapless ? WRITE_STREAM : WRITE_PLAIN;
 }
 

@@ -70,9 +70,16 @@ static void multiply_rows(const Worker *worker, const Tile *tile, LightRows ligh
 static void multiply_light(const Worker *worker, LightRows light, const Output *y)
 {
   const Pass *pass = worker->pass;
-  if (pass->access == ACCESS_STRIDED || (pass->access == ACCESS_ROWS && pass->columns < FEWEST_LANES))
+  if (pass->access == ACCESS_STRIDED || (pass->access == ACCESS_ROWS && pass->columns < FEWEST_LANES)) {
     pass->kernels->strided(light.csr, light.rows, &pass->x, y, pass->columns);
-  else multiply_rows(worker, NULL, light, y);
+    return;
+  }
+  /* Rows of a row-major Y are streamed whole, so the scratch must hold all their columns. */
+  const int64_t most = y->row_stride > y->column_stride ? SCRATCH_BYTES / (WIDEST_PASS * sizeof(double)) : BATCH_ROWS;
+  for (int64_t begin = light.rows.begin; begin < light.rows.end; begin += most) {
+    const Output to = from_row(*y, begin - light.rows.begin);
+    multiply_rows(worker, NULL, (LightRows){light.csr, {(int32_t)begin, (int32_t)SMALLER(begin + most, light.rows.end)}}, &to);
+  }
 }
 
 /* Leaves the empty rows of Y alone. They are most of a parallel matrix's off-diagonal block. */
@@ -87,12 +94,19 @@ static void add_busy_rows(const Worker *worker, LightRows light, const Output *y
   }
 }
 
-/* A streamed write would hold up all later ones while its page is looked up. */
-static void find_pages(const Output *y, int32_t rows)
+/* Streamed writes queue up behind one that waits for its page to be looked up, or for the rest of its cache line. */
+static void prepare_stream(const Output *y, const Batch *batch, int columns)
 {
   enum { PAGE_BYTES = 4096 };
-  const int64_t step = LARGER(y->row_stride, PAGE_BYTES);
-  for (int64_t byte = step; byte <= rows * y->row_stride; byte += step) __builtin_prefetch(y->values + byte, 0, 2);
+  const int64_t bytes = batch->rows * y->row_stride, step = LARGER(y->row_stride, PAGE_BYTES);
+  if (y->row_stride > y->column_stride) {
+    for (int64_t byte = step; byte <= bytes; byte += step) __builtin_prefetch(y->values + byte, 0, 2);
+    return;
+  }
+  for (int c = 0; batch->kind == SPMM_LIGHT && c < columns; c++) {
+    const char *end = y->values + c * y->column_stride + bytes;
+    if ((uintptr_t)end % LINE_BYTES) __builtin_prefetch(end, 0, 2);
+  }
 }
 
 void essla_cpu_multiply_batch(Worker *worker, const Batch *batch)
@@ -103,7 +117,7 @@ void essla_cpu_multiply_batch(Worker *worker, const Batch *batch)
   y.row = batch->row;
   if (!y.row) y = from_row(y, batch->first_row);
   fill_ring(worker, batch->window);
-  if (y.write == WRITE_STREAM && !y.row && y.row_stride > y.column_stride) find_pages(&y, batch->rows);
+  if (y.write == WRITE_STREAM && !y.row) prepare_stream(&y, batch, pass->columns);
   if (batch->kind == SPMM_HEAVY) pass->kernels->heavy(batch->heavy, &worker->input, &y, pass->columns, worker->scratch);
   else if (batch->kind == SPMM_DIAGONAL && pass->x.row_stride == 1)
     pass->kernels->diagonal_by_columns(pass->plan->tiles, tile_of(pass, batch), &pass->x, &y, pass->columns, worker->scratch);

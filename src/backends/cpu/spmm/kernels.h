@@ -5,7 +5,7 @@
 
 enum {
   LINE_BYTES    = 64,
-  BATCH_ROWS    = 256, /* of light rows: a column-major Y then gets 32 whole cache lines at a time */
+  BATCH_ROWS    = 512, /* of light rows: a column-major operand is then read or written a page at a time */
   TILE_COLUMNS  = 96,  /* their strips of X fill three quarters of a first-level cache */
   BUNDLE_ROWS   = 4,   /* enough independent sums to hide the latency of a multiply-add */
   TALLEST_PANEL = 1024,

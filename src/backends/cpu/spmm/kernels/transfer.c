@@ -43,7 +43,7 @@ void TYPED_NAME(repack)(const Dense *from, Range rows, int columns, const Output
       const char *source = (const char *)from->values + column * from_stride + first * REAL_BYTES;
       char       *target = to->values + (first - rows.begin) * to_stride + column * REAL_BYTES;
       for (int64_t row = first; row < end; row += REALS, source += VECTOR_BYTES, target += REALS * to_stride) {
-        for (int c = 0; c < count; c++) prefetch(source + c * from_stride, (int64_t)BATCH_ROWS * REAL_BYTES);
+        for (int c = 0; c < count; c++) prefetch(source + c * from_stride, (int64_t)BATCH_ROWS / 2 * REAL_BYTES);
         if (count == REALS && row + REALS <= end) transpose_square(source, from_stride, REALS, REALS, target, to_stride, stream);
         else transpose_edge(source, from_stride, count, (int)SMALLER(end - row, REALS), target, to_stride);
       }
