@@ -1,5 +1,5 @@
 # The tests of sparse times sparse link the core's objects and the benchmark's generators, and no PETSc.
-SPGEMM_TESTS  := $(addprefix $(BUILD)/tests/spgemm-,products contracts extremes)
+SPGEMM_TESTS  := $(addprefix $(BUILD)/tests/spgemm-,products contracts extremes shapes)
 TEST_PROGRAMS += $(SPGEMM_TESTS)
 
 $(SPGEMM_TESTS): $(BUILD)/tests/spgemm-%: $(BUILD)/obj/tests/spgemm/%.o $(CORE_OBJECTS) $(FAMILY_OBJECTS) $(READER_OBJECTS) \

@@ -222,7 +222,7 @@ EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &righ
 {
   const int32_t samples = sample_size(left.rows); // where they are few, the heaviest decides the time
   const Grid    grid = grid_for(samples, samples > FEWEST_SAMPLES ? SAMPLE_THREADS : MOST_THREADS, SMALLER(right.columns, WIDEST_WINDOW));
-  return launch(count_sampled, grid, run, Factors{left, right, false}, is_order_known, on_device);
+  return launch(count_sampled, grid, run, Factors{left, right}, is_order_known, on_device);
 }
 
 } // namespace essla

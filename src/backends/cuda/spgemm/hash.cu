@@ -14,14 +14,36 @@ constexpr int IN_FLIGHT       = 2;                             // more steps wou
 constexpr int RESIDENT_BLOCKS = 2048 / LARGEST_TEAM;           // holds the registers to what full occupancy allows
 
 // A row with many entries on the left gets a larger team, however short its result.
-constexpr int FEWEST_TEAM_BITS[LOADS] = {1, 4, 6, 6};
-
-// With this many multiplications for each entry, shorter probes repay a table of twice the size.
-constexpr double ROOMY_RATIO = 4;
+constexpr int FEWEST_TEAM_BITS[LOADS] = {0, 4, 6, 6};
 
 DEVICE uint32_t *table_of(Teams teams, Segment *queues, int team)
 {
   return reinterpret_cast<uint32_t *>(queues + blockDim.x) + team * (SLOTS_EACH << teams.bits);
+}
+
+// The first of a run of twins works for them all.
+DEVICE int32_t leader_in(const Factors &factors, const Bin &bin, Teams teams)
+{
+  const int32_t row = row_in(bin, teams.in_grid());
+  return row != NO_ROW && factors.twins.left && factors.twins.left[row] ? NO_ROW : row;
+}
+
+// The row after the leader's run.
+DEVICE int32_t end_of_twins(const Factors &factors, int32_t leader)
+{
+  int32_t end = leader + 1;
+  while (factors.twins.left && end < factors.left.rows && factors.twins.left[end]) end++;
+  return end;
+}
+
+// Nothing, if the row's next entry selects a twin.
+DEVICE Selection select_once(const Factors &factors, uint32_t entry, uint32_t end)
+{
+  const int32_t selected = __ldg(factors.left.column + entry);
+  const Range   segment  = row_range(factors.right.row_start, selected);
+  const bool    is_met_again =
+      factors.twins.right && entry + 1 < end && __ldg(factors.left.column + entry + 1) == selected + 1 && factors.twins.right[selected + 1];
+  return {is_met_again ? Range{} : segment, 0};
 }
 
 struct Key {
@@ -38,10 +60,7 @@ template <bool may_overflow> DEVICE bool insert_rows(const Factors &factors, Tea
 
   unsigned overflowed = 0; // a bit for each of the warp's teams
   walk_rows<IN_FLIGHT>(
-      teams, entries, queues,
-      [&](uint32_t entry) {
-        return Selection{selected_by(factors, entry), 0};
-      },
+      teams, entries, queues, [&](uint32_t entry, uint32_t end) { return select_once(factors, entry, end); },
       [&](const Step &step) {
         return Key{static_cast<uint32_t>(__ldg(factors.right.column + step.entry)), step.segment.team};
       },
@@ -75,13 +94,15 @@ static __global__ __launch_bounds__(LARGEST_TEAM, RESIDENT_BLOCKS) void count_ha
                                                                                      int32_t *lengths)
 {
   extern __shared__ Segment queues[];
-  const int32_t             row        = row_in(bin, teams.in_grid());
-  const Range               entries    = row == NO_ROW ? Range{} : row_range(factors.left.row_start, row);
-  const bool                overflowed = insert_rows<true>(factors, teams, entries, queues);
-  uint32_t                  slots[SLOTS_EACH];
-  int                       length;
+  const int32_t             row = leader_in(factors, bin, teams);
+  if (factors.twins.left && __syncthreads_and(row == NO_ROW)) return;
+  const Range entries    = row == NO_ROW ? Range{} : row_range(factors.left.row_start, row);
+  const bool  overflowed = insert_rows<true>(factors, teams, entries, queues);
+  uint32_t    slots[SLOTS_EACH];
+  int         length;
   scan_team(teams.threads(), overflowed ? TOO_MANY : read_slots(teams, table_of(teams, queues, teams.in_block()), slots), &length);
-  if (row != NO_ROW && teams.member() == 0) lengths[row] = length < TOO_MANY ? length : OVERFLOWED;
+  if (row == NO_ROW || teams.member() > 0) return;
+  for (int32_t twin = end_of_twins(factors, row) - 1; twin >= row; twin--) lengths[twin] = length < TOO_MANY ? length : OVERFLOWED;
 }
 
 using Keys = uint32_t[KEYS_EACH];
@@ -145,7 +166,8 @@ static __global__ __launch_bounds__(LARGEST_TEAM, RESIDENT_BLOCKS) void fill_has
                                                                                     const int32_t *row_start, int32_t *column)
 {
   extern __shared__ Segment queues[];
-  const int32_t             row = row_in(bin, teams.in_grid());
+  const int32_t             row = leader_in(factors, bin, teams);
+  if (factors.twins.left && __syncthreads_and(row == NO_ROW)) return;
   insert_rows<false>(factors, teams, row == NO_ROW ? Range{} : row_range(factors.left.row_start, row), queues);
   const Range     result = row == NO_ROW ? Range{} : row_range(row_start, row);
   uint32_t *const table  = table_of(teams, queues, teams.in_block());
@@ -158,14 +180,16 @@ static __global__ __launch_bounds__(LARGEST_TEAM, RESIDENT_BLOCKS) void fill_has
   UNROLLED_FOR (int i = 0; i < KEYS_EACH; i += 4)
     reinterpret_cast<uint4 *>(table)[(teams.member() * KEYS_EACH + i) / 4] = {keys[i], keys[i + 1], keys[i + 2], keys[i + 3]};
   sync_team(teams.threads());
-  for (uint32_t i = teams.member(); i < result.end - result.begin; i += teams.threads()) column[result.begin + i] = table[i];
+  if (row == NO_ROW) return;
+  const uint32_t length = result.end - result.begin, end = row_start[end_of_twins(factors, row)];
+  for (uint32_t begin = result.begin; begin < end; begin += length)
+    for (uint32_t i = teams.member(); i < length; i += teams.threads()) column[begin + i] = table[i];
 }
 
 static Teams teams_for(const Stage *stage, const Bin &bin)
 {
-  const bool is_roomy  = stage->predicted.multiplications >= ROOMY_RATIO * stage->predicted.entries;
-  const int  slot_bits = SMALLER(bin.length_bits + is_roomy, HASH_LIMIT_BITS) + 1;
-  return {LARGER(slot_bits - SLOT_BITS_EACH, FEWEST_TEAM_BITS[bin.load])};
+  const int slot_bits = SMALLER(bin.length_bits + compresses_well(stage), HASH_LIMIT_BITS) + 1;
+  return {LARGER(slot_bits - SLOT_BITS_EACH, LARGER(FEWEST_TEAM_BITS[bin.load], reading_bits(stage)))};
 }
 
 static Grid grid_for(Teams teams, const Bin &bin)

@@ -8,17 +8,16 @@
 namespace essla
 {
 
-constexpr int PIECE_BITS     = 9; // longer pieces would leave room for too few warps
-constexpr int LARGEST_BITS   = 8; // of a team, whose sums then fill a block's shared memory
-constexpr int PLACE_BITS     = 3; // for each thread: with fewer, a warp has too few rows to fill its steps
-constexpr int LOOKUP_BITS    = 1; // a table has two slots for each place
-constexpr int SUM_BLOCKS     = 5; // of the largest teams, on a multiprocessor; more would spill registers
-constexpr int SUMS_IN_FLIGHT = 4; // with fewer, full occupancy is possible but slower
-
-static_assert(SHARED_BIN_BITS <= PLACE_BITS + WARP_BITS, "a row's warps fix the order of its sums, so sharing must not add any");
+constexpr int PIECE_BITS        = 9; // longer pieces would leave room for too few warps
+constexpr int LARGEST_BITS      = 8; // of a team, whose sums then fill a block's shared memory
+constexpr int PLACE_BITS        = 2; // for each thread, in a team of up to a warp
+constexpr int LOOKUP_BITS       = 1; // a table has two slots for each place
+constexpr int SHORT_LOOKUP_BITS = 2; // or four where it is small, which shortens the probes
+constexpr int SUM_BLOCKS        = 6; // of the largest teams, on a multiprocessor; 8 would spill registers
+constexpr int SUMS_IN_FLIGHT    = 2;
 
 // A row with many entries on the left gets a larger team, however short its result.
-constexpr int FEWEST_SUM_BITS[LOADS] = {1, 5, 7, LARGEST_BITS};
+constexpr int FEWEST_SUM_BITS[LOADS] = {0, 5, 7, LARGEST_BITS};
 
 // CAREFUL allows for anything: repeated or unsorted columns, and columns too large for a slot.
 enum class Right { PLAIN, INDIRECT, CAREFUL };
@@ -124,7 +123,7 @@ DEVICE void sum_pieces(const Factors &factors, Teams teams, const Pieces &pieces
                        Segment *queues)
 {
   // With several pieces to a row, a warp is in one team.
-  const auto select = [&](uint32_t entry) {
+  const auto select = [&](uint32_t entry, uint32_t) {
     Selection selection = {selected_by(factors, entry), csr_value(&factors.left, entry)};
     if (pieces.count_bits > 0 && factors.is_tidy)
       selection.entries = clip(factors.right.column, selection.entries, __ldg(column + piece.begin), __ldg(column + piece.end - 1));
@@ -175,11 +174,19 @@ static __global__ __launch_bounds__(1 << LARGEST_BITS, SUM_BLOCKS) void sum_rows
   }
 }
 
+// A row's warps fix the order of its sums, so they must not depend on whether it shares the bin of longer rows.
+static Teams sum_teams(const Stage *stage, const Bin &bin)
+{
+  const int fitting = bin.length_bits > SHARED_BIN_BITS ? WARP_BITS + 1 : SMALLER(bin.length_bits - PLACE_BITS, WARP_BITS);
+  return {LARGER(fitting, LARGER(FEWEST_SUM_BITS[bin.load], reading_bits(stage)))};
+}
+
 static EsslaStatus sum_bin(const Execution *run, const Stage *stage, const Bin &bin)
 {
   const int   capacity_bits = SMALLER(bin.length_bits, PIECE_BITS);
-  const Teams teams         = {LARGER(capacity_bits - PLACE_BITS, FEWEST_SUM_BITS[bin.load])};
-  Pieces      pieces        = {bin.length_bits - capacity_bits, 1u << capacity_bits, capacity_bits + LOOKUP_BITS, 0, 0};
+  const int   slot_bits     = capacity_bits + (capacity_bits < PIECE_BITS ? SHORT_LOOKUP_BITS : LOOKUP_BITS);
+  const Teams teams         = sum_teams(stage, bin);
+  Pieces      pieces        = {bin.length_bits - capacity_bits, 1u << capacity_bits, slot_bits, 0, 0};
   pieces.table_bytes        = sizeof(uint32_t) << pieces.slot_bits;
   pieces.team_bytes         = pieces.table_bytes + teams.warps() * pieces.capacity * sizeof(double);
   // Like rows meet like places at once, so a warp's teams start in different banks.

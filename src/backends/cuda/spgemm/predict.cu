@@ -118,8 +118,8 @@ static EsslaStatus poll_rows(const Execution *run, const Csr &left, const Csr &r
   const Teams teams = {SMALLER(bits_to_reach(static_cast<double>(left.entries) / left.rows / ENTRIES_EACH), WARP_BITS)};
   TRY(clear(run, on_device, sizeof *on_device));
   if (multiplications) TRY(launch(inspect_right, census_grid(LARGER(right.rows, right.entries)), run, right, on_device));
-  TRY(launch(class_rows, census_grid(static_cast<int64_t>(polled) << teams.bits), run, Factors{left, right, false}, teams, polled,
-             multiplications, on_device));
+  TRY(launch(class_rows, census_grid(static_cast<int64_t>(polled) << teams.bits), run, Factors{left, right}, teams, polled, multiplications,
+             on_device));
   TRY(count_samples(run, left, right, multiplications != nullptr, on_device));
   return copy(run, census, on_device, sizeof *census);
 }

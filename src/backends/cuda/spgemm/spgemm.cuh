@@ -22,9 +22,15 @@ constexpr int32_t OVERFLOWED      = -1; // in place of a row's length, if its pr
 // A warp numbers its segments' entries in 32 bits. A longer segment that is sorted overflows any table, and so takes a bitmap.
 constexpr uint32_t LONGEST_SEGMENT = 1 << 26;
 
+// For each row, whether it has the columns of the row before. Both are NULL if nobody has looked.
+struct Twins {
+  const bool *left, *right;
+};
+
 struct Factors {
-  Csr  left, right;
-  bool is_tidy; // each row of `right` is sorted and repeats no column
+  Csr   left, right;
+  bool  is_tidy = false; // each row of `right` is sorted and repeats no column
+  Twins twins   = {};
 };
 
 // What the prediction learns.
@@ -64,7 +70,9 @@ struct Bin {
 // A stage's plan. Its device memory is one allocation, at `counters`.
 struct Workspace {
   Counters    *counters;
-  int32_t     *list; // one chunk's rows, bin after bin; between uses, a scan's space
+  int32_t     *list;       // one chunk's rows, bin after bin; between uses, a scan's space
+  bool        *twin_marks; // room for `twins`, or NULL under a limit
+  Twins        twins;
   size_t       bytes, list_bytes;
   Chunk       *chunks; // on the host
   int32_t      chunk_count;
@@ -81,7 +89,7 @@ inline Workspace &workspace_of(const Stage *stage)
 
 inline Factors factors_of(const Stage *stage)
 {
-  return {stage->left, stage->right, workspace_of(stage).is_tidy};
+  return {stage->left, stage->right, workspace_of(stage).is_tidy, workspace_of(stage).twins};
 }
 
 // Of the least power of two that reaches the count.
@@ -90,6 +98,22 @@ inline int bits_to_reach(double count)
   int bits = 0;
   while (static_cast<double>(int64_t{1} << bits) < count) bits++;
   return bits;
+}
+
+// With this many multiplications for each entry, shorter probes repay tables of twice the size, and twins are worth looking for.
+inline bool compresses_well(const Stage *stage)
+{
+  constexpr int WELL = 4;
+  return stage->predicted.multiplications >= WELL * stage->predicted.entries;
+}
+
+// Of the smallest team. A smaller one would read its row of the left factor in scraps.
+inline int reading_bits(const Stage *stage)
+{
+  constexpr double ENTRIES_EACH = 6;
+  constexpr int    MOST_BITS    = 4;
+  const int        bits         = bits_to_reach(stage->left.entries / ENTRIES_EACH / stage->left.rows);
+  return SMALLER(LARGER(bits, 1), MOST_BITS);
 }
 
 inline EsslaStatus clear(const Execution *run, void *memory, size_t bytes)
@@ -116,6 +140,9 @@ using BinPass = EsslaStatus(const Execution *run, const Stage *stage, const Bin 
 EsslaStatus tally_rows(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths);
 EsslaStatus list_rows(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths);
 EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const Chunk &chunk, BinPass *pass);
+
+// twins.cu
+EsslaStatus find_twins(const Execution *run, const Stage *stage);
 
 // hash.cu and bitmap.cu
 BinPass     count_by_hash, fill_by_hash, count_by_bitmap, fill_by_bitmap;

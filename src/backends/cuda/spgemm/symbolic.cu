@@ -133,6 +133,7 @@ EsslaStatus analyse_product(const Execution *run, Stage *stage, bool with_values
   TRY(allocate_recorded(stage, (static_cast<size_t>(stage->left.rows) + 1) * sizeof(int32_t), &stage->row_start));
   TRY(make_workspace(stage));
   TRY(predict_rows(run, stage));
+  TRY(find_twins(run, stage));
   TRY(count_rows(run, stage));
   const Workspace &workspace = workspace_of(stage);
   for (int32_t i = 0; i < workspace.chunk_count; i++) {

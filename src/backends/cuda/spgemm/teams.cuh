@@ -161,7 +161,7 @@ DEVICE void walk_rows(Teams teams, Range entries, Segment *queues, Select select
   uint32_t       entry = __shfl_sync(WHOLE_WARP, entries.begin, owner) + turn * teams.warps() + teams.member() / WARP;
   Segment *const queue = queues + warp_start;
   for (; __any_sync(WHOLE_WARP, entry < end); entry += teams.threads()) {
-    const Selection selection = entry < end ? select(entry) : Selection{};
+    const Selection selection = entry < end ? select(entry, end) : Selection{};
     const uint32_t  length    = min(selection.entries.end - selection.entries.begin, LONGEST_SEGMENT);
     uint32_t        total;
     const uint32_t  start = scan_team(WARP, length, &total);

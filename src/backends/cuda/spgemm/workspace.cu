@@ -1,4 +1,4 @@
-// A stage's memory: a few counters and four bytes for each row of a chunk, whatever the number of multiplications.
+// A stage's memory: a few counters and a few bytes for each row of a chunk, whatever the number of multiplications.
 #include "backends/cuda/spgemm/spgemm.cuh"
 #include <cstdlib>
 #include <cub/device/device_scan.cuh>
@@ -34,10 +34,14 @@ static EsslaStatus allocate_for_chunks(Stage *stage, int32_t chunk_rows)
   Workspace &workspace  = workspace_of(stage);
   size_t     scan_bytes = 0;
   TRY(scan(nullptr, &scan_bytes, nullptr, chunk_rows, nullptr));
-  workspace.list_bytes = LARGER(scan_bytes, chunk_rows * sizeof(int32_t));
-  TRY(allocate_recorded(stage, COUNTER_BYTES + workspace.list_bytes, &workspace.counters));
-  workspace.bytes = COUNTER_BYTES + workspace.list_bytes;
+  workspace.list_bytes    = LARGER(scan_bytes, chunk_rows * sizeof(int32_t));
+  const bool   is_free    = stage->workspace_limit == 0 && chunk_rows == stage->left.rows;
+  const size_t twin_bytes = is_free ? static_cast<size_t>(stage->left.rows) + stage->right.rows : 0;
+  const size_t bytes      = COUNTER_BYTES + workspace.list_bytes + twin_bytes;
+  TRY(allocate_recorded(stage, bytes, &workspace.counters));
+  workspace.bytes = bytes;
   workspace.list  = reinterpret_cast<int32_t *>(workspace.counters) + COUNTER_BYTES / sizeof(int32_t);
+  if (is_free) workspace.twin_marks = reinterpret_cast<bool *>(workspace.list) + workspace.list_bytes;
   return ESSLA_OK;
 }
 
