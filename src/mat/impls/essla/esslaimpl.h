@@ -214,6 +214,7 @@ PetscErrorCode MatESSLAFreeStaging(Mat_ESSLA *context);
 /* product.c */
 int            MatESSLAGetOperands(Mat C, Mat operands[3]);
 PetscErrorCode MatESSLAOfferProduct(Mat C);
+PetscErrorCode MatESSLAOfferToPETSc(Mat C);
 PetscErrorCode MatProductSetFromOptions_ESSLA(Mat C);
 PetscErrorCode MatProductSetFromOptions_ESSLA_AnyType(Mat C);
 PetscErrorCode MatESSLAWatchProducts(Mat A, const MatESSLAParent *parent);

@@ -54,23 +54,29 @@ static PetscErrorCode GetOriginal(Mat A, MatESSLAMethod **original)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc calls the operands' operation only if they all have the same. So plain AIJ and parallel dense matrices get this one too, and it
+/* PETSc calls the operands' operation only if they all have the same. So plain AIJ and parallel dense matrices get ours too, and this
    calls their own on the same condition. */
-PetscErrorCode MatProductSetFromOptions_ESSLA(Mat C)
+PetscErrorCode MatESSLAOfferToPETSc(Mat C)
 {
   Mat             operands[3];
   const int       count = MatESSLAGetOperands(C, operands);
   MatESSLAMethod *first, *other;
 
   PetscFunctionBegin;
-  PetscCall(MatESSLAOfferProduct(C));
-  if (C->ops->productsymbolic) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetOriginal(operands[0], &first));
   for (int k = 1; k < count; k++) {
     PetscCall(GetOriginal(operands[k], &other));
     if (other != first) PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(first(C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatProductSetFromOptions_ESSLA(Mat C)
+{
+  PetscFunctionBegin;
+  PetscCall(MatESSLAOfferProduct(C));
+  if (!C->ops->productsymbolic) PetscCall(MatESSLAOfferToPETSc(C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -24,6 +24,31 @@ static PetscErrorCode AsksForPETSc(Mat C, PetscBool *asks)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc's algorithms form products of their own, and a user who names one expects those to be PETSc's too. */
+static PetscBool within_named_algorithm;
+
+static PetscErrorCode MatProductSymbolic_NamedAlgorithm(Mat C)
+{
+  PetscFunctionBegin;
+  C->ops->productsymbolic = NULL;
+  PetscCall(MatESSLAOfferToPETSc(C));
+  PetscCheck(C->ops->productsymbolic, PetscObjectComm((PetscObject)C), PETSC_ERR_SUP, "PETSc has no product of these operands");
+  within_named_algorithm     = PETSC_TRUE;
+  const PetscErrorCode error = C->ops->productsymbolic(C);
+  within_named_algorithm     = PETSC_FALSE;
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UseNamedAlgorithm(Mat C)
+{
+  PetscFunctionBegin;
+  essla_package.tally[TALLY_OTHER_ALGORITHM]++;
+  PetscCall(MatESSLAOfferToPETSc(C));
+  if (C->ops->productsymbolic) C->ops->productsymbolic = MatProductSymbolic_NamedAlgorithm;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Every operand is AIJ, and one at least is ESSLA. Leaving the symbolic phase unset leaves the product to PETSc. */
 PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C)
 {
@@ -32,12 +57,12 @@ PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C)
   PetscBool asks  = PETSC_FALSE;
 
   PetscFunctionBegin;
-  if (C->structure_only) PetscFunctionReturn(PETSC_SUCCESS);
+  if (within_named_algorithm || C->structure_only) PetscFunctionReturn(PETSC_SUCCESS);
   for (int k = 0; k < count; k++)
     if (operands[k]->structure_only || MatESSLAIsParallel(operands[k]) != MatESSLAIsParallel(operands[0]))
       PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(AsksForPETSc(C, &asks));
-  if (asks) essla_package.tally[TALLY_OTHER_ALGORITHM]++;
+  if (asks) PetscCall(UseNamedAlgorithm(C));
   else C->ops->productsymbolic = MatProductSymbolic_ESSLA_Sparse;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
