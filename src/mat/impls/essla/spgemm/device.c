@@ -38,14 +38,15 @@ PetscErrorCode DeviceCopy(Direction direction, void *to, const void *from, size_
 PetscErrorCode DeviceDownloadWhile(int threads, void *to, const void *from, size_t bytes, PetscErrorCode (*work)(void *), void *argument)
 {
   enum { PIECE = 4 << 20, PAGE = 4096 };
-  const size_t   pieces = (bytes + PIECE - 1) / PIECE;
-  cudaStream_t   stream = PetscDefaultCudaStream;
-  PetscErrorCode error  = PETSC_SUCCESS;
-  int            device, failure = cudaSuccess;
+  const size_t        pieces  = (bytes + PIECE - 1) / PIECE;
+  cudaStream_t        stream  = PetscDefaultCudaStream;
+  PetscErrorCode      error   = PETSC_SUCCESS;
+  _Atomic cudaError_t failure = cudaSuccess;
+  int                 device;
 
   PetscFunctionBegin;
   PetscCallCUDA(cudaGetDevice(&device));
-  #pragma omp parallel num_threads(threads) if (pieces > 1) reduction(max : failure)
+  #pragma omp parallel num_threads(threads) if (pieces > 1)
   {
   #pragma omp master
     error = work(argument);
@@ -54,11 +55,13 @@ PetscErrorCode DeviceDownloadWhile(int threads, void *to, const void *from, size
       const size_t begin = piece * PIECE, end = PetscMin(bytes, begin + PIECE);
 
       for (size_t at = begin; at < end; at += PAGE) ((char *)to)[at] = 0;
-      if (!failure) failure = cudaSetDevice(device);
-      if (!failure) failure = cudaMemcpyAsync((char *)to + begin, (const char *)from + begin, end - begin, cudaMemcpyDeviceToHost, stream);
+      cudaError_t status = cudaSetDevice(device);
+      if (status == cudaSuccess)
+        status = cudaMemcpyAsync((char *)to + begin, (const char *)from + begin, end - begin, cudaMemcpyDeviceToHost, stream);
+      if (status != cudaSuccess) failure = status;
     }
   }
-  PetscCallCUDA((cudaError_t)failure);
+  PetscCallCUDA(failure);
   PetscCallCUDA(cudaStreamSynchronize(stream));
   PetscCall(error);
   PetscCall(PetscLogGpuToCpu((PetscLogDouble)bytes));
