@@ -82,7 +82,8 @@ static PetscErrorCode CheckClose(Mat A, Mat B)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The second matrix of each pair has PETSc's own type for the device. */
+/* The second matrix of each pair has PETSc's own type for the device, and is derived afresh: cuSPARSE's reuse misses new values
+   in a transposed operand. */
 static PetscErrorCode DeriveChangeDerive(const void *argument)
 {
   const Derivation *derivation = argument;
@@ -91,10 +92,10 @@ static PetscErrorCode DeriveChangeDerive(const void *argument)
   PetscFunctionBeginUser;
   PetscCall(CreateFilled(mode.type, &band, NONSYMMETRIC, &source[0]));
   PetscCall(CreatePlain(mode.aij, &band, NONSYMMETRIC, &source[1]));
-  for (int k = 0; k < 2; k++) PetscCall(derivation->derive(source[k], MAT_INITIAL_MATRIX, &derived[k]));
+  PetscCall(derivation->derive(source[0], MAT_INITIAL_MATRIX, &derived[0]));
   PetscCall(CheckESSLA(derived[0]));
   for (int k = 0; k < 2; k++) PetscCall(SetOneEntry(source[k], 100, 101, 7));
-  for (int k = 0; k < 2; k++) PetscCall(derivation->derive(source[k], MAT_REUSE_MATRIX, &derived[k]));
+  for (int k = 0; k < 2; k++) PetscCall(derivation->derive(source[k], k ? MAT_INITIAL_MATRIX : MAT_REUSE_MATRIX, &derived[k]));
   PetscCall(CheckESSLA(derived[0]));
   PetscCall(CheckClose(derived[0], derived[1]));
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&derived[k]));

@@ -211,6 +211,20 @@ static PetscErrorCode ValuesStayOnTheGPU(const void *argument)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Its pattern reaches the host in several pieces. */
+static PetscErrorCode ALargeResultIsComplete(PETSC_UNUSED const void *argument)
+{
+  const Shape long_band = {"band", 100000, 100000, band.pattern};
+  Twins       twins;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateOperands(&(Case){.type = MATPRODUCT_AB, .shapes = {&long_band, &long_band}}, &twins));
+  PetscCall(MatESSLASetThreads(twins.operands[0], 3));
+  PetscCall(MultiplyAndCheck(&twins));
+  PetscCall(DestroyOperands(&twins));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode BindingMayChange(const void *argument)
 {
   Twins twins;
@@ -256,5 +270,8 @@ PetscErrorCode TestSparseReuse(void)
 #endif
   }
   RUN(TheDiagonalCanBeForced);
+#if defined(PETSC_HAVE_CUDA)
+  if (mode.device == ESSLA_DEVICE_CUDA) RUN(ALargeResultIsComplete);
+#endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }
