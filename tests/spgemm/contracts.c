@@ -1,5 +1,6 @@
 /* What a product promises beyond a right answer: reuse, counts, predictions and errors. */
 #include "trial.h"
+#include "core/spgemm/room.h"
 #include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
@@ -177,6 +178,48 @@ static void test_predictions(void)
   expect(mean_error <= 0.015, "the predicted sizes are off by %.2f%% on average", 100 * mean_error);
 }
 
+typedef struct {
+  int32_t *column;
+  double  *value;
+  int      offers;
+} Lender;
+
+static bool lend(void *owner, int64_t capacity, int32_t **column, double **value)
+{
+  Lender *lender = owner;
+  *column = lender->column = zeroed((size_t)capacity, sizeof **column);
+  *value = lender->value = zeroed((size_t)capacity, sizeof **value);
+  lender->offers++;
+  return true;
+}
+
+/* Computes into an adapter's arrays, and returns whether the result stayed in them. */
+static bool stays_in_lent_room(const Trial *trial)
+{
+  Lender      lender = {0};
+  const void *column;
+  void       *value;
+  essla_product_set_room(trial->product, lend, &lender);
+  expect(computes_right(trial) && lender.offers == 1, "a product in lent arrays");
+  must(essla_product_get_csr(trial->product, NULL, &column, &value));
+  expect((column == lender.column) == (value == lender.value), "both lent arrays are used, or neither");
+  const bool stays = column == lender.column;
+  essla_product_set_room(trial->product, NULL, NULL);
+  must(essla_product_analyse(trial->product));
+  free(lender.column);
+  free(lender.value);
+  return stays;
+}
+
+static void test_chosen_method(const char *label, Sample a)
+{
+  Trial trial = start_trial(ESSLA_PRODUCT_AB, &a, &a, NULL);
+  expect(stays_in_lent_room(&trial), "a predicted result fits its room");
+  expect(described_count(&trial, label) > a.rows / 2, "most rows are taken by \"%s\"", label);
+  end_trial(&trial);
+  free_sample(&a);
+}
+
 /* Every row has the same multiplications, which compress to one entry but for a few rows that a sample is likely to miss. */
 static void test_misleading_sample(int threads)
 {
@@ -187,7 +230,7 @@ static void test_misleading_sample(int threads)
   for (int32_t k = 0; k < TERMS; k++) b.column[k] = 0;
   Trial trial = start_trial(ESSLA_PRODUCT_AB, &a, &b, NULL);
   must(essla_matrix_set_threads(trial.a.matrix, threads));
-  expect(computes_right(&trial), "a result beyond its prediction, on %d threads", threads);
+  expect(!stays_in_lent_room(&trial) && computes_right(&trial), "a result beyond its prediction, on %d threads", threads);
   expect(described_count(&trial, " entries, ") < product_count(&trial, ESSLA_PRODUCT_COUNT_ENTRIES) * 3 / 4, "the sample is misled");
   end_trial(&trial);
   free_sample(&a);
@@ -243,6 +286,9 @@ int main(int argc, char **argv)
     test_accumulator(ESSLA_ACCUMULATOR_MERGE, "merge ");
     test_accumulator(ESSLA_ACCUMULATOR_HASH, "hash ");
     test_accumulator(ESSLA_ACCUMULATOR_DENSE, "dense ");
+    test_chosen_method("block ", generated("fem3", 20000));
+    test_chosen_method("stencil ", generated("lap7", 50000));
+    test_chosen_method("dense ", generated("mesh", 20000));
     test_rounding_mode();
   }
   return finish_tests();

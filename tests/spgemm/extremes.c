@@ -47,7 +47,7 @@ static int64_t memory_allowed(const Trial *trial, const Sample *result)
   return bytes + csr_bytes(p->columns, entries_of(p)) + csr_bytes(p->rows, described_count(trial, " multiplications, "));
 }
 
-/* With and without a small workspace. Frees the operands. */
+/* With and without a small workspace, beyond which the CPU may take a byte for each row of an operand. Frees the operands. */
 static void test_large(const char *name, EsslaProductType type, Sample *a, Sample *b)
 {
   for (int32_t k = 0; k < entries_of(a); k++) a->value[k] = 1 + uniform();

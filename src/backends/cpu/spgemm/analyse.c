@@ -29,7 +29,7 @@ static EsslaStatus compare_right_rows(Survey *survey, const uint8_t *left_likene
 
 static EsslaStatus make_plan(const Execution *run, Stage *stage, NumericPlan **plan)
 {
-  const int    most_parts = essla_cpu_threads_for(run, INT64_MAX);
+  const int    most_parts = essla_spgemm_parts(run, stage, INT64_MAX);
   const size_t bytes      = sizeof **plan + (size_t)most_parts * sizeof(Part);
   TRY(essla_allocate(bytes, plan));
   stage->plan = memset(*plan, 0, bytes);

@@ -86,7 +86,7 @@ bool essla_words_repay(const Factors *factors, const uint8_t *likeness)
   int32_t       distinct_rows = 0;
   for (int32_t look = 0; look < looks; look++) {
     const int32_t row = sampled_row(left->rows, looks, look), lists = csr_row_length(left, row);
-    const int32_t right_row = sampled_row(right->rows, looks, look) % right->rows;
+    const int32_t right_row = sampled_row(right->rows, looks, look);
     distinct_rows += !factors->right_likeness || factors->right_likeness[right_row] != SAME;
     if (likeness[row] != UNLIKE || lists == 0) continue;
     const int32_t k = left->row_start[row] + look % lists;

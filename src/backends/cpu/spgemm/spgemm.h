@@ -61,6 +61,7 @@ typedef struct {
 /* team.c */
 typedef EsslaStatus PartTask(void *context, int part, int parts);
 
+int                  essla_spgemm_parts(const Execution *run, const Stage *stage, int64_t work);
 EsslaStatus          essla_spgemm_run(const Execution *run, int parts, PartTask *task, void *context);
 const SpgemmKernels *essla_spgemm_kernels(const Execution *run);
 EsslaStatus          essla_reserve(Scratch *scratch, int64_t bytes);

@@ -229,7 +229,7 @@ EsslaStatus essla_find_pattern(Survey *survey)
 {
   Stage    *stage  = survey->stage;
   Search    search = {.survey = survey, .plan = stage->plan};
-  const int parts  = essla_cpu_threads_for(survey->run, stage->predicted.multiplications + stage->left.rows);
+  const int parts  = essla_spgemm_parts(survey->run, stage, stage->predicted.multiplications + stage->left.rows);
   TRY(essla_allocate((size_t)parts * sizeof(Draft), &search.drafts));
   memset(search.drafts, 0, (size_t)parts * sizeof(Draft));
   search.plan->part_count  = parts;

@@ -15,6 +15,12 @@ static void run_part(const void *context, int part)
   ++*job->failures;
 }
 
+int essla_spgemm_parts(const Execution *run, const Stage *stage, int64_t work)
+{
+  const int threads = essla_cpu_threads_for(run, work);
+  return SMALLER(threads, stage->left.rows);
+}
+
 /* A task can fail only for want of memory. If OpenMP allows fewer threads than there are parts, each takes several. */
 EsslaStatus essla_spgemm_run(const Execution *run, int parts, PartTask *task, void *context)
 {

@@ -98,26 +98,45 @@ static void add_transposed_lists(const Csr *left, const Csr *right, int32_t row,
   }
 }
 
+INLINE void take_sum(double *sum, double *value)
+{
+  *value = *sum;
+  *sum   = 0;
+}
+
+INLINE void take_sums(const Result *result, int64_t j, int64_t end, double *sums, int64_t first)
+{
+  const int32_t *column = result->column;
+  double        *value  = result->value;
+  /* In a sparser row, the test for consecutive columns would be mispredicted too often. */
+  const bool nearly_full = column[end - 1] - column[j] < (end - j) + (end - j) / 2;
+  for (;; j += STEP) {
+    prefetch(value + j, ENTRIES_AHEAD * sizeof *value);
+    prefetch(column + j, ENTRIES_AHEAD * sizeof *column);
+    if (j + STEP > end) break;
+    if (nearly_full && column[j + STEP - 1] - column[j] == STEP - 1) {
+      memcpy(value + j, &sums[column[j] - first], STEP * sizeof *value);
+      memset(&sums[column[j] - first], 0, STEP * sizeof *value);
+    } else
+      UNROLLED_FOR (int i = 0; i < STEP; i++) take_sum(&sums[column[j + i] - first], value + j + i);
+  }
+  for (; j < end; j++) take_sum(&sums[column[j] - first], value + j);
+}
+
 int32_t ISA_NAME(sum_rows)(const Factors *factors, const uint8_t *methods, Range rows, const Window *window, const Result *result)
 {
   const Csr      left = factors->left, right = factors->right;
   const int32_t *column = result->column;
-  double        *sums = window->sums, *value = result->value;
-  int64_t        first = 0;
-  int32_t        row   = rows.begin;
+  double        *sums   = window->sums;
+  int64_t        first  = 0;
+  int32_t        row    = rows.begin;
   for (; row < rows.end && methods[row] == METHOD_DENSE; row++) {
     const int64_t begin = result->row_start[row], end = result->row_start[row + 1];
     if (begin == end) continue;
     if (column[begin] < first || column[end - 1] >= first + window->width) first = SMALLER(column[begin], right.columns - window->width);
     if (right.source) add_transposed_lists(&factors->left, &factors->right, row, sums, first);
     else add_lists(&left, &right, row, sums, first);
-    for (int64_t j = begin; j < end; j++) {
-      double *sum = &sums[column[j] - first];
-      prefetch(value + j, ENTRIES_AHEAD * sizeof *value);
-      prefetch(column + j, ENTRIES_AHEAD * sizeof *column);
-      value[j] = *sum;
-      *sum     = 0;
-    }
+    take_sums(result, begin, end, sums, first);
   }
   return row;
 }

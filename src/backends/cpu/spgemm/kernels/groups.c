@@ -6,7 +6,7 @@
 
 enum { QUAD = 4, MOST_QUADS = GROUP_ROWS / QUAD, DEPTH = 3 };
 
-typedef double Quad __attribute__((vector_size(QUAD * sizeof(double)), may_alias));
+typedef double Quad __attribute__((vector_size(QUAD * sizeof(double)), aligned(8), may_alias));
 
 /* Spare lanes repeat the last row, and so raise no exception of their own. */
 #define LAST_OR(lane) SMALLER((int64_t)(lane), rows - 1)
@@ -51,6 +51,7 @@ INLINE void add_stencil(const Csr *left, const Csr *right, const Group *group, i
   const int64_t rows = group->rows, stride = list.end - list.begin;
   Quad          scales[MOST_QUADS];
   load_scales(left, group, k, quads, scales);
+  prefetch_lines(right->column + list.begin + 2 * rows * stride, 2); /* a later group's, which reads only one row in several */
   for (int64_t j = list.begin; j < list.end; j++) {
     Quad *sums = group->sums + (int64_t)quads * group->places[right->column[j] - group->first_column];
 #define VALUE(lane) right->value[j + (lane)*stride]
@@ -58,12 +59,26 @@ INLINE void add_stencil(const Csr *left, const Csr *right, const Group *group, i
   }
 }
 
-/* Moves the sums to the group's rows, which follow each other from `value` on. */
+/* Moves the sums to the group's rows, which follow each other from `value` on, by transposing four places at a time. */
 INLINE void write_group(const Group *group, int quads, int64_t length, double *value)
 {
-  const double *sums = (const double *)group->sums;
-  for (int64_t lane = 0; lane < group->rows; lane++, value += length)
-    for (int64_t place = 0; place < length; place++) value[place] = sums[place * quads * QUAD + lane];
+  const int64_t rows  = group->rows;
+  const Quad   *sums  = group->sums;
+  int64_t       place = 0;
+  for (; place + QUAD <= length; place += QUAD, sums += (int64_t)QUAD * quads)
+    UNROLLED_FOR (int q = 0; q < quads; q++) {
+      const Quad a = sums[q], b = sums[quads + q], c = sums[2 * quads + q], d = sums[3 * quads + q];
+      const Quad even_ab = {a[0], b[0], a[2], b[2]}, odd_ab = {a[1], b[1], a[3], b[3]};
+      const Quad even_cd = {c[0], d[0], c[2], d[2]}, odd_cd = {c[1], d[1], c[3], d[3]};
+      const Quad lanes[QUAD] = {{even_ab[0], even_ab[1], even_cd[0], even_cd[1]},
+                                {odd_ab[0], odd_ab[1], odd_cd[0], odd_cd[1]},
+                                {even_ab[2], even_ab[3], even_cd[2], even_cd[3]},
+                                {odd_ab[2], odd_ab[3], odd_cd[2], odd_cd[3]}};
+      UNROLLED_FOR (int lane = 0; lane < QUAD; lane++)
+        if (QUAD * q + lane < rows) *(Quad *)(value + (QUAD * q + lane) * length + place) = lanes[lane];
+    }
+  for (; place < length; place++, sums += quads)
+    for (int64_t lane = 0; lane < rows; lane++) value[lane * length + place] = ((const double *)sums)[lane];
   memset(group->sums, 0, (size_t)(length * quads) * sizeof(Quad));
 }
 
@@ -95,6 +110,7 @@ int32_t ISA_NAME(sum_groups)(const Factors *factors, const uint8_t *methods, Ran
     const int32_t *column = result->column + result->row_start[row], length = result->row_start[row + 1] - result->row_start[row];
     Group          group = {row, 2, column[0], window->places, (Quad *)window->group_sums};
     while (row + group.rows < rows.end && methods[row + group.rows] == METHOD_GROUPED) group.rows++;
+    for (int64_t at = 0; at < length; at += LINE_WORDS) prefetch_lines(column + group.rows * length + at, 1);
     for (int32_t place = 0; place < length; place++) window->places[column[place] - group.first_column] = (uint16_t)place;
     if (group.rows <= QUAD) sum_group(&own, methods[row], &group, 1, result);
     else sum_group(&own, methods[row], &group, MOST_QUADS, result);
