@@ -1,6 +1,7 @@
 /* Light rows, from CSR arrays. A row's sums stay in registers while each entry adds a row of X to them. */
 #include "backends/cpu/kernels/decode.h"
 #include "backends/cpu/spmm/kernels/strip.h"
+#include <stdlib.h>
 
 enum {
   CHAINS      = 4,  /* independent sums that hide the latency of a multiply-add */
@@ -20,6 +21,16 @@ INLINE void add_entry(Strip strip, const Csr *csr, int64_t entry, int64_t lead, 
   strip_add(strip, value_of(csr, entry), input_row(strip, x, csr->column[entry]), sums);
 }
 
+/* Only the last step, into the first-level cache: a distant prefetch that skips some lines makes the hardware lose the stream. */
+INLINE void prefetch_short_row(const Csr *csr, int64_t entry)
+{
+  enum { LEAD_ENTRIES = 64 };
+  const char *values = (const char *)((const Real *)csr->typed_value + entry + LEAD_ENTRIES);
+  __builtin_prefetch(values);
+  __builtin_prefetch(values + LINE_BYTES);
+  __builtin_prefetch(csr->column + entry + LEAD_ENTRIES);
+}
+
 INLINE void prefetch_entries(const Csr *csr, int64_t entry)
 {
   prefetch((const Real *)csr->typed_value + entry, PREFETCH_BYTES);
@@ -35,8 +46,7 @@ INLINE void multiply_rows(Strip strip, Csr csr, Range rows, Input x, Output y)
     const int64_t stop = csr.row_start[row + 1];
     Reals         sums[MOST_SUMS];
     strip_clear(strip, sums);
-    prefetch_entries(&csr, k);
-    prefetch_entries(&csr, k + 8);
+    prefetch_short_row(&csr, k);
     if (y.row && y.write != WRITE_STREAM && row + LEAD_ROWS < rows.end)
       strip_prefetch(strip, output_row(&y, row - rows.begin + LEAD_ROWS) + strip.offset);
     if (stop - k >= CHAINED_ROW) {
@@ -52,8 +62,29 @@ INLINE void multiply_rows(Strip strip, Csr csr, Range rows, Input x, Output y)
   }
 }
 
-void TYPED_NAME(light)(const Csr *csr, Range rows, const Input *x, const Output *y,
-                       int columns){IN_STRIPS(MOST_SUMS, columns, multiply_rows, *csr, rows, *x, *y)}
+/* Whether sampled rows are long, and reach about the same columns as the rows before them. */
+static bool follows_bands(const Csr *csr, Range rows)
+{
+  enum { SAMPLES = 8, SPACING = 7, LEAST_ROW = 8, NEAR_COLUMNS = 32 };
+  if (rows.end - rows.begin <= SAMPLES * SPACING) return false;
+  int steady = 0;
+  for (int64_t sample = 0; sample < SAMPLES; sample++) {
+    const int32_t *start = csr->row_start + rows.begin + sample * SPACING, *column = csr->column;
+    const int32_t  first = start[1] - start[0], second = start[2] - start[1];
+    if (SMALLER(first, second) < LEAST_ROW) continue;
+    steady += abs(column[start[2] - 1] - column[start[1] - 1]) <= NEAR_COLUMNS &&
+              abs(column[start[1] + second / 2] - column[start[0] + first / 2]) <= NEAR_COLUMNS;
+  }
+  return 2 * steady > SAMPLES;
+}
+
+void TYPED_NAME(light)(const Csr *csr, Range rows, const Input *x, const Output *y, int columns)
+{
+  /* The hardware follows bands of X by itself, and with one cache line an entry, a prefetch costs as much as the product. */
+  Input input = *x;
+  if (input.far && columns * REAL_BYTES <= LINE_BYTES) input.far = !follows_bands(csr, rows);
+  IN_STRIPS(MOST_SUMS, columns, multiply_rows, *csr, rows, input, *y)
+}
 
 INLINE void multiply_strided(int columns, Csr csr, Range rows, Dense x, int64_t first_column, Output y)
 {
