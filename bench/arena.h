@@ -42,6 +42,7 @@ PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH]);
 
 /* The same for a sparse product, as a Mat or as arrays on the layout's device. Any rank may say how. */
 PetscErrorCode ArenaCheckMat(const Arena *arena, Mat C, char cause[CAUSE_LENGTH]);
-PetscErrorCode ArenaCheckCsr(const Arena *arena, int32_t *row_start, int32_t *column_index, double *values, char cause[CAUSE_LENGTH]);
+PetscErrorCode ArenaCheckCsr(const Arena *arena, const void *row_start, const void *column_index, const void *values,
+                             char cause[CAUSE_LENGTH]);
 
 #endif

@@ -79,9 +79,10 @@ static PetscErrorCode Probe(const Arena *arena, const Csr *C)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode ArenaCheckCsr(const Arena *arena, int32_t *row_start, int32_t *column_index, double *values, char cause[CAUSE_LENGTH])
+PetscErrorCode ArenaCheckCsr(const Arena *arena, const void *row_start, const void *column_index, const void *values,
+                             char cause[CAUSE_LENGTH])
 {
-  const Csr C       = {arena->reference->outputs, arena->reference->inputs, row_start, column_index, values};
+  const Csr C = {arena->reference->outputs, arena->reference->inputs, (int32_t *)row_start, (int32_t *)column_index, (double *)values};
   int64_t   entries = 0;
 
   PetscFunctionBeginUser;

@@ -50,7 +50,7 @@ static PetscErrorCode Check(const Contender *contender, char cause[CAUSE_LENGTH]
   PetscCallCore(essla_product_get_count(product, ESSLA_PRODUCT_COUNT_PEAK_BYTES, &peak));
   if (contender->arena->layout == LAYOUT_GPU) contender->timing->memory_bytes = (double)peak;
   PetscCallCore(essla_product_get_csr(product, &row_start, &column_index, &values));
-  PetscCall(ArenaCheckCsr(contender->arena, (int32_t *)row_start, (int32_t *)column_index, values, cause));
+  PetscCall(ArenaCheckCsr(contender->arena, row_start, column_index, values, cause));
   PetscFunctionReturn(0);
 }
 
