@@ -32,6 +32,8 @@ PetscErrorCode ArenaCheckMat(const Arena *arena, Mat C, char cause[CAUSE_LENGTH]
     (void)reference_accepts_order(rows, row_start, columns, cause);
     PetscCall(MatRestoreRowIJ(blocks[i], 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &columns, &done));
   }
+  /* A malformed pattern is not multiplied by, as that could take the CUDA context down. */
+  if (cause[0] && arena->layout == LAYOUT_GPU) PetscFunctionReturn(0);
   PetscCall(MatMult(C, arena->x, arena->y));
   PetscCall(CheckSizeAndProbe(arena, entries, cause));
   PetscFunctionReturn(0);
