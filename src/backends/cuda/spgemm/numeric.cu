@@ -56,11 +56,11 @@ DEVICE double *sums_of(const Pieces &pieces, uint32_t *table, int warp)
 }
 
 // The row is cut evenly into as few pieces as will do, which may leave a team with none.
-DEVICE Range piece_of(Range row, uint32_t task, int count_bits)
+DEVICE Range piece_of(Range row, uint32_t task, const Pieces &pieces)
 {
-  if (count_bits == 0) return row;
-  const uint32_t length = row.end - row.begin, pieces = ((length - 1) >> PIECE_BITS) + 1, each = (length - 1) / pieces + 1;
-  const uint32_t before = (task & ((1 << count_bits) - 1)) * each;
+  if (pieces.count_bits == 0) return row;
+  const uint32_t length = row.end - row.begin, count = (length - 1) / pieces.capacity + 1, each = (length - 1) / count + 1;
+  const uint32_t before = (task & ((1 << pieces.count_bits) - 1)) * each;
   return {row.begin + min(before, length), row.begin + min(before + each, length)};
 }
 
@@ -159,7 +159,7 @@ static __global__ __launch_bounds__(1 << LARGEST_BITS, SUM_BLOCKS) void sum_rows
   uint32_t *const           table   = table_of(pieces, queues, teams.in_block());
   const int32_t             row     = row_in(bin, teams.in_grid() >> pieces.count_bits);
   const Range               entries = row == NO_ROW ? Range{} : row_range(factors.left.row_start, row);
-  const Range piece = row == NO_ROW ? Range{} : piece_of(row_range(result.row_start, row), teams.in_grid(), pieces.count_bits);
+  const Range               piece   = row == NO_ROW ? Range{} : piece_of(row_range(result.row_start, row), teams.in_grid(), pieces);
   if (teams.threads() >= SMALLEST_BLOCK && piece.begin == piece.end) return;
   prepare_piece(teams, pieces, table, result.column + piece.begin, piece.end - piece.begin);
   sum_pieces<right>(factors, teams, pieces, piece.begin < piece.end ? entries : Range{}, result.column, piece, queues);
@@ -181,9 +181,18 @@ static Teams sum_teams(const Stage *stage, const Bin &bin)
   return {LARGER(fitting, LARGER(FEWEST_SUM_BITS[bin.load], reading_bits(stage)))};
 }
 
+// In a few pieces, one of the heaviest rows would end long after all the rest. So it gets up to 32, of 64 places or more.
+static int capacity_bits_for(const Stage *stage, const Bin &bin)
+{
+  constexpr int COUNT_BITS = 5, SHORTEST_PIECE_BITS = 6;
+  const int     whole = SMALLER(bin.length_bits, PIECE_BITS);
+  if (bin.load < LOADS - 1 || !workspace_of(stage).is_tidy) return whole;
+  return SMALLER(whole, LARGER(bin.length_bits - COUNT_BITS, SHORTEST_PIECE_BITS));
+}
+
 static EsslaStatus sum_bin(const Execution *run, const Stage *stage, const Bin &bin)
 {
-  const int   capacity_bits = SMALLER(bin.length_bits, PIECE_BITS);
+  const int   capacity_bits = capacity_bits_for(stage, bin);
   const int   slot_bits     = capacity_bits + (capacity_bits < PIECE_BITS ? SHORT_LOOKUP_BITS : LOOKUP_BITS);
   const Teams teams         = sum_teams(stage, bin);
   Pieces      pieces        = {bin.length_bits - capacity_bits, 1u << capacity_bits, slot_bits, 0, 0};
