@@ -63,8 +63,8 @@ static double cost_of_turning(const Csr *csr, const SpmmPlan *plan, const DenseO
   if (operands->y.column_stride != 1) cost += CROWDING * doublings * (double)SMALLER(csr->rows, csr->entries);
   if (access == ACCESS_RING || access == ACCESS_WHOLE) {
     const double held  = access == ACCESS_RING ? (double)layout_of(plan)->ring_rows * threads : csr->columns;
-    const double spill = SMALLER(held * width * size / (2 * L3_BYTES), 1);
-    cost += csr->columns * (CROWDING * doublings + 3 * FROM_MEMORY * spill); /* a spilled line is read, written and read again */
+    const double spill = SMALLER(held * width * size / L3_BYTES, 1);
+    cost += csr->columns * (CROWDING * doublings + 1.5 * FROM_MEMORY * spill); /* a spilled line is streamed out and read again */
   }
   return cost * operands->columns * size / LINE_BYTES;
 }
