@@ -65,7 +65,7 @@ static EsslaStatus find_model(const Factors *factors, int32_t row, int32_t multi
 {
   *model = (Model){.begin = draft->entries};
   if (multiplications == 0) return ESSLA_OK;
-  if (draft->entries + SMALLER(multiplications, factors->right.columns) + WRITE_SLACK > draft->capacity) {
+  if (!draft->column || draft->entries + SMALLER(multiplications, factors->right.columns) + WRITE_SLACK > draft->capacity) {
     TRY(essla_find_row(finder, factors, row, multiplications, NULL, &model->length));
     if (!draft->column) return ESSLA_OK;
     TRY(make_room(draft, model->length));
