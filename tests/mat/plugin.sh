@@ -82,11 +82,11 @@ test_summary() {
   check "a parallel dense product counts each block" shows err '^essla spmm calls=8 .* transposed=4 '
   check "takeover reaches hard-coded AIJ" ran_essla
   check "takeover keeps the name" shows out 'type: mpiaij$' 'ESSLA, rank 0, diagonal block'
-  local galerkin=(-dm_mat_type essla -pc_type mg -pc_mg_levels 2 -pc_mg_galerkin -essla_summary)
-  solve 2 "${galerkin[@]}" -essla_verify
-  check "the summary counts sparse products" shows err '^essla spgemm calls=2 symbolic=2 cuda=0$'
-  solve 2 "${galerkin[@]}" -matptap_via nonscalable
-  check "a named algorithm is PETSc's throughout" shows err '^essla spgemm calls=0 ' "left to PETSc: 2 sparse products, because one of PETSc's"
+  local gamg=(-dm_mat_type essla -pc_type gamg -pc_gamg_aggressive_coarsening 0 -essla_summary)
+  solve 2 "${gamg[@]}" -essla_verify
+  check "the summary counts GAMG's products" shows err '^essla spgemm calls=([1-9][0-9]*) symbolic=\1 cuda=0$'
+  solve 2 "${gamg[@]}" -matptap_via nonscalable -matmatmult_via scalable
+  check "a named algorithm is PETSc's throughout" shows err '^essla spgemm calls=0 ' "sparse products, because one of PETSc's algorithms"
 }
 
 test_views() {
