@@ -70,7 +70,7 @@ void PlacementSpread(const Placement *placement, PetscInt size, PetscScalar *val
   PetscInt entries = placement->entries;
 
   for (PetscInt k = placement->run_count - 1; k >= 0; k--) {
-    const PetscInt start = placement->runs[k].start, length = placement->runs[k].length;
+    const PetscInt start = placement->runs[k].start, length = (PetscInt)placement->runs[k].length;
 
     entries -= length;
     memset(values + start + length, 0, (size_t)(size - start - length) * sizeof *values);

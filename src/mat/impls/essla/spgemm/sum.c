@@ -31,7 +31,7 @@ static Row NextRow(const Sum *sum, const Piece *piece, PetscInt number)
 {
   const PetscInt *start = piece->pattern.row_start + piece->next_row;
 
-  if (NextNumber(sum, piece) != number) return (Row){0};
+  if (NextNumber(sum, piece) != number) return (Row){.column = piece->pattern.column};
   return (Row){piece->pattern.column + start[0], piece->columns, start[1] - start[0]};
 }
 
@@ -54,7 +54,7 @@ static Row Unite(Row a, Row b, PetscInt united[])
 /* A row that comes from one piece is not even read. */
 static Row MergeRow(const Sum *sum, PetscInt number, PetscInt *const buffers[2])
 {
-  Row merged = {0};
+  Row merged = {.column = buffers[0]};
 
   for (const Piece *piece = sum->pieces; piece < sum->pieces + sum->piece_count; piece++) {
     const Row row = NextRow(sum, piece, number);
@@ -182,7 +182,7 @@ void SumWriteColumns(const Sum *sum, PetscInt *const to[PARTS])
 
     for (const Run *run = piece->placement.runs; run < end; from += run++->length) {
       const Numbering numbering = {piece->columns.list, piece->columns.shift - (run->part == DIAGONAL ? sum->first_column : 0)};
-      const PetscInt  length    = run->length;
+      const PetscInt  length    = (PetscInt)run->length;
       PetscInt *restrict place  = to[run->part] + run->start;
 
       for (PetscInt k = 0; k < length; k++) place[k] = NumberOf(numbering, from[k]);
