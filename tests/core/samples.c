@@ -125,6 +125,9 @@ const Pattern patterns[] = {
     {0},
 };
 
+/* For single tests: they are too large to go through every kernel. */
+static const Pattern large_patterns[] = {{"large shuffled groups", 52003, 4099, shuffled_row, 13, ESSLA_KERNEL_SLICED}, {0}};
+
 static double value_at(int32_t row, int32_t column, Values values)
 {
   const double random = 2 * hashed(row, column) - 1;
@@ -154,7 +157,7 @@ void fill_values(Sample *sample, Values values)
 Sample make_sample(const char *name, Values values)
 {
   const Pattern *pattern = patterns;
-  while (strcmp(pattern->name, name) != 0) pattern++;
+  while (strcmp(pattern->name, name) != 0) pattern = pattern[1].name ? pattern + 1 : large_patterns;
   Sample   sample = {pattern->rows, pattern->columns, zeroed((size_t)pattern->rows + 1, sizeof(int32_t)), NULL, NULL};
   int32_t *trial  = zeroed((size_t)pattern->columns, sizeof *trial);
   for (int32_t row = 0; row < sample.rows; row++)

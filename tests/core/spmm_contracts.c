@@ -117,7 +117,7 @@ static void test_kind(const char *name, EsslaKernel forced, EsslaCount kind, con
 static void test_reordering(void)
 {
   Fixture f;
-  set_up(&f, "shuffled groups", ESSLA_SCALAR_FLOAT64, 32, BY_ROWS);
+  set_up(&f, "large shuffled groups", ESSLA_SCALAR_FLOAT64, 32, BY_ROWS);
   EsslaMatrix *matrix = f.subject.matrix;
   must(essla_matrix_set_pack(matrix, ESSLA_PACK_ALWAYS));
   multiply_own(&f);

@@ -40,13 +40,17 @@ template <int BYTES> DEVICE void stream_if(bool wanted, const void *array, int32
   else PREDICATED_LOAD("cs.nc.u32", "r", to, wanted, address);
 }
 
+DEVICE void prefetch_line(const void *address)
+{
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // The warp asks for a range of bytes to be brought into the second-level cache.
 DEVICE void prefetch(const void *array, int64_t begin, int64_t end)
 {
   constexpr int LINE = 128;
 #pragma unroll 1
-  for (int64_t at = begin + lane_number() * LINE; at < end; at += WARP * LINE)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(array) + at));
+  for (int64_t at = begin + lane_number() * LINE; at < end; at += WARP * LINE) prefetch_line(static_cast<const char *>(array) + at);
 }
 
 // Which of a tile's columns or values a lane wants.

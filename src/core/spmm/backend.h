@@ -35,12 +35,13 @@ typedef struct {
 } RowOrder;
 
 typedef struct {
-  const Plan *tiles; /* whose diagonal and block panels take their rows, or NULL. Only for fp64, and loaded before `apply` */
-  RowOrder    order; /* all other rows */
-  Reuse       reuse; /* of those, in that order */
-  bool        reordered;
-  int32_t     panel_rows;
-  EsslaKernel forced; /* sliced asks for heavy tiles, dense for dense ones, and balanced for light rows, wherever they can be */
+  const Plan   *tiles; /* whose diagonal and block panels take their rows, or NULL. Only for fp64, and loaded before `apply` */
+  RowOrder      order; /* all other rows */
+  Reuse         reuse; /* of those, in that order */
+  bool          reordered;
+  int32_t       panel_rows;
+  DenseOperands expected; /* the columns and strides of the product that it is made for */
+  EsslaKernel   forced;   /* sliced asks for heavy tiles, dense for dense ones, and balanced for light rows, wherever they can be */
 
   /* Set by `pack`. */
   int64_t entries[SPMM_KINDS]; /* the core counts the first two */

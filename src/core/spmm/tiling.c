@@ -126,6 +126,7 @@ EsslaStatus essla_plan_spmm(EsslaMatrix *matrix, EsslaOperation operation, const
   Operand  *operand = &matrix->operands[operation];
   SpmmPlan *plan    = &operand->spmm.plan;
   plan->forced      = matrix->kernel;
+  plan->expected    = *operands;
   TRY(divide_rows(matrix, operation, plan));
   if (plan->tiles) TRY(essla_pack(matrix, operation));
   notify(matrix, ESSLA_STEP_ANALYSE, false);

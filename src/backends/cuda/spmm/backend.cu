@@ -7,7 +7,7 @@ namespace essla
 static LightRows light_rows(const Csr &csr, const SpmmPlan *plan)
 {
   if (plan) return static_cast<const Layout *>(plan->layout)->light;
-  return {csr.rows, static_cast<uint32_t>(csr.entries) + csr.rows, nullptr, nullptr};
+  return {csr.rows, static_cast<uint32_t>(csr.entries) + csr.rows, nullptr, nullptr, nullptr};
 }
 
 // Memory is read in sectors of 32 bytes, so a scattered read of a column-major X wastes most of each. Both sides count rows of X.
@@ -15,7 +15,6 @@ static bool repays_repacking(const Csr &csr, const SpmmPlan *plan, const DenseOp
 {
   constexpr double REPACKING = 3; // a read and a write of memory, against a read of the second-level cache
   if (operands.x.column_stride == 1) return false;
-  if (TUNE("REPACK", -1) >= 0) return TUNE("REPACK", -1) > 0;
   const double in_sector = 32 / scalar_bytes(csr.scalar);
   double       wasted    = (plan ? plan->entries[SPMM_LIGHT] + plan->entries[SPMM_BLOCK] : csr.entries) * (in_sector - 1);
   if (const Layout *layout = plan ? static_cast<const Layout *>(plan->layout) : nullptr)
@@ -55,13 +54,14 @@ static EsslaStatus multiply(const Execution *run, const Csr *csr, const SpmmPlan
 
 static constexpr SpmmBackend make_table()
 {
-  SpmmBackend spmm                    = {};
-  spmm.last_scalar                    = ESSLA_SCALAR_BFLOAT16;
-  spmm.payback.fewest_entries         = 200000; // a smaller product takes little longer than its launches
-  spmm.payback.columns_per_analysis   = 512;
+  SpmmBackend spmm            = {};
+  spmm.last_scalar            = ESSLA_SCALAR_BFLOAT16;
+  spmm.payback.fewest_entries = 200000; // a smaller product takes little longer than its launches
+  // Analysis takes as long as 400 columns in place, reordering as long again, and a load as long as 8. Packing saves about half.
+  spmm.payback.columns_per_analysis   = 768;
   spmm.payback.columns_per_reordering = 2048;
   spmm.payback.columns_per_load       = 16;
-  spmm.payback.most_vectors           = 2;
+  spmm.payback.most_vectors           = 2; // a vector product is more than twice as fast as the narrowest slab
   spmm.panel_rows                     = {FEWEST_PANEL_ROWS, MOST_PANEL_ROWS};
   spmm.pass_columns                   = {8, 256};
   spmm.measure_reuse                  = measure_reuse;

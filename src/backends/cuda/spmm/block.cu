@@ -6,7 +6,8 @@
 namespace essla
 {
 
-constexpr int BLOCK_LANES = SPMM_THREADS / WARP, SLICES = PANEL_ROWS / WARP;
+constexpr int SLICES = PANEL_ROWS / WARP;
+static_assert(SPMM_THREADS == WARP * ROW_LANES);
 
 template <int BLOCK> struct Steps {
   static constexpr int COUNT = BLOCK <= 3 ? SPMM_WARPS : SPMM_WARPS / 2;
@@ -43,7 +44,7 @@ template <int BLOCK> DEVICE void stage_steps(const TileProduct &product, const T
 
 // A lane's share of a row of the slab: some chunks, or with no chunks one scalar, which needs no alignment.
 template <int CHUNKS> struct RowShare {
-  static constexpr int WIDTH        = BLOCK_LANES * CHUNKS * CHUNK_SCALARS<double>;
+  static constexpr int WIDTH        = ROW_LANES * CHUNKS * CHUNK_SCALARS<double>;
   Sums<double>         sums[CHUNKS] = {};
 
   struct Read {
@@ -52,7 +53,7 @@ template <int CHUNKS> struct RowShare {
   DEVICE Read read(const Operand<double> &x, int32_t row, int32_t slab)
   {
     Read got;
-    UNROLLED_FOR (int c = 0; c < CHUNKS; c++) got.chunks[c] = x.read_if<true>(true, row, slab + Lanes(BLOCK_LANES).column<double>(c));
+    UNROLLED_FOR (int c = 0; c < CHUNKS; c++) got.chunks[c] = x.read_if<true>(true, row, slab + Lanes(ROW_LANES).column<double>(c));
     return got;
   }
   __device__ void add(double factor, const Read &got)
@@ -61,23 +62,23 @@ template <int CHUNKS> struct RowShare {
   }
   __device__ void finish(const Operand<double> &y, int32_t row, int32_t slab) const
   {
-    UNROLLED_FOR (int c = 0; c < CHUNKS; c++) y.finish(row, slab + Lanes(BLOCK_LANES).column<double>(c), sums[c]);
+    UNROLLED_FOR (int c = 0; c < CHUNKS; c++) y.finish(row, slab + Lanes(ROW_LANES).column<double>(c), sums[c]);
   }
 };
 
 template <> struct RowShare<0> {
-  static constexpr int WIDTH = BLOCK_LANES;
+  static constexpr int WIDTH = ROW_LANES;
   double               sum   = 0;
 
   using Read = double;
   DEVICE Read read(const Operand<double> &x, int32_t row, int32_t slab)
   {
-    return __ldg(x.at(row, min(slab + Lanes(BLOCK_LANES).own, x.columns - 1)));
+    return __ldg(x.at(row, min(slab + Lanes(ROW_LANES).own, x.columns - 1)));
   }
   __device__ void add(double factor, Read got) { sum += factor * got; }
   __device__ void finish(const Operand<double> &y, int32_t row, int32_t slab) const
   {
-    if (slab + Lanes(BLOCK_LANES).own < y.columns) y.finish(row, slab + Lanes(BLOCK_LANES).own, sum);
+    if (slab + Lanes(ROW_LANES).own < y.columns) y.finish(row, slab + Lanes(ROW_LANES).own, sum);
   }
 };
 
@@ -93,7 +94,7 @@ static __global__ void __launch_bounds__(SPMM_THREADS, CHUNKS       ? 3
   if (slab >= slabs.columns || tile.form != ESSLA_KERNEL_BLOCK || first_row >= tile.panel.rows) return;
   if (product.fall_back(tile.first_row + first_row, min(WARP * BLOCK, tile.panel.rows - first_row), slab, slabs.width)) return;
   SliceWalk        walk(tile, reinterpret_cast<const SliceHeader *>(product.pattern + tile.index_offset), slice);
-  const int        group = threadIdx.x / BLOCK_LANES, length = __shfl_sync(WHOLE_WARP, walk.length, group);
+  const int        group = threadIdx.x / ROW_LANES, length = __shfl_sync(WHOLE_WARP, walk.length, group);
   const int        row    = __shfl_sync(WHOLE_WARP, walk.kept ? walk.row : -1, group);
   uint32_t         column = tile.base_column;
   RowShare<CHUNKS> rows[BLOCK];

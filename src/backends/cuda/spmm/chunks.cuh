@@ -39,18 +39,25 @@ template <typename S> struct Operand {
   S      *values;
   int64_t row_stride, column_stride;
   int32_t columns;
-  bool    aligned; // every row is a list of whole chunks
-  bool    add;     // to Y
+  bool    aligned;   // every row is a list of whole chunks
+  int32_t row_bytes; // if aligned. It finds a row in one instruction
+  bool    add;       // to Y
 
   Operand(Dense dense, const DenseOperands &operands)
       : values(static_cast<S *>(dense.values)), row_stride(dense.row_stride), column_stride(dense.column_stride), columns(operands.columns),
         add(operands.add)
   {
-    aligned =
-        column_stride == 1 && (row_stride | columns) % CHUNK_SCALARS<S> == 0 && reinterpret_cast<uintptr_t>(values) % CHUNK_BYTES == 0;
+    row_bytes = row_stride * sizeof(S);
+    aligned   = column_stride == 1 && (row_stride | columns) % CHUNK_SCALARS<S> == 0 &&
+              reinterpret_cast<uintptr_t>(values) % CHUNK_BYTES == 0 && row_stride <= INT32_MAX / CHUNK_BYTES;
   }
 
   __device__ S *at(int64_t row, int64_t column) const { return values + row * row_stride + column * column_stride; }
+
+  __device__ uint4 *chunk_at(int32_t row, int32_t column) const
+  {
+    return reinterpret_cast<uint4 *>(reinterpret_cast<char *>(values + column) + int64_t{row} * row_bytes);
+  }
 
   // What is not wanted, or lies past the last column, is left undefined. The load is predicated by hand, as in reads.cuh.
   template <bool ALIGNED> __device__ Chunk<S> read_if(bool wanted, int32_t row, int32_t column) const
@@ -59,7 +66,7 @@ template <typename S> struct Operand {
     if constexpr (ALIGNED) {
       asm volatile("{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4]; }"
                    : "=r"(chunk.words.x), "=r"(chunk.words.y), "=r"(chunk.words.z), "=r"(chunk.words.w)
-                   : "l"(values + column + row * row_stride), "r"(int{wanted && column < columns}));
+                   : "l"(chunk_at(row, column)), "r"(int{wanted && column < columns}));
     } else {
       chunk.words = {};
       UNROLLED_FOR (int i = 0; i < CHUNK_SCALARS<S>; i++)
@@ -78,17 +85,18 @@ template <typename S> struct Operand {
   __device__ void finish(int32_t row, int32_t column, Sums<S> sums) const
   {
     if (!aligned) {
+      asm volatile("" : "+r"(column)); // or the compiler would keep every scalar's address in a register
       UNROLLED_FOR (int i = 0; i < CHUNK_SCALARS<S>; i++)
         if (column + i < columns) finish(row, column + i, sums.at[i]);
     } else if (column < columns) {
-      Chunk<S> *const to = reinterpret_cast<Chunk<S> *>(values + column + row * row_stride);
-      Chunk<S>        chunk;
+      uint4 *const to = chunk_at(row, column);
+      Chunk<S>     chunk;
       if (add) {
-        chunk.words = to->words;
+        chunk.words = *to;
         sums.add(1, chunk);
       }
       UNROLLED_FOR (int i = 0; i < CHUNK_SCALARS<S>; i++) chunk.at[i] = static_cast<S>(sums.at[i]);
-      __stcs(&to->words, chunk.words);
+      __stcs(to, chunk.words);
     }
   }
 };
@@ -125,14 +133,23 @@ DEVICE double plain_sum(const Csr &csr, const Operand<double> &x, int32_t row, i
   return plain_sum(csr.row_start + row, csr.column, csr.value, csr.source, x.at(0, column), x.row_stride);
 }
 
-// Starts a copy into shared memory, which wait_for_copies() ends.
+// Starts a copy into shared memory, which wait_for_copies() ends. Loops keep the address in its short form.
+template <typename T> DEVICE void start_copy(unsigned to, const T *from)
+{
+  if constexpr (sizeof(T) == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+  else if constexpr (sizeof(T) >= 4)
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(sizeof(T)) : "memory");
+  else *static_cast<T *>(__cvta_shared_to_generic(to)) = *from;
+}
+
+DEVICE unsigned shared_address(const void *pointer)
+{
+  return __cvta_generic_to_shared(pointer);
+}
+
 template <typename T> DEVICE void start_copy(T *to, const T *from)
 {
-  const unsigned address = __cvta_generic_to_shared(to);
-  if constexpr (sizeof(T) == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
-  else if constexpr (sizeof(T) >= 4)
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(sizeof(T)) : "memory");
-  else *to = *from;
+  start_copy(shared_address(to), from);
 }
 
 DEVICE void wait_for_copies()

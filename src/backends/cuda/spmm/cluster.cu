@@ -5,8 +5,6 @@
 namespace essla
 {
 
-constexpr int ROW_LANES = 8;
-
 static __global__ void sow_seeds(int32_t count, Label *labels)
 {
   if (thread_number() < count) labels[thread_number()] = first_label(thread_number());

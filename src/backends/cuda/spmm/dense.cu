@@ -43,14 +43,14 @@ DEVICE void add_word(const uint32_t (&masks)[2], const double *const (&values)[2
 }
 
 template <int FRAGMENTS>
-static __global__ void __launch_bounds__(SPMM_THREADS, 3) multiply_dense(const __grid_constant__ PanelProduct<double> product, Slabs slabs)
+static __global__ void __launch_bounds__(SPMM_THREADS, 3) multiply_dense(const __grid_constant__ PanelProduct<double> product)
 {
   constexpr int           WIDTH = FRAGMENTS * FRAGMENT_COLUMNS;
   extern __shared__ uint4 shared[];
   const HeavyTiles       &heavy = product.heavy;
-  const int32_t           slab  = slabs.first_column();
-  if (slab >= slabs.columns) return;
-  const HeavyPanel panel = product.panels[slabs.unit()];
+  const int32_t           slab  = product.slabs.first_column();
+  if (slab >= product.slabs.columns) return;
+  const HeavyPanel panel = product.panels[product.slabs.unit()];
   const int        bands = heavy.panel_rows / FRAGMENT_ROWS, parts = SPMM_WARPS / bands, part = threadIdx.x / WARP / bands;
   const int        row = threadIdx.x / WARP % bands * FRAGMENT_ROWS + lane_number() / FRAGMENT_DEPTH; // and the one 8 below
   double           sums[FRAGMENTS][2][2] = {};
@@ -90,11 +90,11 @@ EsslaStatus multiply_dense_panels(const Execution *run, const Csr &csr, const La
   const Slabs slabs(layout.dense_panels, slab_width(operands, FRAGMENT_COLUMNS, MOST_SCALARS<double>), operands);
   // The padding puts a fragment's four rows of X in different banks.
   const PanelProduct<double> product = {
-      csr, layout.heavy, layout.heavy.panels, {operands.x, operands}, {operands.y, operands}, slabs.width + FRAGMENT_DEPTH};
+      csr, layout.heavy, layout.heavy.panels, {operands.x, operands}, {operands.y, operands}, slabs, slabs.width + FRAGMENT_DEPTH, true};
   const auto kernel = slabs.width == FRAGMENT_COLUMNS      ? multiply_dense<1>
                       : slabs.width < MOST_SCALARS<double> ? multiply_dense<2>
                                                            : multiply_dense<MOST_FRAGMENTS>;
-  return launch_panels(kernel, run, product, layout, slabs, layout.heavy.panel_rows * TILE_MASK_WORDS * sizeof(uint32_t));
+  return launch_panels(kernel, run, product, layout, layout.heavy.panel_rows * TILE_MASK_WORDS * sizeof(uint32_t));
 }
 
 } // namespace essla

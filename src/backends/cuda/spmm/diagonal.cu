@@ -7,8 +7,9 @@ namespace essla
 {
 
 // A lane takes one row, in all of the slab's columns.
-template <int WIDTH> struct AlongColumns {
-  double sums[WIDTH] = {};
+struct AlongColumns {
+  static constexpr int WIDTH       = 8;
+  double               sums[WIDTH] = {};
 
   __device__ void add(const Operand<double> &x, int32_t first_row, int32_t slab, DiagonalWord word, bool, double value)
   {
@@ -26,20 +27,26 @@ template <int WIDTH> struct AlongColumns {
 
 // A lane takes one chunk of several rows, and gets their values from the lanes that read them.
 template <int WIDTH, bool ALIGNED> struct AlongRows {
-  static constexpr int LANES       = WIDTH / CHUNK_SCALARS<double>;
+  static constexpr int LANES = WIDTH / CHUNK_SCALARS<double>, APART = WARP / LANES;
   Sums<double>         sums[LANES] = {};
 
-  DEVICE int row(int i) { return i * (WARP / LANES) + lane_number() / LANES; }
+  DEVICE int row(int i) { return i * APART + lane_number() / LANES; }
   DEVICE int column() { return lane_number() % LANES * CHUNK_SCALARS<double>; }
 
   __device__ void add(const Operand<double> &x, int32_t first_row, int32_t slab, DiagonalWord word, bool constant, double value)
   {
-    Chunk<double> b[LANES];
+    const uint32_t present = word.rows >> row(0);
+    Chunk<double>  b[LANES];
     UNROLLED_FOR (int i = 0; i < LANES; i++)
-      b[i] = x.read_if<ALIGNED>(word.rows >> row(i) & 1, first_row + word.offset + row(i), slab + column());
+      b[i] = x.read_if<ALIGNED>(present >> i * APART & 1, first_row + word.offset + row(i), slab + column());
+    if (constant) {
+      UNROLLED_FOR (int i = 0; i < LANES; i++)
+        if (present >> i * APART & 1) sums[i].add(word.constant, b[i]);
+      return;
+    }
     UNROLLED_FOR (int i = 0; i < LANES; i++) {
-      const double a = constant ? word.constant : __shfl_sync(WHOLE_WARP, value, row(i));
-      if (word.rows >> row(i) & 1) sums[i].add(a, b[i]);
+      const double a = __shfl_sync(WHOLE_WARP, value, row(i));
+      if (present >> i * APART & 1) sums[i].add(a, b[i]);
     }
   }
   __device__ void finish(const Operand<double> &y, int32_t first_row, int rows, int32_t slab) const
@@ -65,24 +72,20 @@ DEVICE void add_diagonals(const TileProduct &product, const Tile &tile, int32_t 
     const unsigned constants = __ballot_sync(WHOLE_WARP, diagonal.storage == STORAGE_CONSTANT);
     // Each diagonal waits for its values, so they should at least be in the second-level cache.
     if (FP64 && diagonal.storage == STORAGE_OWN && lane_number() < count)
-      UNROLLED_FOR (int line = 0; line < 2; line++)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(reinterpret_cast<const double *>(values) + mine.position[0] + 16 * line));
+      UNROLLED_FOR (int half = 0; half < 2; half++)
+        prefetch_line(reinterpret_cast<const double *>(values) + mine.position[0] + half * WARP / 2);
 #pragma unroll 1
     for (int d = 0; d < count; d++) {
       const DiagonalWord part     = staged[d];
       const bool         constant = constants >> d & 1;
-      double             value    = value_if<FP64>(part.has_entry() && !constant, values, tile.coding, part.value_position());
-      if (constant && part.has_entry()) value = part.constant;
-      walker.add(product.x, tile.first_row + word * WARP, slab, part, constant, value);
+      const double       stored   = value_if<FP64>(part.has_entry() && !constant, values, tile.coding, part.value_position());
+      walker.add(product.x, tile.first_row + word * WARP, slab, part, constant, constant && part.has_entry() ? part.constant : stored);
     }
   }
 }
 
-#ifndef T_DIAG
-  #define T_DIAG 2
-#endif
-template <typename Walker>
-static __global__ void __launch_bounds__(SPMM_THREADS, sizeof(Walker) > 64 ? T_DIAG : 4)
+template <typename Walker, int RESIDENT>
+static __global__ void __launch_bounds__(SPMM_THREADS, RESIDENT)
     multiply_diagonals(const __grid_constant__ TileProduct product, Slabs slabs)
 {
   __shared__ DiagonalWord staged[SPMM_WARPS][WARP];
@@ -101,11 +104,11 @@ EsslaStatus multiply_diagonal_tiles(const Execution *run, const Csr &csr, const 
   static_assert(SPMM_THREADS == PANEL_ROWS);
   const TileProduct product(csr, tiles, operands);
   const bool        along_rows = operands.x.row_stride != 1;
-  const Slabs       slabs(tiles.panels, slab_width(operands, 8, TUNE("DW", along_rows && product.x.aligned ? 16 : 8)), operands);
-  const auto        kernel = !along_rows ? (slabs.width == 8 ? multiply_diagonals<AlongColumns<8>> : multiply_diagonals<AlongColumns<16>>)
-                             : !product.x.aligned ? multiply_diagonals<AlongRows<8, false>>
-                             : slabs.width == 8   ? multiply_diagonals<AlongRows<8, true>>
-                                                  : multiply_diagonals<AlongRows<16, true>>;
+  const Slabs       slabs(tiles.panels, slab_width(operands, 8, along_rows && product.x.aligned ? 16 : 8), operands);
+  const auto        kernel = !along_rows          ? multiply_diagonals<AlongColumns, 4>
+                             : !product.x.aligned ? multiply_diagonals<AlongRows<8, false>, 4>
+                             : slabs.width == 8   ? multiply_diagonals<AlongRows<8, true>, 4>
+                                                  : multiply_diagonals<AlongRows<16, true>, 2>;
   return launch(kernel, slabs.grid(), run, product, slabs);
 }
 

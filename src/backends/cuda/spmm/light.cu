@@ -10,27 +10,30 @@
 namespace essla
 {
 
-constexpr int     WINDOW = WARP * WARP, IN_FLIGHT = 4;
+constexpr int     WINDOW  = LIGHT_WINDOW;
 constexpr int32_t NO_ITEM = INT32_MIN; // an item is a column, or the complement of the row that it ends, or this
 
 // Runs would otherwise start in the same bank.
 DEVICE constexpr int padded(int item)
 {
-  return item + item / WARP * IN_FLIGHT;
+  return item + item / WARP * QUAD;
 }
 
+// A lane keeps eight chunks in flight. With narrow slabs, smaller blocks keep more windows in flight.
 template <typename S, int CHUNKS> struct LightWindow {
+  static constexpr int IN_FLIGHT = 8 / CHUNKS, THREADS = CHUNKS * SPMM_THREADS / 2, WARPS = THREADS / WARP, ITEMS_EACH = WINDOW / THREADS;
+
   alignas(16) int32_t item[padded(WINDOW)];
   alignas(16) SumOf<S> value[padded(WINDOW)];
   union {
-    uint32_t entry_shift[WINDOW + 1]; // for each row, from an item's place to its entry's
-    Sums<S>  left_over[CHUNKS][SPMM_THREADS];
+    uint32_t entry_shift[WINDOW + 1];     // for each row, from an item's place to its entry's
+    Sums<S>  first_sums[CHUNKS][THREADS]; // of each run's first row
   };
-  Sums<S>  first_sums[CHUNKS][SPMM_THREADS]; // of each run's first row
-  Sums<S>  carried[CHUNKS][WARP];            // from the previous window
-  uint32_t ends[WARP];                       // a bit for each item
+  Sums<S>  left_over[WARPS][CHUNKS][ROW_LANES];
+  Sums<S>  carried[CHUNKS][ROW_LANES]; // from the previous window
+  uint32_t ends[WARP];                 // a bit for each item
   int32_t  bounds[2];
-  bool     ended_a_row[SPMM_THREADS];
+  bool     ended_a_row[WARPS];
 };
 
 template <typename S> struct LightProduct {
@@ -43,8 +46,10 @@ template <typename S> struct LightProduct {
   __device__ int32_t row_at(int32_t place) const { return rows.row ? __ldg(rows.row + place) : place; }
   __device__ int64_t start_of(int64_t place) const { return rows.start ? __ldg(rows.start + place) : __ldg(csr.row_start + place) + place; }
   // The whole warp calls it.
-  __device__ int32_t place_of(int64_t item) const
+  __device__ int32_t place_of_window(int64_t window) const
   {
+    if (rows.window_place) return __ldg(rows.window_place + window);
+    const int64_t item = min(window * WINDOW, rows.items - int64_t{1});
     return warp_lower_bound(rows.count, item + 1, [this](int64_t place) { return start_of(place); }) - 1;
   }
   __device__ SumOf<S> *partial(int64_t block, bool last) const { return partials + (2 * block + last) * x.columns; }
@@ -59,12 +64,13 @@ template <typename S> struct LightProduct {
 // Returns whether the window holds anything to do.
 template <typename S, int CHUNKS> DEVICE bool stage_window(const LightProduct<S> &product, int64_t first, LightWindow<S, CHUNKS> &window)
 {
-  const int count = min(int64_t{WINDOW}, product.rows.items - first), warp = threadIdx.x / WARP;
-  if (warp < 2) window.bounds[warp] = product.place_of(first + warp * (count - 1));
+  constexpr int THREADS = LightWindow<S, CHUNKS>::THREADS, EACH = LightWindow<S, CHUNKS>::ITEMS_EACH;
+  const int     count = min(int64_t{WINDOW}, product.rows.items - first), warp = threadIdx.x / WARP;
+  if (warp < 2) window.bounds[warp] = product.place_of_window(first / WINDOW + warp);
   else if (warp == 2) window.ends[lane_number()] = 0;
   __syncthreads();
   bool has_work = false;
-  for (int32_t place = window.bounds[0] + threadIdx.x; place <= window.bounds[1]; place += SPMM_THREADS) {
+  for (int32_t place = window.bounds[0] + threadIdx.x; place <= window.bounds[1]; place += THREADS) {
     const int32_t row   = product.row_at(place);
     const int64_t start = product.start_of(place) - first, end = product.start_of(place + 1) - first - 1;
     const bool    idle = product.y.add && end == start;
@@ -77,25 +83,24 @@ template <typename S, int CHUNKS> DEVICE bool stage_window(const LightProduct<S>
   if (!__syncthreads_or(has_work)) return false;
 
   const int ends_in_word = __popc(window.ends[lane_number()]);
-  int32_t   entries[WINDOW / SPMM_THREADS], columns[WINDOW / SPMM_THREADS];
-  S         values[WINDOW / SPMM_THREADS];
-  UNROLLED_FOR (int i = 0; i < WINDOW / SPMM_THREADS; i++) {
-    const int      item = i * SPMM_THREADS + threadIdx.x, word = item / WARP;
+  int32_t   entries[EACH], columns[EACH] = {};
+  S         values[EACH] = {};
+  UNROLLED_FOR (int i = 0; i < EACH; i++) {
+    const int      item = i * THREADS + threadIdx.x, word = item / WARP;
     const uint32_t ends   = window.ends[word];
     const int      before = __reduce_add_sync(WHOLE_WARP, lane_number() < word ? ends_in_word : 0) + lanes_below(ends);
     entries[i]            = item < count && !(ends >> lane_number() & 1) ? static_cast<int32_t>(window.entry_shift[before] + item) : -1;
     if (item >= count) window.item[padded(item)] = NO_ITEM;
   }
-  UNROLLED_FOR (int i = 0; i < WINDOW / SPMM_THREADS; i++) {
-    const int32_t entry = max(entries[i], 0);
-    if (product.csr.entries == 0) break;
-    columns[i] = __ldcs(product.csr.column + entry);
-    values[i]  = __ldcs(static_cast<const S *>(product.csr.typed_value) + csr_value_place(&product.csr, entry));
-  }
-  UNROLLED_FOR (int i = 0; i < WINDOW / SPMM_THREADS; i++) {
+  UNROLLED_FOR (int i = 0; i < EACH; i++) {
     if (entries[i] < 0) continue;
-    window.item[padded(i * SPMM_THREADS + threadIdx.x)]  = columns[i];
-    window.value[padded(i * SPMM_THREADS + threadIdx.x)] = values[i];
+    columns[i] = __ldcs(product.csr.column + entries[i]);
+    values[i]  = __ldcs(static_cast<const S *>(product.csr.typed_value) + csr_value_place(&product.csr, entries[i]));
+  }
+  UNROLLED_FOR (int i = 0; i < EACH; i++) {
+    if (entries[i] < 0) continue;
+    window.item[padded(i * THREADS + threadIdx.x)]  = columns[i];
+    window.value[padded(i * THREADS + threadIdx.x)] = values[i];
   }
   __syncthreads();
   return true;
@@ -110,12 +115,15 @@ template <typename S, int CHUNKS> struct Run {
 template <typename S, int CHUNKS, bool ALIGNED>
 DEVICE void walk_run(const LightProduct<S> &product, LightWindow<S, CHUNKS> &window, Lanes lanes, int32_t slab, Run<S, CHUNKS> &run)
 {
-  const int length = WINDOW / SPMM_THREADS * lanes.count;
+  constexpr int IN_FLIGHT = LightWindow<S, CHUNKS>::IN_FLIGHT;
+  const int     length    = LightWindow<S, CHUNKS>::ITEMS_EACH * lanes.count;
 #pragma unroll 1
-  for (int at = padded(lanes.group * length), end = at + length; at < end; at += IN_FLIGHT) {
-    const int4    four            = *reinterpret_cast<const int4 *>(&window.item[at]);
-    const int32_t item[IN_FLIGHT] = {four.x, four.y, four.z, four.w};
-    Chunk<S>      x[IN_FLIGHT][CHUNKS];
+  for (int first = lanes.group * length, end = first + length; first < end; first += IN_FLIGHT) {
+    const int           at = padded(first);
+    alignas(16) int32_t item[IN_FLIGHT];
+    UNROLLED_FOR (int i = 0; i < IN_FLIGHT; i += QUAD)
+      *reinterpret_cast<int4 *>(&item[i]) = *reinterpret_cast<const int4 *>(&window.item[at + i]);
+    Chunk<S> x[IN_FLIGHT][CHUNKS];
     UNROLLED_FOR (int i = 0; i < IN_FLIGHT; i++)
       UNROLLED_FOR (int c = 0; c < CHUNKS; c++)
         x[i][c] = product.x.template read_if<ALIGNED>(item[i] >= 0, item[i], slab + lanes.column<S>(c));
@@ -134,28 +142,44 @@ DEVICE void walk_run(const LightProduct<S> &product, LightWindow<S, CHUNKS> &win
   }
 }
 
-// Gives each run's first row, or the window's last one, what the runs before it left over.
+template <typename S> DEVICE Sums<S> from_lower_lane(Sums<S> sums, int distance)
+{
+  UNROLLED_FOR (int i = 0; i < CHUNK_SCALARS<S>; i++) sums.at[i] = __shfl_up_sync(WHOLE_WARP, sums.at[i], distance);
+  return sums;
+}
+
+// Gives each run's first row, and the next window, what the runs before it left over: a scan that restarts at each end of a row,
+// first within the warps and then across them.
 template <typename S, int CHUNKS> DEVICE void join_runs(LightWindow<S, CHUNKS> &window, Lanes lanes, Run<S, CHUNKS> &run)
 {
-  UNROLLED_FOR (int c = 0; c < CHUNKS; c++) window.left_over[c][threadIdx.x] = run.last[c];
-  window.ended_a_row[threadIdx.x] = run.first_row >= 0;
+  const int      warp = threadIdx.x / WARP, lane = lane_number();
+  const unsigned ended   = __ballot_sync(WHOLE_WARP, run.first_row >= 0);
+  const int      restart = 31 - __clz(ended & ((2u << lane) - 1)); // the last lane up to this one that ended a row, or -1
+  for (int distance = lanes.count; distance < WARP; distance *= 2)
+    UNROLLED_FOR (int c = 0; c < CHUNKS; c++) {
+      const Sums<S> lower = from_lower_lane(run.last[c], distance);
+      if (lane - distance >= (max(restart, 0) & -lanes.count)) run.last[c].add(lower);
+    }
+  const bool is_last = lane + lanes.count >= WARP;
+  UNROLLED_FOR (int c = 0; c < CHUNKS && is_last; c++) window.left_over[warp][c][lanes.own] = run.last[c];
+  if (lane == 0) window.ended_a_row[warp] = ended;
   __syncthreads();
-  const bool is_last = threadIdx.x + lanes.count >= SPMM_THREADS;
-  if (run.first_row < 0 && !is_last) return;
-  Sums<S> before[CHUNKS] = {};
-  for (int thread = static_cast<int>(threadIdx.x) - lanes.count; thread >= 0; thread -= lanes.count) {
-    UNROLLED_FOR (int c = 0; c < CHUNKS; c++) before[c].add(window.left_over[c][thread]);
-    if (window.ended_a_row[thread]) break;
-  }
   UNROLLED_FOR (int c = 0; c < CHUNKS; c++) {
-    if (run.first_row >= 0) window.first_sums[c][threadIdx.x].add(before[c]);
-    else run.last[c].add(before[c]);
-    if (is_last) window.carried[c][lanes.own] = run.last[c];
+    Sums<S> incoming = {};
+    for (int earlier = warp - 1; earlier >= 0; earlier--) {
+      incoming.add(window.left_over[earlier][c][lanes.own]);
+      if (window.ended_a_row[earlier]) break;
+    }
+    if (restart < 0) run.last[c].add(incoming);
+    const Sums<S> lower = from_lower_lane(run.last[c], lanes.count);
+    if (lane >= lanes.count) incoming = lower;
+    if (run.first_row >= 0) window.first_sums[c][threadIdx.x].add(incoming);
+    if (is_last && warp == window.WARPS - 1) window.carried[c][lanes.own] = run.last[c];
   }
 }
 
 template <typename S, int CHUNKS, bool ALIGNED>
-static __global__ void __launch_bounds__(SPMM_THREADS, CHUNKS * sizeof(Sums<S>) > CHUNK_BYTES ? 3 : 4)
+static __global__ void __launch_bounds__(LightWindow<S, CHUNKS>::THREADS, 6 / CHUNKS)
     multiply_windows(const __grid_constant__ LightProduct<S> product, Slabs slabs)
 {
   __shared__ LightWindow<S, CHUNKS> window;
@@ -190,7 +214,7 @@ template <typename S> static __global__ void finish_shared_rows(const __grid_con
 {
   const int64_t block = thread_number() / WARP, begin = block * product.span;
   if (begin >= product.rows.items) return;
-  const int32_t place = product.place_of(begin);
+  const int32_t place = product.place_of_window(begin / WINDOW);
   const int64_t start = product.start_of(place);
   if (start == begin || product.start_of(place + 1) > begin + product.span) return;
   for (int32_t column = lane_number(); column < product.x.columns; column += WARP) {
@@ -228,10 +252,11 @@ EsslaStatus multiply_light_rows(const Execution *run, const Csr &csr, const Ligh
     const int   narrow = MOST_SCALARS<S> / MOST_CHUNKS<S>;
     const Slabs slabs(divide_up(rows.items, product.span),
                       slab_width(operands, CHUNK_SCALARS<S>, product.x.aligned ? MOST_SCALARS<S> : narrow), operands);
-    const auto  kernel = slabs.width > narrow ? multiply_windows<S, MOST_CHUNKS<S>, true>
-                         : product.x.aligned  ? multiply_windows<S, 1, true>
-                                              : multiply_windows<S, 1, false>;
-    TRY(launch(kernel, slabs.grid(), run, product, slabs));
+    const auto  kernel  = slabs.width > narrow ? multiply_windows<S, MOST_CHUNKS<S>, true>
+                          : product.x.aligned  ? multiply_windows<S, 1, true>
+                                               : multiply_windows<S, 1, false>;
+    const int   threads = slabs.width > narrow ? LightWindow<S, MOST_CHUNKS<S>>::THREADS : LightWindow<S, 1>::THREADS;
+    TRY(launch(kernel, slabs.grid(0, threads), run, product, slabs));
     return slabs.units > 1 ? launch(finish_shared_rows<S>, thread_for_each(int64_t{slabs.units} * WARP), run, product) : ESSLA_OK;
   });
 }

@@ -6,8 +6,6 @@
 namespace essla
 {
 
-constexpr int TEAM = 8;
-
 // The whole warp calls it, with rising entries.
 DEVICE int32_t row_of_entry(const Csr &csr, int32_t entry)
 {
@@ -20,19 +18,19 @@ DEVICE int32_t row_of_entry(const Csr &csr, int32_t entry)
 template <typename S, bool ALIGNED> static __global__ void sample_entries(Csr csr, Operand<S> left, Operand<S> right, S *values)
 {
   const int32_t entry = min(thread_number(), csr.entries - int64_t{1}), row = row_of_entry(csr, entry), column = __ldcs(csr.column + entry);
-  const int     own        = threadIdx.x % TEAM;
-  SumOf<S>      sums[TEAM] = {};
-  for (int32_t slab = 0; slab < left.columns; slab += TEAM * CHUNK_SCALARS<S>) {
+  const int     own             = threadIdx.x % ROW_LANES;
+  SumOf<S>      sums[ROW_LANES] = {};
+  for (int32_t slab = 0; slab < left.columns; slab += ROW_LANES * CHUNK_SCALARS<S>) {
     const int32_t k = slab + own * CHUNK_SCALARS<S>;
-    UNROLLED_FOR (int e = 0; e < TEAM; e++) {
-      const Chunk<S> a = left.template read_if<ALIGNED>(true, __shfl_sync(WHOLE_WARP, row, e, TEAM), k);
-      const Chunk<S> b = right.template read_if<ALIGNED>(true, __shfl_sync(WHOLE_WARP, column, e, TEAM), k);
+    UNROLLED_FOR (int e = 0; e < ROW_LANES; e++) {
+      const Chunk<S> a = left.template read_if<ALIGNED>(true, __shfl_sync(WHOLE_WARP, row, e, ROW_LANES), k);
+      const Chunk<S> b = right.template read_if<ALIGNED>(true, __shfl_sync(WHOLE_WARP, column, e, ROW_LANES), k);
       UNROLLED_FOR (int i = 0; i < CHUNK_SCALARS<S>; i++)
         if (k < left.columns) sums[e] += static_cast<SumOf<S>>(a.at[i]) * static_cast<SumOf<S>>(b.at[i]);
     }
   }
   // In each round a lane keeps half of its entries, and gives its partner the others.
-  UNROLLED_FOR (int half = TEAM / 2; half > 0; half /= 2)
+  UNROLLED_FOR (int half = ROW_LANES / 2; half > 0; half /= 2)
     UNROLLED_FOR (int e = 0; e < half; e++) {
       const bool upper = own & half;
       sums[e]          = (upper ? sums[e + half] : sums[e]) + __shfl_xor_sync(WHOLE_WARP, upper ? sums[e] : sums[e + half], half);

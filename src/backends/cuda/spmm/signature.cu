@@ -99,4 +99,33 @@ EsslaStatus measure_reuse(const Execution *run, const Csr *csr, RowOrder order, 
   return ESSLA_OK;
 }
 
+// A diagonal meets each column as many rows after the next diagonal as their offsets differ. A sample of the tiles is enough.
+static __global__ void count_diagonal_gaps(Plan tiles, int stride, Reuse *reuse)
+{
+  const int64_t panel = thread_number() * stride;
+  if (panel >= tiles.panels || tiles.tiles[panel].form != ESSLA_KERNEL_DIAGONAL) return;
+  const Tile     &tile      = tiles.tiles[panel];
+  const Diagonal *diagonals = reinterpret_cast<const Diagonal *>(tiles.pattern + tile.index_offset);
+  const auto      add       = [&](int64_t *count, int64_t each_row) {
+    atomicAdd(reinterpret_cast<unsigned long long *>(count), each_row * stride * tile.panel.rows);
+  };
+  add(&reuse->rows, 1);
+  add(&reuse->first_uses, 1);
+  for (int d = 1; d < tile.panel.diagonals; d++) {
+    const uint32_t gap = SMALLER(int64_t{diagonals[d].offset} - diagonals[d - 1].offset, INT32_MAX);
+    add(&reuse->gaps[gap_bin(gap)], 1);
+    add(&reuse->gap_sums[gap_bin(gap)], gap);
+  }
+}
+
+EsslaStatus measure_diagonal_reuse(const Execution *run, const Plan &tiles, Reuse *reuse)
+{
+  constexpr int  SAMPLES = 256;
+  Scratch<Reuse> counts;
+  TRY(counts.reserve(1));
+  CUDA_TRY(cudaMemsetAsync(counts.data, 0, sizeof(Reuse), stream_of(run)));
+  TRY(launch(count_diagonal_gaps, thread_for_each(SAMPLES), run, tiles, divide_up(tiles.panels, SAMPLES), counts.data));
+  return copy(run, reuse, counts.data, sizeof *reuse);
+}
+
 } // namespace essla

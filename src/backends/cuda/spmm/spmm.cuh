@@ -2,20 +2,20 @@
 #pragma once
 #include "backends/cuda/cuda.cuh"
 #include "core/spmm/backend.h"
-#include <memory>
-#include <cstdlib>
-#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
 
 namespace essla
 {
 
 constexpr int SPMM_THREADS = 256, SPMM_WARPS = SPMM_THREADS / WARP;
-constexpr int CHUNK_BYTES = 16;  // the widest load
-constexpr int WIDEST_SLAB = 256; // bytes of a row of X that one block takes: eight lanes with two chunks each
+constexpr int CHUNK_BYTES = 16;                          // the widest load
+constexpr int ROW_LANES   = 8;                           // the most that share a row; their chunks fill a cache line
+constexpr int WIDEST_SLAB = 2 * ROW_LANES * CHUNK_BYTES; // of a row of X that one block takes
 
 constexpr int FEWEST_PANEL_ROWS = 32, MOST_PANEL_ROWS = 128;                      // a thread's sums must fit its registers
 constexpr int TILE_COLUMNS = SPMM_THREADS, TILE_MASK_WORDS = TILE_COLUMNS / WARP; // a thread fetches each, and a byte names it
 constexpr int TILE_BYTES = 62 << 10; // of X and entries in shared memory, so that three blocks share a multiprocessor
+
+constexpr int MULTIPROCESSORS = 132, BLOCKS_AT_ONCE = 3 * MULTIPROCESSORS; // of an H100; only speed depends on them
 
 // The part of a heavy or dense panel that fits shared memory: some of its columns, and their entries.
 struct HeavyTile {
@@ -29,32 +29,41 @@ struct HeavyPanel {
   int32_t   first_place; // in the order of the rows
 };
 
-// The entries are stored by tile, then by row, then by column.
+// The entries are stored by tile, then by row, then by column. A row's entries in one tile are a strip, padded to whole quads so
+// that a lane reads a quad at once. The padding multiplies zero by a row of zeros, which is staged before the tile's rows of X.
+constexpr int QUAD = 4;
+
 struct HeavyTiles {
   int32_t     panel_rows;
   HeavyPanel *panels; // the dense ones first
   HeavyTile  *tiles;
-  int32_t    *row; // for each place in the order; -1 if that row is light
+  int32_t    *row;       // for each place in the order; -1 if that row is light
+  uint8_t    *by_length; // each panel's rows, the longest first
   int32_t    *column;
   int32_t    *strip_start; // of the entries of each row of each tile
-  uint8_t    *index;       // each entry's column, among its tile's
+  uint8_t    *index;       // each entry's staged row of X
   uint32_t   *masks;       // the same for dense tiles, as TILE_MASK_WORDS for each row
-  int32_t    *source;      // each entry's place among the caller's values
+  int32_t    *source;      // each entry's place among the caller's values; -1 for padding
   void       *value, *watched;
 };
+
+constexpr int LIGHT_WINDOW = WARP * WARP; // items
 
 // The light rows as one list of items: each row's entries, then its end. Without arrays, these are all rows in their own order.
 struct LightRows {
   int32_t   count;
   uint32_t  items;
   int32_t  *row;
-  uint32_t *start; // of each row's items
+  uint32_t *start;        // of each row's items
+  int32_t  *window_place; // the row of each window's first item
 };
 
 struct Layout {
   HeavyTiles heavy;
   LightRows  light;
-  int32_t    dense_panels, heavy_panels, entries;
+  Reuse      diagonal_reuse; // the signature of the diagonal tiles
+  int32_t    dense_panels, heavy_panels;
+  int32_t    slots;                       // entries and padding
   int32_t    most_columns, most_entries;  // in any tile
   int64_t    staged_rows, staged_sectors; // of X, by all tiles: the rows, and the 32-byte pieces of one column that hold them
 };
@@ -68,9 +77,9 @@ struct Slabs {
   {
     slabs_in_pass = divide_up(SMALLER(operands.pass_columns, columns), width);
   }
-  Grid grid(size_t shared_bytes = 0) const
+  Grid grid(size_t shared_bytes = 0, int threads = SPMM_THREADS) const
   {
-    return {divide_up(columns, width * slabs_in_pass) * slabs_in_pass * units, SPMM_THREADS, shared_bytes};
+    return {divide_up(columns, width * slabs_in_pass) * slabs_in_pass * units, threads, shared_bytes};
   }
   __device__ int32_t unit() const { return blockIdx.x / slabs_in_pass % units; }
   __device__ int32_t first_column() const
@@ -94,7 +103,14 @@ struct SortedEntries {
   Scratch<int32_t> column, place, number; // in the sorted order
 };
 EsslaStatus sort_entries(const Execution *run, const Csr &csr, RowOrder order, SortedEntries *sorted);
+EsslaStatus measure_diagonal_reuse(const Execution *run, const Plan &tiles, Reuse *reuse);
 EsslaStatus add_up(const Execution *run, int32_t *numbers, int64_t count); // an exclusive scan, in place, which may wrap around
+
+// cost.cu
+struct PanelWork {
+  double rows, columns, entries;
+};
+SpmmKind cheapest_kind(const Csr &csr, const SpmmPlan &plan, PanelWork work, bool can_be_dense);
 
 // Each kind's part of the product.
 EsslaStatus multiply_diagonal_tiles(const Execution *run, const Csr &csr, const Plan &tiles, const DenseOperands &operands);
