@@ -7,8 +7,12 @@ typedef struct {
 
 static PetscErrorCode Multiply(Product *product, MatReuse reuse)
 {
-  if (product->P) return MatPtAP(product->A, product->P, reuse, PETSC_DEFAULT, &product->C);
-  return MatMatMult(product->A, product->A, reuse, PETSC_DEFAULT, &product->C);
+  const PetscErrorCode error = product->P ? MatPtAP(product->A, product->P, reuse, PETSC_DEFAULT, &product->C)
+                                          : MatMatMult(product->A, product->A, reuse, PETSC_DEFAULT, &product->C);
+
+  /* After a failure aijcusparse's result holds pointers that were never set, so destroying it could end the run. */
+  if (error) product->C = NULL;
+  return error;
 }
 
 static PetscErrorCode Run(const Contender *contender, PetscInt repetitions)
