@@ -33,39 +33,20 @@ PetscErrorCode DeviceCopy(Direction direction, void *to, const void *from, size_
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Into untouched memory, whose page faults take several times as long as the copy. Other threads take them, a piece at a time, while
-   this one does the given work. */
-PetscErrorCode DeviceDownloadWhile(int threads, void *to, const void *from, size_t bytes, PetscErrorCode (*work)(void *), void *argument)
+/* Pinned memory is copied several times as fast, which repays pinning for a large array that goes both ways. It is only advice. */
+PetscBool DevicePin(void *host, size_t bytes)
 {
-  enum { PIECE = 4 << 20, PAGE = 4096 };
-  const size_t        pieces  = (bytes + PIECE - 1) / PIECE;
-  cudaStream_t        stream  = PetscDefaultCudaStream;
-  PetscErrorCode      error   = PETSC_SUCCESS;
-  _Atomic cudaError_t failure = cudaSuccess;
-  int                 device;
+  enum { FEWEST_BYTES = 8 << 20 };
 
-  PetscFunctionBegin;
-  PetscCallCUDA(cudaGetDevice(&device));
-  #pragma omp parallel num_threads(threads) if (pieces > 1)
-  {
-  #pragma omp master
-    error = work(argument);
-  #pragma omp for schedule(dynamic)
-    for (size_t piece = 0; piece < pieces; piece++) {
-      const size_t begin = piece * PIECE, end = PetscMin(bytes, begin + PIECE);
+  if (bytes < FEWEST_BYTES) return PETSC_FALSE;
+  if (cudaHostRegister(host, bytes, cudaHostRegisterDefault) == cudaSuccess) return PETSC_TRUE;
+  (void)cudaGetLastError();
+  return PETSC_FALSE;
+}
 
-      for (size_t at = begin; at < end; at += PAGE) ((char *)to)[at] = 0;
-      cudaError_t status = cudaSetDevice(device);
-      if (status == cudaSuccess)
-        status = cudaMemcpyAsync((char *)to + begin, (const char *)from + begin, end - begin, cudaMemcpyDeviceToHost, stream);
-      if (status != cudaSuccess) failure = status;
-    }
-  }
-  PetscCallCUDA(failure);
-  PetscCallCUDA(cudaStreamSynchronize(stream));
-  PetscCall(error);
-  PetscCall(PetscLogGpuToCpu((PetscLogDouble)bytes));
-  PetscFunctionReturn(PETSC_SUCCESS);
+void DeviceUnpin(void *host)
+{
+  (void)cudaHostUnregister(host);
 }
 
 PetscErrorCode DeviceZero(void *memory, size_t bytes)
@@ -140,11 +121,12 @@ PetscErrorCode DeviceCopy(PETSC_UNUSED Direction direction, PETSC_UNUSED void *t
   return MatESSLARequireCUDA();
 }
 
-PetscErrorCode DeviceDownloadWhile(PETSC_UNUSED int threads, PETSC_UNUSED void *to, PETSC_UNUSED const void *from,
-                                   PETSC_UNUSED size_t bytes, PETSC_UNUSED PetscErrorCode (*work)(void *), PETSC_UNUSED void *argument)
+PetscBool DevicePin(PETSC_UNUSED void *host, PETSC_UNUSED size_t bytes)
 {
-  return MatESSLARequireCUDA();
+  return PETSC_FALSE;
 }
+
+void DeviceUnpin(PETSC_UNUSED void *host) {}
 
 PetscErrorCode DeviceZero(PETSC_UNUSED void *memory, PETSC_UNUSED size_t bytes)
 {

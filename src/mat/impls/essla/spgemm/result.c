@@ -108,17 +108,21 @@ static PetscErrorCode GetLengths(Pool *pool, PetscInt rows, const PetscInt row_s
 }
 
 /* Tells a Room's block that its rows are full. PETSc takes whole sorted rows without a search, and copies nothing onto itself, so this
-   reads neither array. */
-static PetscErrorCode DeclareRows(void *argument)
+   reads neither array. If the columns are still to be written, rows of one length go in one call, which copies the first's to the rest. */
+static PetscErrorCode DeclareRows(const Room *room, PetscBool keep_columns)
 {
-  const Room *room  = argument;
-  Mat         block = room->block;
+  enum { MOST_AT_ONCE = 64 };
+  const PetscInt *start = room->row_start, most = keep_columns ? 1 : MOST_AT_ONCE;
+  Mat             block = room->block;
+  PetscInt        rows[MOST_AT_ONCE];
 
   PetscFunctionBegin;
-  for (PetscInt row = 0; row < block->rmap->n; row++) {
-    const PetscInt start = room->row_start[row], length = room->row_start[row + 1] - start;
+  for (PetscInt row = 0; row < block->rmap->n;) {
+    const PetscInt first = start[row], length = start[row + 1] - first;
+    PetscInt       count = 0;
 
-    PetscCall(block->ops->setvalues(block, 1, &row, length, room->column + start, room->value + start, INSERT_VALUES));
+    while (count < most && row < block->rmap->n && start[row + 1] - start[row] == length) rows[count++] = row++;
+    PetscCall(block->ops->setvalues(block, count, rows, length, room->column + first, room->value + first, INSERT_VALUES));
   }
   PetscCall(MatSetOption(block, MAT_SORTED_FULL, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -172,11 +176,24 @@ static PetscErrorCode Preallocate(Pool *pool, const Pattern *pattern, Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode TakePattern(Pool *pool, const Pattern *pattern, const Room *room)
+{
+  const size_t entries = (size_t)PatternEntries(pattern);
+
+  PetscFunctionBegin;
+  PetscCall(DeclareRows(room, (PetscBool)(pool->device == ESSLA_DEVICE_CPU)));
+  if (pool->device == ESSLA_DEVICE_CPU) PetscCall(PetscArraycpy(room->column, pattern->column, entries));
+  else PetscCall(DeviceCopy(TO_HOST, room->column, pattern->column, entries * sizeof *room->column));
+  PoolRelease(pool, pattern->row_start);
+  PetscCall(AssemblePattern(room->block));
+  PetscCall(StartValues(room->block));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The pattern's columns are on the pool's device, and may be in the room that C offered. */
 PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C)
 {
   const size_t entries = (size_t)PatternEntries(pattern);
-  const int    threads = PetscESSLAThreads((PetscInt)pool->settings[SETTING_THREADS]);
   Room         room    = {.block = C, .row_start = pattern->row_start};
 
   PetscFunctionBegin;
@@ -185,13 +202,10 @@ PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C)
     PetscCall(Preallocate(pool, pattern, C));
     PetscCall(FindArrays(&room, entries));
   }
-  if (pool->device == ESSLA_DEVICE_CPU) {
-    PetscCall(PetscArraycpy(room.column, pattern->column, entries));
-    PetscCall(DeclareRows(&room));
-  } else PetscCall(DeviceDownloadWhile(threads, room.column, pattern->column, entries * sizeof *room.column, DeclareRows, &room));
-  PoolRelease(pool, pattern->row_start);
-  PetscCall(AssemblePattern(C));
-  PetscCall(StartValues(C));
+  const PetscBool      pinned = (PetscBool)(pool->device == ESSLA_DEVICE_CUDA && DevicePin(room.column, entries * sizeof *room.column));
+  const PetscErrorCode error  = TakePattern(pool, pattern, &room);
+  if (pinned) DeviceUnpin(room.column);
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -206,7 +220,7 @@ static PetscErrorCode FillBlocks(const Sum *sum, Mat C)
     rooms[part] = (Room){.block = blocks[part], .row_start = sum->row_start[part]};
     PetscCall(FindArrays(&rooms[part], (size_t)sum->entries[part]));
     PetscCall(MatSetOption(blocks[part], MAT_SORTED_FULL, PETSC_TRUE));
-    PetscCall(DeclareRows(&rooms[part]));
+    PetscCall(DeclareRows(&rooms[part], PETSC_TRUE));
   }
   SumWriteColumns(sum, (PetscInt *[]){rooms[DIAGONAL].column, rooms[OFF_DIAGONAL].column});
   PetscFunctionReturn(PETSC_SUCCESS);
