@@ -3,6 +3,16 @@
 
 enum { COLUMNS = 6, PADDING = 3 };
 
+/* The ghosts change, and PETSc 3.18 keeps the off-diagonal block. */
+static PetscErrorCode Refill(Mat A)
+{
+  PetscFunctionBeginUser;
+  PetscCall(MatResetPreallocation(A));
+  PetscCall(MatSetOption(A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscCall(Fill(A, &scattered, SMALL_INTEGERS));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ChangeBoth(Twins *twins, int step)
 {
   Mat both[] = {twins->essla, twins->twin};
@@ -13,6 +23,7 @@ static PetscErrorCode ChangeBoth(Twins *twins, int step)
     if (step == 1) PetscCall(SetOneEntry(both[k], 0, band.columns - 1, 7)); /* a new ghost, on the first rank only */
     if (step == 2) PetscCall(SetOneEntry(both[k], 0, band.columns - 1, 9));
     if (step == 3) PetscCall(MatZeroRows(both[k], mode.rank == 0, (PetscInt[]){0}, 3, NULL, NULL));
+    if (step == 4) PetscCall(Refill(both[k]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -27,7 +38,7 @@ static PetscErrorCode ChangedMatrix(const void *argument)
   PetscCall(CreateTwins(&band, -1, &twins));
   PetscCall(CreateOperand(twins.essla, form, COLUMNS, DenseType(), 1, &X));
   PetscCall(CheckDenseProduct(&twins, form, X, 1, MAT_INITIAL_MATRIX, &Y));
-  for (int step = 0; step < 4; step++) {
+  for (int step = 0; step < 5; step++) {
     PetscCall(ChangeBoth(&twins, step));
     PetscCall(CheckDenseProduct(&twins, form, X, 1, MAT_REUSE_MATRIX, &Y));
   }

@@ -15,6 +15,7 @@ PetscErrorCode HaloFree(Halo *halo)
 {
   PetscFunctionBegin;
   PetscCall(DropSelection(halo));
+  PetscCall(PetscLayoutDestroy(&halo->numbering));
   PetscCall(PetscSFDestroy(&halo->star));
   PetscCall(PetscFree(halo->slot_row));
   PetscCall(BufferFree(&halo->ghost_memory));
@@ -150,9 +151,10 @@ PetscErrorCode HaloUpdate(Halo *halo, Mat A, const Mat_ESSLA *diagonal, PetscInt
 
   PetscFunctionBegin;
   PetscCall(MatMPIAIJGetSeqAIJ(A, NULL, &off_diagonal, &ghost_row));
-  if (!halo->star || halo->block_id != ((PetscObject)off_diagonal)->id) {
+  if (!halo->star || halo->numbering != off_diagonal->cmap) {
     PetscCall(HaloFree(halo));
-    *halo = (Halo){.block_id = ((PetscObject)off_diagonal)->id, .ghosts = off_diagonal->cmap->n, .owned_rows = A->cmap->n};
+    *halo = (Halo){.ghosts = off_diagonal->cmap->n, .owned_rows = A->cmap->n};
+    PetscCall(PetscLayoutReference(off_diagonal->cmap, &halo->numbering));
     PetscCall(CreateStar(halo, A, ghost_row));
   }
   if (!halo->selection || halo->selection_arrays.device != diagonal->device) PetscCall(CreateSelection(halo, diagonal->device));

@@ -18,10 +18,11 @@ typedef struct {
 /* A ghost is a row that this rank's off-diagonal block refers to. Its owner has a slot for it. Both are kept row-major and sorted by
    the other side's rank, so each message is one piece of memory. */
 typedef struct {
-  PetscObjectId block_id; /* PETSc makes a new off-diagonal block, on all ranks at once, whenever any rank's ghosts change */
-  PetscSF       star;     /* from slots to ghosts, one to one */
-  PetscInt      ghosts, slots, owned_rows;
-  PetscInt     *slot_row;
+  /* The off-diagonal block's columns. Whenever any rank's ghosts change, PETSc replaces them on all ranks, but may keep the block. */
+  PetscLayout numbering;
+  PetscSF     star; /* from slots to ghosts, one to one */
+  PetscInt    ghosts, slots, owned_rows;
+  PetscInt   *slot_row;
 
   /* The matrix that picks each slot's row. It moves rows on either device, and its transpose adds them up in a fixed order. */
   EsslaMatrix *selection;
