@@ -12,10 +12,20 @@ static EsslaStatus take_operands(const EsslaMatrix *matrix, EsslaOperation opera
   return essla_pair_operands("x", x, "y", y, operands);
 }
 
-static bool goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands)
+static bool columns_are_vectors(const EsslaMatrix *matrix, const DenseOperands *operands)
 {
-  return matrix->scalar == ESSLA_SCALAR_FLOAT64 && operands->x.row_stride == 1 && operands->y.row_stride == 1 &&
-         operands->columns <= matrix->backend->spmm->payback.most_vectors;
+  return matrix->scalar == ESSLA_SCALAR_FLOAT64 && operands->x.row_stride == 1 && operands->y.row_stride == 1;
+}
+
+static bool always_goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands)
+{
+  return columns_are_vectors(matrix, operands) && operands->columns <= matrix->backend->spmm->payback.most_vectors;
+}
+
+static bool goes_by_vectors(const EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands)
+{
+  if (operation == ESSLA_TRANSPOSE && !essla_transposing_is_due(matrix, operands->columns)) return columns_are_vectors(matrix, operands);
+  return always_goes_by_vectors(matrix, operands);
 }
 
 static EsslaStatus apply_by_vectors(EsslaMatrix *matrix, EsslaOperation operation, DenseOperands *operands)
@@ -77,7 +87,7 @@ EsslaStatus essla_matrix_prepare_dense(EsslaMatrix *matrix, EsslaOperation opera
   DenseOperands operands;
   TRY(take_operands(matrix, operation, x, y, &operands));
   if (y->rows == 0 || y->columns == 0) return ESSLA_OK;
-  if (goes_by_vectors(matrix, &operands)) return essla_matrix_prepare(matrix, operation);
+  if (always_goes_by_vectors(matrix, &operands)) return essla_matrix_prepare(matrix, operation);
   return essla_prepare_spmm(matrix, operation, &operands);
 }
 
@@ -93,7 +103,7 @@ EsslaStatus essla_multiply_dense(EsslaMatrix *matrix, EsslaOperation operation, 
   Operand   *operand = &matrix->operands[operation];
   SpmmState *state   = &operand->spmm;
   if (operand->csr.rows == 0 || operands->columns == 0) return ESSLA_OK;
-  const bool by_vectors = goes_by_vectors(matrix, operands);
+  const bool by_vectors = goes_by_vectors(matrix, operation, operands);
   TRY(by_vectors ? essla_ready_vectors(matrix, operation) : pack_if_due(matrix, operation, operands));
 
   const bool      packed = by_vectors ? operand->is_loaded : state->is_loaded;

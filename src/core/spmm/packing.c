@@ -27,6 +27,13 @@ const char *essla_reason_not_to_pack_spmm(const EsslaMatrix *matrix, EsslaOperat
   return NULL;
 }
 
+bool essla_transposing_is_due(const EsslaMatrix *matrix, int32_t columns)
+{
+  enum { TRANSPOSING_COLUMNS = 8 }; /* so many transposed vector products in place take as long as transposing a scattered pattern */
+  if (matrix->transposed_pattern || matrix->pack == ESSLA_PACK_ALWAYS || !matrix->backend->apply_transposed_in_place) return true;
+  return expected_work(matrix, &matrix->operands[ESSLA_TRANSPOSE].spmm, columns) >= TRANSPOSING_COLUMNS;
+}
+
 bool essla_reordering_is_due(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns)
 {
   if (matrix->spmm.reorder != ESSLA_REORDER_AUTO) return matrix->spmm.reorder == ESSLA_REORDER_ALWAYS;

@@ -36,6 +36,7 @@ EsslaStatus essla_plan_spmm(EsslaMatrix *matrix, EsslaOperation operation, const
 
 /* packing.c */
 const char *essla_reason_not_to_pack_spmm(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns);
+bool        essla_transposing_is_due(const EsslaMatrix *matrix, int32_t columns);
 bool        essla_reordering_is_due(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns);
 EsslaStatus essla_pack_spmm(EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands, bool reorder);
 void        essla_drop_spmm_plan(EsslaMatrix *matrix, EsslaOperation operation);
