@@ -13,18 +13,19 @@ Access essla_cpu_spmm_access(const Csr *csr, const SpmmPlan *plan, const DenseOp
   return ring ? ACCESS_RING : ACCESS_WHOLE;
 }
 
-/* The workspace holds the repacked rows of X, and then the threads' carries. */
+/* The workspace holds the threads' scratch if there is no packed copy to hold it, the repacked rows of X, and the threads' carries. */
 typedef struct {
   int     threads, width;
   Access  access;
-  int64_t stride, repacked_bytes, bytes;
+  int64_t stride, scratch_bytes, repacked_bytes, bytes;
 } Setup;
 
 static Setup set_up(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands)
 {
   const int64_t size    = scalar_bytes(csr->scalar);
   const int64_t work    = csr->entries + (int64_t)csr->rows * row_work(csr, operands->add);
-  const int     threads = essla_cpu_spmm_threads(run, work, operands->columns);
+  const int     useful  = essla_cpu_spmm_threads(run, work, operands->columns);
+  const int     threads = plan ? SMALLER(useful, layout_of(plan)->threads) : useful;
   /* No more carries than Y has rows. */
   Setup setup  = {.threads = SMALLER(threads - 1, csr->rows) + 1, .width = SMALLER(operands->pass_columns, operands->columns)};
   setup.access = essla_cpu_spmm_access(csr, plan, operands, setup.threads);
@@ -37,7 +38,11 @@ static Setup set_up(const Execution *run, const Csr *csr, const SpmmPlan *plan, 
   const int64_t room    = ((int64_t)csr->rows + csr->columns) * operands->columns * size;
   setup.stride          = rows * padded + carries <= room && padded < 2 * row_bytes ? padded : row_bytes;
   setup.repacked_bytes  = rows * setup.stride;
-  setup.bytes           = setup.repacked_bytes + carries;
+
+  /* Light rows make do with less scratch, by taking fewer columns at a time. */
+  const int64_t spare = (room - setup.repacked_bytes - carries) / setup.threads / LINE_BYTES * LINE_BYTES;
+  if (!plan && setup.access != ACCESS_STRIDED && spare > STACK_SCRATCH) setup.scratch_bytes = SMALLER(spare, SCRATCH_BYTES);
+  setup.bytes = setup.threads * setup.scratch_bytes + setup.repacked_bytes + carries;
   return setup;
 }
 
@@ -69,6 +74,17 @@ static Input input_of(const Pass *pass, const Setup *setup, const void *workspac
   return (Input){workspace, setup->stride, ring ? (uint32_t)(rows - 1) : UINT32_MAX, far};
 }
 
+/* Returns the workspace that is left. */
+static char *place_scratch(Pass *pass, const Setup *setup, char *workspace)
+{
+  pass->scratch       = pass->plan ? layout_of(pass->plan)->scratch : NULL;
+  pass->scratch_bytes = pass->plan ? SCRATCH_BYTES : STACK_SCRATCH;
+  if (setup->scratch_bytes == 0) return workspace;
+  pass->scratch       = workspace;
+  pass->scratch_bytes = setup->scratch_bytes;
+  return workspace + setup->threads * setup->scratch_bytes;
+}
+
 EsslaStatus essla_cpu_spmm_apply(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands)
 {
   const Setup   setup = set_up(run, csr, plan, operands);
@@ -76,16 +92,17 @@ EsslaStatus essla_cpu_spmm_apply(const Execution *run, const Csr *csr, const Spm
   const Dense   x = operands->x, y = operands->y;
   const Output  whole_y = {y.values, y.row_stride * size, y.column_stride * size, NULL, write_mode(csr, plan, operands, setup.width)};
 
-  Pass pass    = {.csr = csr, .plan = plan, .threads = setup.threads, .access = setup.access, .x = x};
-  pass.kernels = essla_cpu_spmm_kernels(run, csr, operands->columns);
-  pass.carries = setup.threads > 1 ? (char *)operands->workspace + setup.repacked_bytes : NULL;
+  Pass pass      = {.csr = csr, .plan = plan, .threads = setup.threads, .access = setup.access, .x = x};
+  pass.kernels   = essla_cpu_spmm_kernels(run, csr, operands->columns);
+  char *repacked = place_scratch(&pass, &setup, operands->workspace);
+  pass.carries   = setup.threads > 1 ? repacked + setup.repacked_bytes : NULL;
   for (int64_t first = 0; first < operands->columns; first += setup.width) {
     pass.columns  = (int)SMALLER(operands->columns - first, setup.width);
     pass.x.values = (char *)x.values + first * x.column_stride * size;
     pass.y        = from_column(whole_y, first);
-    pass.input    = input_of(&pass, &setup, operands->workspace);
+    pass.input    = input_of(&pass, &setup, repacked);
     if (setup.access == ACCESS_WHOLE)
-      essla_cpu_repack(pass.kernels, pass.threads, &pass.x, csr->columns, pass.columns, operands->workspace, setup.stride);
+      essla_cpu_repack(pass.kernels, pass.threads, &pass.x, csr->columns, pass.columns, repacked, setup.stride);
     essla_cpu_run_pass(&pass);
   }
   return ESSLA_OK;

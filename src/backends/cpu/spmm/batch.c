@@ -57,7 +57,7 @@ static void multiply_rows(const Worker *worker, const Tile *tile, LightRows ligh
   }
   const int rows  = tile ? tile->panel.rows : light.rows.end - light.rows.begin;
   int       width = WIDEST_PASS;
-  while (width * size * rows > SCRATCH_BYTES) width /= 2;
+  while ((int64_t)SMALLER(width, pass->columns) * size * rows > pass->scratch_bytes) width /= 2;
   Input x = worker->input;
   for (int first = 0; first < pass->columns; first += width, x.values += (int64_t)width * size) {
     const int    columns = SMALLER(pass->columns - first, width);
@@ -75,7 +75,7 @@ static void multiply_light(const Worker *worker, LightRows light, const Output *
     return;
   }
   /* Rows of a row-major Y are streamed whole, so the scratch must hold all their columns. */
-  const int64_t most = y->row_stride > y->column_stride ? SCRATCH_BYTES / (WIDEST_PASS * sizeof(double)) : BATCH_ROWS;
+  const int64_t most = y->row_stride > y->column_stride ? pass->scratch_bytes / (WIDEST_PASS * (int64_t)sizeof(double)) : BATCH_ROWS;
   for (int64_t begin = light.rows.begin; begin < light.rows.end; begin += most) {
     const Output to = from_row(*y, begin - light.rows.begin);
     multiply_rows(worker, NULL, (LightRows){light.csr, {(int32_t)begin, (int32_t)SMALLER(begin + most, light.rows.end)}}, &to);

@@ -10,7 +10,7 @@ enum {
   BUNDLE_ROWS   = 4,   /* enough independent sums to hide the latency of a multiply-add */
   TALLEST_PANEL = 1024,
   STRIP_BYTES   = 256, /* the most of a row of X that a heavy or block tile takes at once */
-  /* A thread's room for sums or decoded values, on its stack. It stays in the second-level cache. */
+  /* A thread's room for sums or decoded values. It stays in the second-level cache, and is too large for a small stack. */
   SCRATCH_BYTES = (TALLEST_PANEL + 1) * STRIP_BYTES
 };
 

@@ -135,7 +135,10 @@ EsslaStatus essla_cpu_spmm_pack(const Execution *run, const Csr *csr, SpmmPlan *
   const size_t batch_bytes = ((size_t)layout->batch_count + 1) * sizeof(Batch);
   TRY(essla_allocate(batch_bytes, &layout->batches));
   list_batches(csr, plan, layout, layout->batches);
-  plan->bytes = (int64_t)(sizeof *layout + batch_bytes + (size_t)layout->panel_count * sizeof(HeavyPanel *));
+  layout->threads            = essla_cpu_spmm_threads(run, csr->entries + (int64_t)csr->rows * ROW_WORK, WIDEST_PASS);
+  const size_t scratch_bytes = (size_t)layout->threads * SCRATCH_BYTES;
+  TRY(essla_allocate(scratch_bytes, &layout->scratch));
+  plan->bytes = (int64_t)(sizeof *layout + batch_bytes + scratch_bytes + (size_t)layout->panel_count * sizeof(HeavyPanel *));
   count_work(plan, layout);
   find_windows(run, csr, layout);
   for (int level = 0; level < CACHE_SIZES; level++) layout->misses[level] = cache_misses(&plan->reuse, 1 << level);
@@ -149,6 +152,7 @@ void essla_cpu_spmm_release(void *memory)
   for (int32_t p = 0; p < layout->panel_count; p++) free(layout->panels[p]);
   free(layout->panels);
   free(layout->batches);
+  free(layout->scratch);
   free(layout->pattern);
   free(layout->copy.values);
   free(layout);

@@ -67,9 +67,9 @@ static void multiply_items(Worker *worker, Range items)
 
 static void multiply_stretch(const void *context, int thread)
 {
-  _Alignas(LINE_BYTES) char scratch[SCRATCH_BYTES];
+  _Alignas(LINE_BYTES) char on_stack[STACK_SCRATCH];
   const Pass               *pass   = context;
-  Worker                    worker = {pass, pass->input, 0, scratch};
+  Worker                    worker = {pass, pass->input, 0, pass->scratch ? pass->scratch + thread * pass->scratch_bytes : on_stack};
   if (pass->access == ACCESS_RING) worker.input.values += thread * layout_of(pass->plan)->ring_rows * worker.input.stride;
   Cut       from = cut_before(pass, thread);
   const Cut to   = cut_before(pass, thread + 1);

@@ -6,10 +6,11 @@ enum {
   BATCH_ENTRIES = 8192, /* the grain of the threads' shares; a longer row is a batch of its own, which threads may split */
   ROW_WORK      = 4,    /* writing a row of Y takes as long as this many entries */
   WIDEST_PASS   = 128,
-  RING_GRAIN    = 16, /* rows of X are repacked in whole squares of the widest vector */
-  REPACKED_USES = 2,  /* the uses of each row of a column-major matrix that repay repacking it */
-  FEWEST_LANES  = 4,  /* fewer columns are not worth a vector */
-  CACHE_SIZES   = 23  /* the powers of two up to the floats that the last cache holds */
+  RING_GRAIN    = 16,    /* rows of X are repacked in whole squares of the widest vector */
+  REPACKED_USES = 2,     /* the uses of each row of a column-major matrix that repay repacking it */
+  FEWEST_LANES  = 4,     /* fewer columns are not worth a vector */
+  STACK_SCRATCH = 16384, /* bytes that any thread's stack can spare */
+  CACHE_SIZES   = 23     /* the powers of two up to the floats that the last cache holds */
 };
 
 /* The unit of work: a diagonal or block tile, a heavy panel, or some light rows. */
@@ -35,6 +36,8 @@ typedef struct {
   ValueCopy copy;
   int64_t   ring_rows; /* a power of two that holds any window */
   int64_t   repacked_rows;
+  int       threads;             /* the most that a product may use */
+  char     *scratch;             /* SCRATCH_BYTES for each */
   double    misses[CACHE_SIZES]; /* of a cache that holds 1, 2, 4, ... rows of X */
   int32_t   watched_place[WATCHED_VALUES];
   uint64_t  watched[WATCHED_VALUES];
@@ -54,6 +57,8 @@ typedef struct {
   Input              input; /* for rings, the first thread's */
   Output             y;
   char              *carries; /* for each thread but the first, the sums of a row's piece that an earlier one began */
+  char              *scratch; /* of each thread in turn, or NULL if there is only what the stack can spare */
+  int64_t            scratch_bytes;
 } Pass;
 
 /* What one thread keeps from batch to batch. */

@@ -43,7 +43,7 @@ INLINE void multiply_panel(Strip strip, const HeavyPanel *panel, Input x, const 
     const int32_t upcoming = tile + 1 < end ? tile[1].columns : 0;
     for (int c = 0; c < tile->columns; c++)
       UNROLLED_FOR (int v = 0; v < strip.vectors; v++)
-        near[c * strip.vectors + v] = strip_load(strip, input_row(strip, x, tile->column[c]), v);
+        near[c * strip.vectors + v] = strip_load_factor(strip, input_row(strip, x, tile->column[c]), v);
     for (int32_t b = 0; b < LARGER(tile->bundles, upcoming); b++) {
       if (b < upcoming) strip_prefetch(strip, input_row(strip, x, tile[1].column[b]));
       if (b < tile->dense_bundles) multiply_bundle(strip, true, &at, near, sums);

@@ -7,7 +7,6 @@ enum {
   CHAINS      = 4,  /* independent sums that hide the latency of a multiply-add */
   LEAD_ROWS   = 8,  /* of a reordered Y */
   CHAINED_ROW = 24, /* a second loop costs a second mispredicted branch, which only so long a row repays */
-
 };
 
 INLINE Real value_of(const Csr *csr, int64_t entry)

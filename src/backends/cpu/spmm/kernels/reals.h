@@ -1,7 +1,8 @@
 /* Vectors of either scalar type. Each kernel file is compiled once per instruction set for fp64, and once with FP32 set.
 
    Reals holds REALS numbers. A Part names a vector's first lanes: loading it gives zero in the others, and neither that nor
-   storing it touches their memory. reals_zip interleaves the lower or the upper halves of two vectors. reals_stream needs an
+   storing it touches their memory. reals_load_factor gives a quiet NaN there instead, which unlike zero may multiply an infinity
+   without raising an exception. reals_zip interleaves the lower or the upper halves of two vectors. reals_stream needs an
    aligned address. The compiler fuses multiplications with additions. */
 #pragma once
 #include "backends/cpu/kernels/vector.h"
@@ -42,6 +43,7 @@ typedef __mmask16 Part;
 
 INLINE Part  part_of(int lanes)                             { return (Part)first_lanes(lanes * REAL_BYTES / 4); }
 INLINE Reals reals_load_part(Part part, const void *from)   { return (Reals)_mm512_maskz_loadu_ps(part, from); }
+INLINE Reals reals_load_factor(Part part, const void *from) { return (Reals)_mm512_mask_loadu_ps((__m512)_mm512_set1_epi32(-1), part, from); }
 INLINE void  reals_store_part(Part part, void *to, Reals v) { _mm512_mask_storeu_ps(to, part, (__m512)v); }
 INLINE void  reals_stream(void *to, Reals v)                { _mm512_stream_ps(to, (__m512)v); }
 // clang-format on
@@ -60,6 +62,7 @@ typedef __m256i Part;
 // clang-format off
 INLINE Part  part_of(int lanes) { return _mm256_cmpgt_epi32(_mm256_set1_epi32(lanes * REAL_BYTES / 4), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)); }
 INLINE Reals reals_load_part(Part part, const void *from)   { return (Reals)_mm256_maskload_ps(from, part); }
+INLINE Reals reals_load_factor(Part part, const void *from) { return (Reals)((__m256i)reals_load_part(part, from) | ~part); }
 INLINE void  reals_store_part(Part part, void *to, Reals v) { _mm256_maskstore_ps(to, part, (__m256)v); }
 INLINE void  reals_stream(void *to, Reals v)                { _mm256_stream_ps(to, (__m256)v); }
 // clang-format on
@@ -80,13 +83,17 @@ INLINE Part part_of(int lanes)              { return lanes; }
 INLINE void reals_stream(void *to, Reals v) { reals_store(to, v); }
 // clang-format on
 
-INLINE Reals reals_load_part(Part part, const void *from)
+INLINE Reals load_padded(Part part, const void *from, Real padding)
 {
   Reals v = {0};
-  UNROLLED_FOR (int lane = 0; lane < REALS; lane++)
-    if (lane < part) v[lane] = ((const Real *)from)[lane];
+  UNROLLED_FOR (int lane = 0; lane < REALS; lane++) v[lane] = lane < part ? ((const Real *)from)[lane] : padding;
   return v;
 }
+
+// clang-format off
+INLINE Reals reals_load_part(Part part, const void *from)   { return load_padded(part, from, 0); }
+INLINE Reals reals_load_factor(Part part, const void *from) { return load_padded(part, from, __builtin_nanf("")); }
+// clang-format on
 
 INLINE void reals_store_part(Part part, void *to, Reals v)
 {

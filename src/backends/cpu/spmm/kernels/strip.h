@@ -42,6 +42,12 @@ INLINE Reals strip_load(Strip strip, const char *from, int64_t vector)
   return strip.partial ? reals_load_part(part_of(strip.columns), from) : reals_load(from + vector * VECTOR_BYTES);
 }
 
+/* For what the matrix's values multiply. */
+INLINE Reals strip_load_factor(Strip strip, const char *from, int64_t vector)
+{
+  return strip.partial ? reals_load_factor(part_of(strip.columns), from) : reals_load(from + vector * VECTOR_BYTES);
+}
+
 INLINE void strip_prefetch(Strip strip, const char *from)
 {
   UNROLLED_FOR (int64_t byte = 0; byte < (int64_t)strip.vectors * VECTOR_BYTES; byte += LINE_BYTES) prefetch(from, byte);
@@ -61,7 +67,7 @@ INLINE void strip_clear(Strip strip, Reals *sums)
 
 INLINE void strip_add(Strip strip, Real value, const char *from, Reals *sums)
 {
-  UNROLLED_FOR (int v = 0; v < strip.vectors; v++) sums[v] += value * strip_load(strip, from, v);
+  UNROLLED_FOR (int v = 0; v < strip.vectors; v++) sums[v] += value * strip_load_factor(strip, from, v);
 }
 
 INLINE void strip_write(Strip strip, const Reals *sums, char *row, Write write)

@@ -8,7 +8,6 @@ enum {
   MOST_ROWS = 8,
   GROUP     = LARGER(MOST_SUMS / VECTORS, 1), /* the columns of a column-major X that share a load of the values */
   NEAR_ROWS = 512,                            /* a diagonal so close behind another finds X in the second-level cache */
-
 };
 
 typedef double Word[WORD_ROWS];
