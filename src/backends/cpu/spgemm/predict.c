@@ -54,6 +54,12 @@ EsslaStatus essla_take_census(Survey *survey, const uint8_t *likeness, int32_t *
 /* Samples are taken in rounds, each spread over all rows, until they agree well enough. */
 enum { ROUNDS = 8 };
 
+/* A round takes one of every `rounds` neighbouring samples. Which one is hashed, since a fixed stride can meet a grid's. */
+static int32_t sample_in_round(int32_t stretch, int round, int rounds)
+{
+  return stretch * rounds + (sampled_row((stretch + 1) * rounds, stretch + 1, stretch) + round) % rounds;
+}
+
 /* Sums over a sample, for the ratio of y to x. */
 typedef struct {
   double x, y, xx, xy, yy;
@@ -84,7 +90,9 @@ static EsslaStatus count_samples(Survey *survey, int32_t samples, double wanted_
   const Factors *factors = &survey->factors;
   Moments        sums    = {0};
   for (int round = 0; round < ROUNDS && !(is_settled(&sums, wanted_error) && has_met_most_work(survey->classes)); round++)
-    for (int32_t sample = round; sample < samples; sample += ROUNDS) {
+    for (int32_t stretch = 0; stretch * ROUNDS < samples; stretch++) {
+      const int32_t sample = sample_in_round(stretch, round, ROUNDS);
+      if (sample >= samples) continue;
       const int32_t row             = sampled_row(factors->left.rows, samples, sample);
       const int64_t multiplications = multiplications_in_row(&factors->left, &factors->right, row);
       int32_t       length;
@@ -117,8 +125,9 @@ static bool poll_rows(Survey *survey)
   Moments    sums                = {0};
   for (int poll = 0; !is_settled(&sums, STANDARD_ERROR); poll++) {
     if (poll == POLLS || left->rows < LARGER(POLLED_ROWS, sums.x * ROWS_PER_POLLED_ROW)) return false;
-    for (int32_t sample = poll; sample < POLLED_ROWS; sample += POLLS) {
-      const int64_t count = multiplications_in_row(left, &survey->factors.right, sampled_row(left->rows, POLLED_ROWS, sample));
+    for (int32_t stretch = 0; stretch < POLLED_ROWS / POLLS; stretch++) {
+      const int32_t row   = sampled_row(left->rows, POLLED_ROWS, sample_in_round(stretch, poll, POLLS));
+      const int64_t count = multiplications_in_row(left, &survey->factors.right, row);
       add_row(polled, count);
       add_point(&sums, 1, (double)count);
     }
