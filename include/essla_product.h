@@ -64,9 +64,6 @@ ESSLA_API EsslaStatus essla_product_compute(EsslaProduct *product, void *values)
    own array if there is none yet. Any pointer may be NULL. */
 ESSLA_API EsslaStatus essla_product_get_csr(EsslaProduct *product, const void **row_start, const void **column_index, void **values);
 
-/* Frees all but the result's arrays, and lets go of the operands. No phase can run after it. */
-ESSLA_API EsslaStatus essla_product_keep_result(EsslaProduct *product);
-
 /* The most memory to use beyond the result, transposed operands and a triple product's intermediate. Rows are taken in chunks
    that fit. 0, the default, allows what is free. This setting and the next take effect at the next symbolic phase. */
 ESSLA_API EsslaStatus essla_product_set_workspace_limit(EsslaProduct *product, int64_t bytes);

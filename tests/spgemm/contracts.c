@@ -81,26 +81,15 @@ static void test_degenerate_prolongators(void)
   for (int i = 0; i < 6; i++) free_sample(samples[i]);
 }
 
-static void test_keeping_the_result(void)
+static void test_order_of_phases(void)
 {
-  Sample a     = generated("mesh", 5000);
+  Sample a     = full(4, 4);
   Trial  trial = start_trial(ESSLA_PRODUCT_PTAP, &a, &a, NULL);
-  expect_error(essla_product_keep_result(trial.product), ESSLA_ERROR_ARGUMENT, "before the symbolic phase");
   expect_error(essla_product_get_csr(trial.product, NULL, NULL, NULL), ESSLA_ERROR_ARGUMENT, "before the symbolic phase");
   expect_error(essla_product_compute(trial.product, trial.a.value), ESSLA_ERROR_ARGUMENT, "no symbolic phase");
-  must(essla_product_compute(trial.product, NULL));
-  Sample before = fetch_result(&trial, NULL);
-  must(essla_product_keep_result(trial.product));
-  essla_matrix_destroy(trial.a.matrix);
-  trial.a.matrix = trial.b.matrix = NULL;
-  Sample after                    = fetch_result(&trial, NULL);
-  expect(have_same_bits(&before, &after) && described_count(&trial, "peak memory: ") > 0, "the result outlives the operands");
-  expect_error(essla_product_compute(trial.product, NULL), ESSLA_ERROR_ARGUMENT, "kept only its result");
-  expect_error(essla_product_analyse(trial.product), ESSLA_ERROR_ARGUMENT, "kept only its result");
+  expect(computes_right(&trial) && described_count(&trial, "peak memory: ") > 0, "a refusal leaves the product usable");
   end_trial(&trial);
   free_sample(&a);
-  free_sample(&before);
-  free_sample(&after);
 }
 
 static void test_refusals(void)
@@ -176,6 +165,8 @@ static void test_predictions(void)
     mean_error += test_prediction(families[i], i < 4 ? 600000 : 130000) / 5;
   }
   expect(mean_error <= 0.015, "the predicted sizes are off by %.2f%% on average", 100 * mean_error);
+  /* Every 48th row of this grid is on its boundary, and a poll takes one row in 48. */
+  expect(test_prediction("fem3", 876024) <= 0.03, "a grid's period does not mislead the prediction");
 }
 
 typedef struct {
@@ -276,7 +267,7 @@ int main(int argc, char **argv)
   for (EsslaProductType type = ESSLA_PRODUCT_AB; type <= ESSLA_PRODUCT_ABC; type++) test_reuse(type);
   test_cancellation();
   test_degenerate_prolongators();
-  test_keeping_the_result();
+  test_order_of_phases();
   test_verification();
   test_predictions();
   test_refusals();

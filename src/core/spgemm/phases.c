@@ -3,8 +3,6 @@
 #include "core/memory.h"
 #include "core/spgemm/product.h"
 
-#define REQUIRE_OPERANDS(product) REQUIRE((product)->operands[0], "%s: the product has kept only its result", __func__)
-
 EsslaStatus essla_check_result_size(const Stage *stage, int64_t entries)
 {
   if (entries <= INT32_MAX) return ESSLA_OK;
@@ -19,14 +17,13 @@ EsslaStatus essla_product_allocate(EsslaProduct *product, size_t bytes, void *po
   return ESSLA_OK;
 }
 
-void essla_product_release(EsslaProduct *product, bool keep_result)
+void essla_product_release(EsslaProduct *product)
 {
   const Backend *backend = product->backend;
   for (int s = 0; s < product->recipe->stages; s++) {
     Stage *stage = &product->stages[s];
     if (stage->plan) backend->spgemm->release_plan(stage);
     stage->plan = NULL;
-    if (keep_result && s == product->recipe->stages - 1) continue;
     backend->release(stage->row_start);
     if (stage->column != stage->room.column) backend->release(stage->column);
     if (stage->value != stage->room.value) backend->release(stage->value);
@@ -36,7 +33,7 @@ void essla_product_release(EsslaProduct *product, bool keep_result)
   backend->release((void *)product->transpose.row_start);
   product->transpose    = (Csr){0};
   product->ledger.bytes = 0;
-  product->is_analysed  = keep_result;
+  product->is_analysed  = false;
 }
 
 static EsslaStatus make_values(EsslaProduct *product, Stage *stage)
@@ -85,10 +82,10 @@ static EsslaStatus analyse_stages(EsslaProduct *product, bool with_values)
 static EsslaStatus analyse(EsslaProduct *product, bool with_values)
 {
   TRY(essla_check_operands(product));
-  essla_product_release(product, false);
+  essla_product_release(product);
   const EsslaStatus status = analyse_stages(product, with_values);
   if (status != ESSLA_OK) {
-    essla_product_release(product, false);
+    essla_product_release(product);
     return status;
   }
   for (int i = 0; i < product->recipe->operands; i++) product->pattern_versions[i] = product->operands[i]->pattern_version;
@@ -100,7 +97,6 @@ static EsslaStatus analyse(EsslaProduct *product, bool with_values)
 EsslaStatus essla_product_analyse(EsslaProduct *product)
 {
   REQUIRE_POINTER(product);
-  REQUIRE_OPERANDS(product);
   return analyse(product, false);
 }
 
@@ -123,7 +119,6 @@ static EsslaStatus compute_stages(EsslaProduct *product, double *values)
 EsslaStatus essla_product_compute(EsslaProduct *product, void *values)
 {
   REQUIRE_POINTER(product);
-  REQUIRE_OPERANDS(product);
   REQUIRE(!values || is_current(product), "%s: call essla_product_analyse() to learn the size that `values` needs",
           product->is_analysed ? "an operand has been given a new pattern" : "there has been no symbolic phase");
   TRY(is_current(product) ? compute_stages(product, values) : analyse(product, true));
@@ -144,14 +139,5 @@ EsslaStatus essla_product_get_csr(EsslaProduct *product, const void **row_start,
   if (values) *values = last->value;
   if (row_start) *row_start = last->row_start;
   if (column_index) *column_index = last->column;
-  return ESSLA_OK;
-}
-
-EsslaStatus essla_product_keep_result(EsslaProduct *product)
-{
-  REQUIRE_POINTER(product);
-  REQUIRE(product->is_analysed, "%s: there is no result before the symbolic phase", __func__);
-  essla_product_release(product, true);
-  memset(product->operands, 0, sizeof product->operands);
   return ESSLA_OK;
 }

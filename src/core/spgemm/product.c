@@ -39,7 +39,7 @@ EsslaStatus essla_product_create(EsslaProductType type, EsslaMatrix *a, EsslaMat
 
 void essla_product_destroy(EsslaProduct *product)
 {
-  if (product) essla_product_release(product, false);
+  if (product) essla_product_release(product);
   free(product);
 }
 

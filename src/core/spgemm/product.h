@@ -17,7 +17,7 @@ typedef struct {
 struct EsslaProduct {
   const Recipe    *recipe;
   const Backend   *backend;
-  EsslaMatrix     *operands[MOST_OPERANDS]; /* NULL once only the result is kept */
+  EsslaMatrix     *operands[MOST_OPERANDS];
   int64_t          pattern_versions[MOST_OPERANDS];
   int64_t          workspace_limit;
   EsslaAccumulator accumulator;
@@ -51,7 +51,7 @@ EsslaStatus   essla_bind_factors(EsslaProduct *product, int stage);
 
 /* phases.c */
 EsslaStatus essla_product_allocate(EsslaProduct *product, size_t bytes, void *pointer);
-void        essla_product_release(EsslaProduct *product, bool keep_result);
+void        essla_product_release(EsslaProduct *product);
 
 /* verify.c */
 EsslaStatus essla_verify_stage(const EsslaMatrix *matrix, const Stage *stage, double *values);
