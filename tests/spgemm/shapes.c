@@ -70,13 +70,13 @@ static Sample tripled_rows(Sample sample)
 }
 
 /* All rows have the same multiplications. Most compress to two entries, and a few do not compress. */
-static void test_misleading_sample(void)
+static void test_misleading_sample(int32_t terms)
 {
-  enum { ROWS = 3000, TERMS = 100 };
-  Sample a = banded(ROWS, ROWS, 1, 1), b = full(2, TERMS);
+  enum { ROWS = 3000 };
+  Sample a = banded(ROWS, ROWS, 1, 1), b = full(2, terms);
   a.columns = 2;
   for (int32_t row = 0; row < ROWS; row++) a.column[row] = row % 1000 == 777;
-  for (int32_t k = 0; k < TERMS; k++) b.column[k] = k % 2;
+  for (int32_t k = 0; k < terms; k++) b.column[k] = k % 2;
   Trial trial = start_trial(ESSLA_PRODUCT_AB, &a, &b, NULL);
   expect(computes_right(&trial), "rows beyond their predictions");
   if (device == ESSLA_DEVICE_CUDA) expect(described_count(&trial, " rows, ") == ROWS / 1000, "their tables overflow");
@@ -91,12 +91,15 @@ int main(int argc, char **argv)
   for (Order order = SORTED; order <= JUMBLED; order++) {
     test_pair("every length", order, true, tapered(600, 3000, 1, 3000, 1, order), tapered(3000, 9000, 1, 2000, 3, order));
     test_pair("heavy rows with short results", order, true, tapered(300, 5000, 1, 5000, 2, order), tapered(5000, 6, 1, 0, 3, order));
+    test_pair("short rows", order, true, tapered(200, 90, 1, 90, 1, order), tapered(90, 19, 1, 19, 2, order));
+    test_pair("short rows far apart", order, false, tapered(200, 90, 1, 90, 3, order), tapered(90, 16, 1 << 18, 16, 2, order));
     test_pair("rows alike", order, true, tripled_rows(tapered(50, 90, 1, 90, 45, order)), tripled_rows(tapered(30, 70, 1, 0, 20, order)));
     test_pair("long sparse rows", order, false, tapered(40, 400, 1, 400, 1, order), tapered(400, 2000000, 1, 0, 12, order));
     test_pair("columns that share their low bits", order, false, tapered(40, 300, 1, 300, 1, order),
               tapered(300, 400, 1 << 16, 0, 9, order));
     test_pair("a row of 100,000 entries", order, false, tapered(2, 8, 1, 8, 1, order), tapered(8, 25000000, 1, 45000, 1, order));
   }
-  test_misleading_sample();
+  test_misleading_sample(100);
+  if (device == ESSLA_DEVICE_CPU) test_misleading_sample(256); /* the most that are peeled */
   return finish_tests();
 }

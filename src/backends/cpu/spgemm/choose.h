@@ -2,7 +2,10 @@
 #pragma once
 #include "backends/cpu/spgemm/spgemm.h"
 
-enum { LONGEST_GROUPED_ROW = 8192 /* beyond it, a group's sums leave the second-level cache */ };
+enum {
+  LONGEST_GROUPED_ROW  = 8192, /* beyond it, a group's sums leave the second-level cache */
+  LIGHTEST_GROUPED_ROW = 32    /* multiplications; fewer do not repay setting a group up */
+};
 
 typedef struct {
   Likeness likeness;
@@ -32,7 +35,9 @@ static inline bool join_group(Chooser *chooser, int32_t row, RowFacts facts)
   Part        *part   = chooser->part;
   uint8_t     *leader = &chooser->methods[chooser->leader];
   const Method method = facts.likeness == SAME ? METHOD_BLOCK : METHOD_STENCIL;
-  if (facts.likeness == UNLIKE || facts.span > chooser->widest_span || facts.length > chooser->longest_grouped) return false;
+  if (facts.likeness == UNLIKE || facts.multiplications < LIGHTEST_GROUPED_ROW || facts.span > chooser->widest_span ||
+      facts.length > chooser->longest_grouped)
+    return false;
   if (row == chooser->leader + 1) {
     part->rows_by_method[*leader]--;
     part->rows_by_method[method]++;

@@ -3,6 +3,15 @@
 
 enum { WIDEST_BYTE_MAP = 1 << 19 /* half of the second-level cache */ };
 
+/* The multiplications up to which rows are predicted to be short enough. */
+static int64_t peelable_terms(const Survey *survey)
+{
+  int64_t terms = LONGEST_PEELED_ROW;
+  if (survey->stage->accumulator != ESSLA_ACCUMULATOR_AUTO) return 0;
+  while (terms < MOST_PEELED_TERMS && (double)terms * class_ratio(survey->classes, class_of_row(terms)) < LONGEST_PEELED_ROW) terms++;
+  return terms;
+}
+
 /* The maps span all columns, and may take half of the thread's budget. Bytes serve only a right factor without words. */
 EsslaStatus essla_open_finder(const Survey *survey, int64_t budget, Finder *finder)
 {
@@ -12,8 +21,10 @@ EsslaStatus essla_open_finder(const Survey *survey, int64_t budget, Finder *find
   const int64_t flag_count  = round_up(LARGER(bit_bytes, byte_count) / LINE_BYTES, LINE_BYTES);
   const int64_t clear_bytes = flag_count + byte_count + bit_bytes,
                 bytes       = clear_bytes + bit_bytes + WRITE_SLACK * (int64_t)sizeof(uint32_t);
-  *finder                   = (Finder){
-                        .kernels = essla_spgemm_kernels(survey->run), .accumulator = stage->accumulator, .most_merged_terms = mergeable_terms(budget)};
+  *finder                   = (Finder){.kernels           = essla_spgemm_kernels(survey->run),
+                                       .accumulator       = stage->accumulator,
+                                       .most_merged_terms = mergeable_terms(budget),
+                                       .most_peeled_terms = peelable_terms(survey)};
   if (!suits_dense(stage->accumulator) || bytes > budget / 2) return ESSLA_OK;
   TRY(essla_reserve(&finder->bitmap_room, bytes));
   uint8_t *flags = memset(finder->bitmap_room.memory, 0, (size_t)clear_bytes), *bits = flags + flag_count + byte_count;
@@ -24,6 +35,10 @@ EsslaStatus essla_open_finder(const Survey *survey, int64_t budget, Finder *find
 
 EsslaStatus essla_find_row(Finder *finder, const Factors *factors, int32_t row, int64_t multiplications, int32_t *column, int32_t *length)
 {
+  if (column && multiplications <= finder->most_peeled_terms) {
+    *length = finder->kernels->peel_row(factors, row, (int32_t)multiplications, column);
+    return ESSLA_OK;
+  }
   const int32_t  lists     = csr_row_length(&factors->left, row);
   const bool     mergeable = suits_merge(finder->accumulator, lists) && multiplications <= finder->most_merged_terms;
   const int32_t *found;

@@ -12,6 +12,9 @@ enum {
   WRITE_SLACK = 32 /* columns that a kernel may write past the end of a row */
 };
 
+/* Peeling reads all of a row's terms for every two of its columns. Beyond these sizes a bitmap is faster. */
+enum { MOST_PEELED_TERMS = 256, LONGEST_PEELED_ROW = 16 };
+
 /* How a row's pattern relates to that of the row before. Blocks give the second, and stencils the third. */
 typedef enum { UNLIKE, SAME, SHIFTED } Likeness;
 
@@ -52,11 +55,13 @@ typedef struct {
 } Window;
 
 typedef int32_t BitmapKernel(const Factors *factors, int32_t row, int64_t multiplications, const Bitmap *bitmap, int32_t *column);
+typedef int32_t PeelKernel(const Factors *factors, int32_t row, int32_t multiplications, int32_t *column);
 typedef void    ShiftKernel(const int32_t *from, int32_t length, int32_t shift, int32_t *to);
 typedef int32_t SumKernel(const Factors *factors, const uint8_t *methods, Range rows, const Window *window, const Result *result);
 
 typedef struct {
   BitmapKernel *find_in_bitmap; /* returns the row's length; `column` may be NULL */
+  PeelKernel   *peel_row;       /* likewise, but it needs `column` */
   ShiftKernel  *shift_row;
   SumKernel    *sum_rows, *sum_groups; /* each returns the first row that is not of its methods */
 } SpgemmKernels;

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
   const SpgemmKernels *kernels;
   EsslaAccumulator     accumulator;
-  int64_t              most_merged_terms;
+  int64_t              most_merged_terms, most_peeled_terms;
   Bitmap               bitmap; /* without bits if it would be too large */
   Scratch              bitmap_room, table, buffers;
 

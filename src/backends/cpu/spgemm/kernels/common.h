@@ -4,12 +4,16 @@
 #include "backends/cpu/spgemm/kernels.h"
 
 BitmapKernel ISA_NAME(find_in_bitmap);
+PeelKernel   ISA_NAME(peel_row);
 ShiftKernel  ISA_NAME(shift_row);
 SumKernel    ISA_NAME(sum_rows), ISA_NAME(sum_groups);
 
 /* A loop over a short list is mispredicted at its end, which costs more than its work. So such lists are first copied end to end,
    a step at a time, and one loop then runs over a whole batch. */
 enum { STEP = 8, BATCH = 512 };
+
+/* A store across two pages is many times slower, so a batch starts where the first terms, which every row has, cross none. */
+enum { BATCH_ALIGNMENT = 1024 };
 
 enum { INDEX_LANES = 2 * LANES };
 

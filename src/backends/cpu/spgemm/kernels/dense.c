@@ -39,24 +39,60 @@ INLINE void add_list(const Csr *right, Range list, double scale, double *sums, i
 }
 
 typedef struct {
-  int32_t column[BATCH + STEP];
-  double  term[BATCH + STEP];
+  _Alignas(BATCH_ALIGNMENT) int32_t column[BATCH + 2 * STEP];
+  _Alignas(BATCH_ALIGNMENT) double term[BATCH + 2 * STEP];
 } Batch;
 
-/* The values beyond the list's end are read, but not multiplied. */
-INLINE void copy_list(const Csr *right, Range list, double scale, Batch *batch, int32_t place)
+/* Copies `reach` entries. The values beyond the list's end are read, but not multiplied. */
+INLINE void copy_list(const Csr *right, Range list, int reach, double scale, Batch *batch, int64_t place)
 {
-  const Mask wanted                = first_lanes(list.end - list.begin);
-  *(Step *)(batch->column + place) = *(const Step *)(right->column + list.begin);
-  UNROLLED_FOR (int lane = 0; lane < STEP; lane += LANES) {
+  const Mask wanted = first_lanes(list.end - list.begin);
+  memcpy(batch->column + place, right->column + list.begin, reach * sizeof(int32_t));
+  UNROLLED_FOR (int lane = 0; lane < reach; lane += LANES) {
     const Vec values = vec_load(right->value + list.begin + lane);
-    vec_store(batch->term + place + lane, vec_fma_masked(wanted >> lane & ALL_LANES, vec_splat(scale), values, vec_splat(0)));
+    vec_store(batch->term + place + lane, vec_fma_masked(wanted >> lane & ALL_LANES, values, vec_splat(scale), vec_splat(0)));
   }
 }
 
-INLINE void add_batch(const Batch *batch, int32_t count, double *sums, int64_t first)
+INLINE void add_batch(const Batch *batch, int64_t count, double *sums, int64_t first)
 {
+
   for (int64_t j = 0; j < count; j++) sums[batch->column[j] - first] += batch->term[j];
+}
+
+#ifdef __AVX512VL__
+/* The sums of a short row stay in registers, and each term goes to the lane that has its column. */
+INLINE void match_terms(Batch *batch, int64_t count, int vectors, int length, const int32_t *column, double *value)
+{
+  enum { CHAINS = 4 /* of additions that do not wait for each other */ };
+  const Mask    places                            = first_lanes(length);
+  const __m512i columns                           = _mm512_maskz_loadu_epi32((__mmask16)places, column);
+  Vec           sums[CHAINS][INDEX_LANES / LANES] = {0};
+  *(Step *)(batch->column + count)                = (Step){0} - 1;
+  for (int64_t j = 0; j < count; j += CHAINS)
+    UNROLLED_FOR (int c = 0; c < CHAINS; c++) {
+      const __mmask16 match = _mm512_cmpeq_epi32_mask(columns, _mm512_set1_epi32(batch->column[j + c]));
+      const Vec       term  = vec_splat(batch->term[j + c]);
+      sums[c][0]            = vec_fma_masked(match, term, vec_splat(1), sums[c][0]);
+      if (vectors > 1) sums[c][1] = vec_fma_masked(_kshiftri_mask16(match, LANES), term, vec_splat(1), sums[c][1]);
+    }
+  UNROLLED_FOR (int64_t v = 0; v < vectors; v++)
+    _mm512_mask_storeu_pd(value + v * LANES, (__mmask8)(places >> v * LANES), (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]));
+}
+#endif
+
+/* Writes a row's values from a batch that has all its terms, or returns false. It takes mask registers to beat the window. */
+INLINE bool match_batch(Batch *batch, int64_t count, const Result *result, int64_t begin, int64_t end)
+{
+#ifdef __AVX512VL__
+  if (end - begin > INDEX_LANES) return false;
+  if (end - begin <= LANES) match_terms(batch, count, 1, (int)(end - begin), result->column + begin, result->value + begin);
+  else match_terms(batch, count, 2, (int)(end - begin), result->column + begin, result->value + begin);
+  return true;
+#else
+  (void)batch, (void)count, (void)result, (void)begin, (void)end;
+  return false;
+#endif
 }
 
 INLINE void fetch_later_list(const Csr *left, const Csr *right, int32_t k)
@@ -67,26 +103,29 @@ INLINE void fetch_later_list(const Csr *left, const Csr *right, int32_t k)
   if (left->source) prefetch_lines(left->value + left->source[later_entry(left, later)], 1);
 }
 
-INLINE void add_lists(const Csr *left, const Csr *right, int32_t row, double *sums, int64_t first)
+/* Leaves the last terms in the batch, and returns their count. */
+INLINE int64_t add_lists(const Csr *left, const Csr *right, int32_t row, bool tiny, double *sums, int64_t first, Batch *batch,
+                         bool *has_added)
 {
   const Range lists = entries_in_row(left, row);
-  const bool  tiny  = has_tiny_rows(right);
-  Batch       batch;
-  int32_t     count = 0;
+  const int   reach = tiny ? STEP : 2 * STEP;
+  int64_t     count = 0;
   for (int32_t k = lists.begin; k < lists.end; k++) {
     if (!tiny) fetch_later_list(left, right, k);
     const Range list = entries_in_row(right, left->column[k]);
-    if (list.end - list.begin > STEP || list.begin > right->entries - STEP) {
+    if (__builtin_expect(list.end - list.begin > reach || list.begin > right->entries - reach, false)) {
       add_list(right, list, csr_value(left, k), sums, first);
+      *has_added = true;
       continue;
     }
-    copy_list(right, list, csr_value(left, k), &batch, count);
+    copy_list(right, list, reach, csr_value(left, k), batch, count);
     count += list.end - list.begin;
-    if (count < BATCH) continue;
-    add_batch(&batch, count, sums, first);
-    count = 0;
+    if (__builtin_expect(count < BATCH, true)) continue;
+    add_batch(batch, count, sums, first);
+    *has_added = true;
+    count      = 0;
   }
-  add_batch(&batch, count, sums, first);
+  return count;
 }
 
 static void add_transposed_lists(const Csr *left, const Csr *right, int32_t row, double *sums, int64_t first)
@@ -123,20 +162,32 @@ INLINE void take_sums(const Result *result, int64_t j, int64_t end, double *sums
   for (; j < end; j++) take_sum(&sums[column[j] - first], value + j);
 }
 
-int32_t ISA_NAME(sum_rows)(const Factors *factors, const uint8_t *methods, Range rows, const Window *window, const Result *result)
+INLINE int32_t sum_rows(const Factors *factors, bool tiny, const uint8_t *methods, Range rows, const Window *window, const Result *result)
 {
   const Csr      left = factors->left, right = factors->right;
   const int32_t *column = result->column;
   double        *sums   = window->sums;
   int64_t        first  = 0;
   int32_t        row    = rows.begin;
+  Batch          batch;
   for (; row < rows.end && methods[row] == METHOD_DENSE; row++) {
     const int64_t begin = result->row_start[row], end = result->row_start[row + 1];
     if (begin == end) continue;
     if (column[begin] < first || column[end - 1] >= first + window->width) first = SMALLER(column[begin], right.columns - window->width);
     if (right.source) add_transposed_lists(&factors->left, &factors->right, row, sums, first);
-    else add_lists(&left, &right, row, sums, first);
+    else {
+      bool          has_added = false;
+      const int64_t count     = add_lists(&left, &right, row, tiny, sums, first, &batch, &has_added);
+      if (!has_added && match_batch(&batch, count, result, begin, end)) continue;
+      add_batch(&batch, count, sums, first);
+    }
     take_sums(result, begin, end, sums, first);
   }
   return row;
+}
+
+int32_t ISA_NAME(sum_rows)(const Factors *factors, const uint8_t *methods, Range rows, const Window *window, const Result *result)
+{
+  if (has_tiny_rows(&factors->right)) return sum_rows(factors, true, methods, rows, window, result);
+  return sum_rows(factors, false, methods, rows, window, result);
 }
