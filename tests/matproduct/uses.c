@@ -1,6 +1,7 @@
 /* Sparse products within PETSc: its algorithms, other types, multigrid and errors. */
 #include "twins.h"
 #include <petscksp.h>
+#include <unistd.h>
 
 static const Case galerkin = {.type = MATPRODUCT_PtAP, .shapes = {&band, &prolongator}};
 
@@ -135,10 +136,11 @@ static PetscInt FirstColumn(PETSC_UNUSED PetscInt row, PETSC_UNUSED PetscInt col
   return 1;
 }
 
+static const Shape tall = {"one column", 50000, 1, FirstColumn};
+
 /* The last rank owns every row, so it alone finds the fault. */
 static PetscErrorCode TooLargeAResultIsRefused(PETSC_UNUSED const void *argument)
 {
-  const Shape    tall = {"one column", 50000, 1, FirstColumn};
   const PetscInt last = mode.rank + 1 == mode.ranks;
   Mat            ones, row, C = NULL;
   PetscInt64     entries;
@@ -160,6 +162,47 @@ static PetscErrorCode TooLargeAResultIsRefused(PETSC_UNUSED const void *argument
   PetscCall(CheckESSLA(ones));
   PetscCall(MatDestroy(&ones));
   PetscCall(MatDestroy(&row));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each rank could index its share. */
+static PetscErrorCode AResultBeyondMemoryIsRefused(PETSC_UNUSED const void *argument)
+{
+  Mat ones, C = NULL;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreate(PETSC_COMM_WORLD, &ones));
+  PetscCall(MatSetSizes(ones, PETSC_DECIDE, PETSC_DECIDE, tall.rows, 1));
+  PetscCall(MatSetType(ones, mode.type));
+  PetscCall(Preallocate(ones, &tall));
+  PetscCall(Fill(ones, &tall, CONSTANT));
+  PetscCall(ExpectFailed(MatMatTransposeMult(ones, ones, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &C), "GB, of which the node has"));
+  PetscCall(MatDestroy(&C));
+  PetscCall(MatDestroy(&ones));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void RunBeyondMemory(void)
+{
+  const double needed = (double)tall.rows * tall.rows * (sizeof(PetscInt) + sizeof(PetscScalar));
+
+  if (mode.ranks == 1 || mode.device != ESSLA_DEVICE_CPU) return;
+  if (needed > (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE)) RUN(AResultBeyondMemoryIsRefused);
+  else Skip("a result beyond the node's memory", "this node could hold it");
+}
+
+static PetscErrorCode AnOperandMayBecomeASubclass(PETSC_UNUSED const void *argument)
+{
+  Twins twins;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateOperands(&(Case){.type = MATPRODUCT_PtAP, .shapes = {&band, &prolongator}, .kinds = {ESSLA, PLAIN_ON_HOST}}, &twins));
+  PetscCall(MultiplyAndCheck(&twins));
+  PetscCall(MatConvert(twins.operands[1], MATAIJPERM, MAT_INPLACE_MATRIX, &twins.operands[1]));
+  PetscCall(MatScale(twins.operands[1], 2));
+  PetscCall(MatScale(twins.twins[1], 2));
+  PetscCall(MultiplyAndCheck(&twins));
+  PetscCall(DestroyOperands(&twins));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,6 +254,8 @@ PetscErrorCode TestSparseUses(void)
   Run("GAMG takes as many iterations", MultigridTakesAsManyIterations, PCGAMG);
   Run("Galerkin multigrid takes as many iterations", MultigridTakesAsManyIterations, PCMG);
   RUN(TooLargeAResultIsRefused);
+  RunBeyondMemory();
+  RUN(AnOperandMayBecomeASubclass);
   RUN(BadOperandsAreRefused);
   RUN(SmallSizesArePredictedExactly);
   PetscFunctionReturn(PETSC_SUCCESS);

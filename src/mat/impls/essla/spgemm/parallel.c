@@ -43,7 +43,7 @@ static PetscErrorCode Begin(Step *step, Mat A, Mat B)
 static PetscErrorCode CreateTerm(Step *step, int which, EsslaProductType type, const Local *left, const Local *right, Numbering rows,
                                  Numbering columns)
 {
-  step->terms[which] = (Term){.rows = rows, .columns = columns};
+  step->terms[which] = (Term){.left = left->core, .right = right->core, .rows = rows, .columns = columns};
   return PoolCreateProduct(&step->pool, type, left->core, right->core, NULL, &step->terms[which].product);
 }
 

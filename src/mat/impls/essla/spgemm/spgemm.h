@@ -203,8 +203,9 @@ PetscErrorCode ShipmentSend(const Pool *pool, const Shipment *shipment, const Pe
 /* A product that the core forms on one rank, and where it belongs in the result. */
 typedef struct {
   EsslaProduct *product;
-  Numbering     rows;    /* global if some are other ranks', else the rank's own */
-  Numbering     columns; /* global */
+  EsslaMatrix  *left, *right; /* of a parallel step's product */
+  Numbering     rows;         /* global if some are other ranks', else the rank's own */
+  Numbering     columns;      /* global */
   Pattern       pattern;
   PetscScalar  *values;
   PetscBool     is_own; /* all its rows and columns are the rank's own; only the first term's can be */
@@ -255,6 +256,9 @@ PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C);
 PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C);
 PetscErrorCode ResultOpen(Step *step, Mat C, PetscScalar *values[PARTS]);
 PetscErrorCode ResultClose(const Step *step, Mat C, PetscScalar *values[PARTS]);
+
+/* predict.c */
+PetscErrorCode StepCheckFitsNode(const Step *step, Mat C);
 
 /* phases.c */
 PetscErrorCode MatProductSymbolic_ESSLA_Sparse(Mat C);

@@ -10,9 +10,11 @@ static PetscErrorCode CheckOperands(const Step *step, const Mat operands[])
 {
   PetscFunctionBegin;
   for (int k = 0; k < step->operand_count; k++) {
-    Mat A = operands[k];
+    Mat       A = operands[k];
+    PetscBool is_aij; /* or a subclass, to which it may have been converted since the symbolic phase */
 
-    PetscCheck(MatESSLACanInstall(A) && MatESSLAIsParallel(A) == MatESSLAIsParallel(operands[0]), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+    PetscCall(PetscObjectBaseTypeCompare((PetscObject)A, MatESSLAIsParallel(operands[0]) ? MATMPIAIJ : MATSEQAIJ, &is_aij));
+    PetscCheck(is_aij && A->factortype == MAT_FACTOR_NONE, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
                "ESSLA multiplies unfactored AIJ matrices that are all sequential or all parallel, and operand %d is %s", k + 1,
                ((PetscObject)A)->type_name);
     /* The result of one of PETSc's sequential symbolic phases has its pattern, though it is not assembled. */
@@ -232,6 +234,7 @@ PetscErrorCode StepAnalyse(Step *step, const Mat operands[], Mat C)
   PetscCall(StepBegin(step, operands));
   if (MatESSLAIsParallel(operands[0])) {
     PetscCall(ParallelCreateTerms(step, operands));
+    PetscCall(StepCheckFitsNode(step, C));
     PetscCallAgreed(&step->pool, AnalyseTerms(step));
     PetscCall(AnalyseSum(step, C));
   } else PetscCall(AnalyseSequential(step, C));
