@@ -60,6 +60,35 @@ static PetscErrorCode AVirtualTransposeIsSeenThrough(PETSC_UNUSED const void *ar
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* As a DMDA with several fields interpolates. In parallel P stops following its one field, as it does with AIJ. */
+static PetscErrorCode AProlongatorMayBeMAIJ(PETSC_UNUSED const void *argument)
+{
+  enum { FIELDS = 3 };
+  const Shape one_field = {"one field", 24, 6, prolongator.pattern};
+  Twins       fields, twins = {.type = MATPRODUCT_PtAP, .count = 2};
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateOperands(&(Case){.shapes = {&(Shape){"band", 24, 24, band.pattern}, &one_field}, .kinds = {PLAIN_ON_HOST, PLAIN_ON_HOST}},
+                           &fields));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatCreateMAIJ(fields.twins[k], FIELDS, &twins.twins[k]));
+    PetscCall(MatConvert(twins.twins[k], mode.ranks > 1 ? MATMPIAIJ : MATSEQAIJ, MAT_INPLACE_MATRIX, &twins.twins[k]));
+  }
+  PetscCall(MatConvert(twins.twins[0], mode.type, MAT_INITIAL_MATRIX, &twins.operands[0]));
+  PetscCall(MatCreateMAIJ(fields.operands[1], FIELDS, &twins.operands[1]));
+  PetscCall(MultiplyAndCheck(&twins));
+  PetscCall(CheckESSLA(twins.result));
+  PetscCall(MatScale(twins.operands[0], 2));
+  PetscCall(MatScale(twins.twins[0], 2));
+  PetscCall(MultiplyAndCheck(&twins));
+  PetscCall(MatScale(mode.ranks > 1 ? twins.operands[1] : fields.operands[1], 3));
+  PetscCall(MatScale(twins.twins[1], 3));
+  PetscCall(MultiplyAndCheck(&twins));
+  PetscCall(DestroyOperands(&twins));
+  PetscCall(DestroyOperands(&fields));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SetUpMultigrid(KSP ksp, PCType type, MatType matrix_type)
 {
   PC  pc;
@@ -251,6 +280,7 @@ PetscErrorCode TestSparseUses(void)
   PetscCall(SetMode(PETSC_FALSE, ESSLA_PACK_AUTO));
   RUN(ANamedAlgorithmIsUsed);
   RUN(AVirtualTransposeIsSeenThrough);
+  if (mode.device == ESSLA_DEVICE_CPU) RUN(AProlongatorMayBeMAIJ);
   Run("GAMG takes as many iterations", MultigridTakesAsManyIterations, PCGAMG);
   Run("Galerkin multigrid takes as many iterations", MultigridTakesAsManyIterations, PCMG);
   RUN(TooLargeAResultIsRefused);

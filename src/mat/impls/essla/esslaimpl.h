@@ -234,6 +234,7 @@ PetscErrorCode MatESSLAFreeDenseWork(MatESSLADenseWork **work);
 
 /* spgemm/offer.c */
 PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C);
+PetscErrorCode MatESSLAOfferMAIJProducts(Mat A, const MatESSLAParent *parent, PetscBool offer);
 
 /* options.c */
 PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt64 settings[]);

@@ -104,6 +104,7 @@ static PetscErrorCode SetOperations(Mat A, const MatESSLAParent *parent, PetscBo
     PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatRetrieveValues_C",
                                          install ? MatRetrieveValues_SeqAIJESSLA : parent->retrieve_values));
   if (parent->parallel && parent->device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLAOfferMixedProducts(A, install));
+  if (parent->device == ESSLA_DEVICE_CPU) PetscCall(MatESSLAOfferMAIJProducts(A, parent, install));
   PetscCall(MatESSLAWatchProducts(A, parent));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -172,6 +173,7 @@ PetscErrorCode MatDestroy_ESSLA(Mat A, const MatESSLAParent *parent)
   PetscCall(MatESSLAUnwrapView(A, parent));
   if (((PetscObject)A)->refct > 0 && MatESSLACanInstall(A)) PetscCall(MatESSLAPark(A, parent));
   PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatProductSetFromOptions_anytype_C", NULL));
+  PetscCall(MatESSLAOfferMAIJProducts(A, parent, PETSC_FALSE));
   if (!parent->parallel) PetscCall(MatESSLAForgetDenseProducts(A));
   PetscCall(parent->ops.destroy(A));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -66,3 +66,37 @@ PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C)
   else C->ops->productsymbolic = MatProductSymbolic_ESSLA_Sparse;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+static const char *NameOfMAIJProducts(PetscBool parallel)
+{
+  return parallel ? "MatProductSetFromOptions_mpiaij_mpimaij_C" : "MatProductSetFromOptions_seqaij_seqmaij_C";
+}
+
+/* P' A P, where P interpolates a DMDA with several fields. A parallel P becomes AIJ for good, as it does in PETSc's own product. */
+static PetscErrorCode MatProductSetFromOptions_ESSLA_MAIJ(Mat C)
+{
+  Mat             A = C->product->A, P = C->product->B;
+  PetscBool       asks = PETSC_FALSE;
+  MatESSLAMethod *theirs;
+
+  PetscFunctionBegin;
+  PetscCall(AsksForPETSc(C, &asks));
+  if (asks || within_named_algorithm || C->product->type != MATPRODUCT_PtAP || !MatIsESSLA(A)) {
+    PetscCall(PetscObjectQueryFunction((PetscObject)P, NameOfMAIJProducts(MatESSLAIsParallel(A)), &theirs));
+    if (theirs) PetscCall(theirs(C));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (MatESSLAIsParallel(A)) PetscCall(MatConvert(P, MATMPIAIJ, MAT_INPLACE_MATRIX, &P));
+  C->ops->productsymbolic = MatProductSymbolic_ESSLA_Sparse;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc asks the first operand before the MAIJ matrix. */
+PetscErrorCode MatESSLAOfferMAIJProducts(Mat A, const MatESSLAParent *parent, PetscBool offer)
+{
+  MatESSLAMethod *method = offer ? MatProductSetFromOptions_ESSLA_MAIJ : NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, NameOfMAIJProducts(parent->parallel), method));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

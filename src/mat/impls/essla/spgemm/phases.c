@@ -5,11 +5,19 @@
      A B C   = A M      where M = B C */
 #include "spgemm.h"
 
+/* A sequential MAIJ operand as an AIJ matrix, and what it was made from. */
+typedef struct {
+  Mat              matrix;
+  PetscObjectId    id;
+  PetscObjectState state;
+} Expansion;
+
 /* Holds no pointer to the result, since PETSc lends a product's data to other matrices. */
 typedef struct {
   MatProductType type;
   Step           first, last;
   Mat            middle, identity;
+  Expansion      expansion;
 } SparseProduct;
 
 static PetscErrorCode DestroyProduct(void *argument)
@@ -21,6 +29,7 @@ static PetscErrorCode DestroyProduct(void *argument)
   PoolClear(&product->first.pool);
   PetscCall(MatDestroy(&product->middle));
   PetscCall(MatDestroy(&product->identity));
+  PetscCall(MatDestroy(&product->expansion.matrix));
   PetscCall(PetscFree(product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -41,6 +50,26 @@ typedef struct {
   Mat first[3], last[3];
 } Factors;
 
+/* Leaves any other type of operand as it is. */
+static PetscErrorCode Expand(Expansion *expansion, Mat *operand)
+{
+  PetscBool is_maij;
+  Mat       one_field;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)*operand, MATSEQMAIJ, &is_maij));
+  if (!is_maij) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatMAIJGetAIJ(*operand, &one_field));
+  if (!expansion->matrix || expansion->id != ((PetscObject)*operand)->id || expansion->state != ((PetscObject)one_field)->state) {
+    PetscCall(MatDestroy(&expansion->matrix));
+    PetscCall(MatConvert(*operand, MATSEQAIJ, MAT_INITIAL_MATRIX, &expansion->matrix));
+    expansion->id    = ((PetscObject)*operand)->id;
+    expansion->state = ((PetscObject)one_field)->state;
+  }
+  *operand = expansion->matrix;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode GetFactors(SparseProduct *product, const Mat operands[], Factors *factors)
 {
   PetscFunctionBegin;
@@ -48,6 +77,7 @@ static PetscErrorCode GetFactors(SparseProduct *product, const Mat operands[], F
   PetscCall(PetscArraycpy(product->first.pool.settings, product->last.pool.settings, SETTINGS));
   *factors = (Factors){.first = {operands[1], product->identity ? product->identity : operands[2]},
                        .last  = {operands[0], product->middle ? product->middle : operands[1], operands[2]}};
+  PetscCall(Expand(&product->expansion, &factors->last[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
