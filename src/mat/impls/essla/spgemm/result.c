@@ -108,24 +108,28 @@ static PetscErrorCode GetLengths(Pool *pool, PetscInt rows, const PetscInt row_s
 }
 
 /* Tells a Room's block that its rows are full. PETSc takes whole sorted rows without a search, and copies nothing onto itself, so this
-   reads neither array. If the columns are still to be written, rows of one length go in one call, which copies the first's to the rest. */
-static PetscErrorCode DeclareRows(const Room *room, PetscBool keep_columns)
+   reads neither array. */
+static PetscErrorCode DeclareRows(const Room *room)
 {
-  enum { MOST_AT_ONCE = 64 };
-  const PetscInt *start = room->row_start, most = keep_columns ? 1 : MOST_AT_ONCE;
-  Mat             block = room->block;
-  PetscInt        rows[MOST_AT_ONCE];
+  Mat block = room->block;
 
   PetscFunctionBegin;
-  for (PetscInt row = 0; row < block->rmap->n;) {
-    const PetscInt first = start[row], length = start[row + 1] - first;
-    PetscInt       count = 0;
+  for (PetscInt row = 0; row < block->rmap->n; row++) {
+    const PetscInt start = room->row_start[row], length = room->row_start[row + 1] - start;
 
-    while (count < most && row < block->rmap->n && start[row + 1] - start[row] == length) rows[count++] = row++;
-    PetscCall(block->ops->setvalues(block, count, rows, length, room->column + first, room->value + first, INSERT_VALUES));
+    PetscCall(block->ops->setvalues(block, 1, &row, length, room->column + start, room->value + start, INSERT_VALUES));
   }
   PetscCall(MatSetOption(block, MAT_SORTED_FULL, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* On a GPU matrix, declaring a row takes as long as PETSc's copying this many columns onto themselves. */
+static PetscBool DeclaresByColumns(const Pool *pool, const Pattern *pattern)
+{
+  enum { COLUMNS_FOR_A_ROW = 64 };
+
+  return (PetscBool)(pool->device == ESSLA_DEVICE_CUDA && PatternEntries(pattern) > 0 &&
+                     PatternEntries(pattern) / COLUMNS_FOR_A_ROW < pattern->rows);
 }
 
 /* Collective. -mat_view waits for the values. */
@@ -165,13 +169,13 @@ static PetscErrorCode Preallocate(Pool *pool, const Pattern *pattern, Mat C)
   PetscInt *length;
 
   PetscFunctionBegin;
-  if (!C->preallocated) {
+  if (!C->preallocated && !DeclaresByColumns(pool, pattern)) {
     PetscCall(MatSeqAIJSetTotalPreallocation(C, PatternEntries(pattern)));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(GetLengths(pool, pattern->rows, pattern->row_start, &length));
   PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
-  PetscCall(MatSetOption(C, MAT_SORTED_FULL, PETSC_TRUE));
+  if (!DeclaresByColumns(pool, pattern)) PetscCall(MatSetOption(C, MAT_SORTED_FULL, PETSC_TRUE));
   PoolRelease(pool, length);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -181,9 +185,9 @@ static PetscErrorCode TakePattern(Pool *pool, const Pattern *pattern, const Room
   const size_t entries = (size_t)PatternEntries(pattern);
 
   PetscFunctionBegin;
-  PetscCall(DeclareRows(room, (PetscBool)(pool->device == ESSLA_DEVICE_CPU)));
   if (pool->device == ESSLA_DEVICE_CPU) PetscCall(PetscArraycpy(room->column, pattern->column, entries));
   else PetscCall(DeviceCopy(TO_HOST, room->column, pattern->column, entries * sizeof *room->column));
+  PetscCall(DeclaresByColumns(pool, pattern) ? MatSeqAIJSetColumnIndices(room->block, room->column) : DeclareRows(room));
   PoolRelease(pool, pattern->row_start);
   PetscCall(AssemblePattern(room->block));
   PetscCall(StartValues(room->block));
@@ -220,7 +224,7 @@ static PetscErrorCode FillBlocks(const Sum *sum, Mat C)
     rooms[part] = (Room){.block = blocks[part], .row_start = sum->row_start[part]};
     PetscCall(FindArrays(&rooms[part], (size_t)sum->entries[part]));
     PetscCall(MatSetOption(blocks[part], MAT_SORTED_FULL, PETSC_TRUE));
-    PetscCall(DeclareRows(&rooms[part], PETSC_TRUE));
+    PetscCall(DeclareRows(&rooms[part]));
   }
   SumWriteColumns(sum, (PetscInt *[]){rooms[DIAGONAL].column, rooms[OFF_DIAGONAL].column});
   PetscFunctionReturn(PETSC_SUCCESS);
