@@ -85,12 +85,13 @@ static void adopt_structured_tiles(const EsslaMatrix *matrix, const Operand *ope
   plan->entries[SPMM_BLOCK]    = entries[ESSLA_KERNEL_BLOCK];
 }
 
+/* `panels` is NULL if no rows keep their tiles. */
 static EsslaStatus list_other_rows(const EsslaMatrix *matrix, const Csr *csr, const Tile *panels, SpmmPlan *plan)
 {
   int32_t *rows, count = 0;
   TRY(essla_allocate((size_t)csr->rows * sizeof *rows, &rows));
   for (int32_t row = 0; row < csr->rows;)
-    if (plan->tiles && is_structured(&panels[row / PANEL_ROWS])) row += panels[row / PANEL_ROWS].panel.rows;
+    if (panels && is_structured(&panels[row / PANEL_ROWS])) row += panels[row / PANEL_ROWS].panel.rows;
     else
       for (const int32_t end = SMALLER(row + PANEL_ROWS, csr->rows); row < end; row++) rows[count++] = row;
   plan->order.count  = count;
@@ -108,7 +109,7 @@ static EsslaStatus divide_rows(EsslaMatrix *matrix, EsslaOperation operation, Sp
     TRY(essla_survey_panels(matrix, &operand->csr, &(Plan){0}, &panels));
     adopt_structured_tiles(matrix, operand, panels, plan);
   }
-  const EsslaStatus status = list_other_rows(matrix, &operand->csr, panels, plan);
+  const EsslaStatus status = list_other_rows(matrix, &operand->csr, plan->tiles ? panels : NULL, plan);
   free(panels);
   return status;
 }
