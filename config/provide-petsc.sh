@@ -10,7 +10,7 @@ if [ "$(id -u)" = 0 ] && command -v apt-get > /dev/null; then
   echo "Installing Debian's packages."
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-    build-essential pkg-config zlib1g-dev petsc-dev mpi-default-bin jq '?name(^libpetsc[0-9.]+-dev-examples$)?version(.)'
+    build-essential pkg-config zlib1g-dev petsc-dev libsuperlu-dev mpi-default-bin jq '?name(^libpetsc[0-9.]+-dev-examples$)?version(.)'
 elif conda=$(command -v micromamba || command -v mamba || command -v conda); then
   echo "Installing conda-forge's in $prefix."
   rm -rf "$prefix"

@@ -12,6 +12,8 @@
 #define MATMPIAIJESSLA "mpiaijessla"
 #define MATESSLACUDA   "esslacuda"
 
+#define MATSOLVERESSLA "essla"
+
 PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAInitializePackage(void);
 PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLASetTakeover(PetscBool);
 PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAGetTakeover(PetscBool *);
@@ -49,5 +51,9 @@ PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPrepareDense(Mat, EsslaOperation, 
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetCount(Mat, EsslaOperation, EsslaCount, PetscInt64 *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetTileCount(Mat, EsslaOperation, EsslaKernel, PetscInt64 *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPredictProductSize(Mat, Mat, PetscInt64 *, PetscInt64 *);
+
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetRefinementSteps(Mat, PetscInt);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetRefinementSteps(Mat, PetscInt *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetFactorPrecision(Mat, EsslaScalarType *);
 
 #endif

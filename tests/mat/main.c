@@ -87,9 +87,9 @@ static PetscErrorCode RunSuites(void)
   static const struct {
     const char *name;
     PetscErrorCode (*run)(void);
-  } suites[]       = {{"products", TestProducts},   {"changes", TestChanges},   {"raw", TestRawWrites},        {"types", TestTypes},
-                      {"derived", TestDerived},     {"settings", TestSettings}, {"solvers", TestSolvers},      {"gpu", TestGPU},
-                      {"dense", TestDenseProducts}, {"reuse", TestDenseReuse},  {"spgemm", TestSparseProducts}};
+  } suites[]       = {{"products", TestProducts},   {"changes", TestChanges},   {"raw", TestRawWrites},         {"types", TestTypes},
+                      {"derived", TestDerived},     {"settings", TestSettings}, {"solvers", TestSolvers},       {"gpu", TestGPU},
+                      {"dense", TestDenseProducts}, {"reuse", TestDenseReuse},  {"spgemm", TestSparseProducts}, {"lu", TestLU}};
   char chosen[256] = "", folder[PETSC_MAX_PATH_LEN] = "";
 
   PetscFunctionBeginUser;

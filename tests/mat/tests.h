@@ -79,3 +79,4 @@ PetscErrorCode TestSettings(void);
 PetscErrorCode TestSolvers(void);
 PetscErrorCode TestGPU(void);
 PetscErrorCode TestSparseProducts(void); /* in tests/matproduct */
+PetscErrorCode TestLU(void);             /* in tests/ksp */

@@ -146,6 +146,9 @@ PetscErrorCode PetscESSLACheckBuild(void);
 /* package.c */
 PetscErrorCode PetscESSLAErrorCode(EsslaStatus status);
 
+/* src/ksp/lu/type.c */
+PetscErrorCode MatESSLARegisterSolver(void);
+
 /* threads.c */
 PetscErrorCode PetscESSLAShareNode(int *threads);
 int            PetscESSLAThreads(PetscInt setting);

@@ -65,6 +65,7 @@ PetscErrorCode PetscESSLAInitializePackage(void)
   PetscCall(PetscLogEventRegister("MatESSLAAnalyse", MAT_CLASSID, &essla_package.analyse_event));
   PetscCall(PetscLogEventRegister("MatESSLALoad", MAT_CLASSID, &essla_package.load_event));
   PetscCall(MatESSLARegisterTypes());
+  PetscCall(MatESSLARegisterSolver());
   PetscCall(PetscRegisterFinalize(PetscESSLAFinalizePackage));
   essla_package.initialized = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -7,6 +7,6 @@ $(MAT_OBJECTS): LOCAL_FLAGS += $(PETSC_CFLAGS)
 
 # PetscFinalize() closes its plugins while OpenMP's threads are still alive, hence nodelete.
 $(BUILD)/libessla.so: $(MAT_OBJECTS) $(CORE_OBJECTS)
-	$(PETSC_CC) $(LDFLAGS) -shared -Wl,-soname,libessla.so -Wl,-z,nodelete -Wl,--no-undefined $^ $(PETSC_LIBS) $(CORE_LIBS) $(MAT_LIBS) -o $@
+	$(PETSC_CC) $(LDFLAGS) -shared -Wl,-soname,libessla.so -Wl,-z,nodelete -Wl,--no-undefined $^ $(PETSC_LIBS) $(CORE_LIBS) $(MAT_LIBS) $(SUPERLU_LIBS) -o $@
 
 all: $(BUILD)/libessla.so
