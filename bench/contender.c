@@ -54,7 +54,7 @@ static PetscErrorCode CheckAndWeigh(Contender *contender)
 
   PetscFunctionBeginUser;
   PetscCall(ArenaSpoil(arena));
-  PetscCall(contender->reset(contender));
+  if (contender->reset) PetscCall(contender->reset(contender));
   PetscCall(MachineMarkMemory(arena->layout, &before));
   const double start = MPI_Wtime();
   PetscCall(contender->run(contender, 1));
@@ -75,7 +75,7 @@ PetscErrorCode ContenderEnter(Contender *contender)
   PetscCall(contender->set_up(contender));
   contender->timing->entered = contender->run != NULL;
   if (!contender->run) PetscFunctionReturn(0);
-  PetscCall(FIRST_PRODUCTS & BIT(arena->operation) && arena->layout != LAYOUT_GPU ? CheckAndWeigh(contender) : ContenderCheck(contender));
+  PetscCall(WEIGHED & BIT(arena->operation) && arena->layout != LAYOUT_GPU ? CheckAndWeigh(contender) : ContenderCheck(contender));
   PetscFunctionReturn(0);
 }
 
@@ -98,8 +98,7 @@ PetscErrorCode ContenderSample(Contender *contender)
 
   PetscFunctionBeginUser;
   /* These have no calibration: each batch is sized by the one before. */
-  if (operation & MATRIX_PRODUCTS)
-    contender->repetitions = operation & FIRST_PRODUCTS ? 1 : (PetscInt)ceil(SAMPLE_SECONDS / contender->estimate);
+  if (operation & LONG_OPERATIONS) contender->repetitions = operation & WEIGHED ? 1 : (PetscInt)ceil(SAMPLE_SECONDS / contender->estimate);
   if (operation & PRODUCTS || (operation & DENSE_PRODUCTS && contender->estimate < LONG_SECONDS))
     PetscCall(contender->run(contender, (contender->repetitions + 3) / 4));
   PetscCall(ContenderTime(contender, contender->repetitions, &contender->estimate));

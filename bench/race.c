@@ -81,7 +81,7 @@ static PetscErrorCode RunRounds(const Settings *settings, Field *field, int *rou
   PetscFunctionReturn(0);
 }
 
-/* For products of two matrices. The last round is also the last check. */
+/* For products of two matrices, and factorisations. The last round is also the last check. */
 static PetscErrorCode RunFewRounds(const Settings *settings, Field *field, int *rounds)
 {
   const bool    tiling   = field->contest->operation == OPERATION_TILING;
@@ -132,7 +132,7 @@ static PetscErrorCode RunField(const Bench *bench, const Contest *contest, const
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
     if (contest->layouts & BIT(layout)) PetscCall(OpenLayout(&field, layout, problem, &reference, result));
   PetscCall(TakeTurns(&field, ContenderEnter));
-  PetscCall((MATRIX_PRODUCTS & BIT(contest->operation) ? RunFewRounds : RunRounds)(&bench->settings, &field, &result->rounds));
+  PetscCall((LONG_OPERATIONS & BIT(contest->operation) ? RunFewRounds : RunRounds)(&bench->settings, &field, &result->rounds));
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++)
     if (contest->layouts & BIT(layout)) PetscCall(CloseLayout(&field, layout));
   reference_free(&reference);

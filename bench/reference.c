@@ -9,6 +9,9 @@
 /* GMRES stops on the preconditioned residual, at 1e-8. The true one may be somewhat larger. */
 static const double MOST_RESIDUAL = 1e-6;
 
+/* What the target asks of a direct solve. */
+static const double MOST_LU_RESIDUAL = 1e-10;
+
 double *reference_draw_vector(uint64_t seed, int32_t stream, int32_t length)
 {
   double *vector = calloc((size_t)length + 1, sizeof *vector);
@@ -97,14 +100,14 @@ static bool accepts_solution(const Reference *reference, const double *y, char c
     right_side += reference->x[row] * reference->x[row];
   }
   residual = sqrt(residual / right_side);
-  if (residual <= MOST_RESIDUAL) return true;
+  if (residual <= (reference->operation == OPERATION_LU ? MOST_LU_RESIDUAL : MOST_RESIDUAL)) return true;
   snprintf(cause, CAUSE_LENGTH, "wrong result: the relative residual is %.3g", residual);
   return false;
 }
 
 bool reference_accepts(const Reference *reference, const double *y, char cause[CAUSE_LENGTH])
 {
-  if (reference->operation == OPERATION_GMRES) return accepts_solution(reference, y, cause);
+  if (reference->operation == OPERATION_GMRES || reference->operation == OPERATION_LU) return accepts_solution(reference, y, cause);
   for (int32_t i = 0; i < reference->outputs; i++) {
     const double expected = reference->expected[i];
 

@@ -5,12 +5,12 @@
 #include <string.h>
 
 const char *const layout_names[LAYOUT_COUNT]       = {"core", "threads", "ranks", "gpu"};
-const char *const operation_names[OPERATION_COUNT] = {"mult",   "transpose", "add",       "assembly",   "gmres",
-                                                      "newton", "spmm",      "spmm-fp32", "spmm-bf16",  "tiling",
-                                                      "aa",     "aa-reuse",  "ptap",      "ptap-reuse", "ex56"};
-const char *const peer_names[PEER_COUNT]           = {
-              "aij",     "sell",         "baij",         "mkl",       "mkl-sym",  "mkl-bsr", "aijcusparse", "cusparse-1", "cusparse-2", "mkl-row",
-              "mkl-col", "cusparse-row", "cusparse-col", "graphblas", "cusparse", "sweep",   "essla",       "essla-core", "essla-col"};
+const char *const operation_names[OPERATION_COUNT] = {"mult", "transpose",  "add",       "assembly", "gmres", "newton",
+                                                      "spmm", "spmm-fp32",  "spmm-bf16", "tiling",   "aa",    "aa-reuse",
+                                                      "ptap", "ptap-reuse", "ex56",      "lu"};
+const char *const peer_names[PEER_COUNT] = {"aij",        "sell",       "baij",    "mkl",     "mkl-sym",      "mkl-bsr",      "aijcusparse",
+                                            "cusparse-1", "cusparse-2", "mkl-row", "mkl-col", "cusparse-row", "cusparse-col", "graphblas",
+                                            "cusparse",   "superlu",    "sweep",   "essla",   "essla-core",   "essla-col"};
 
 void result_clear_figures(Result *result)
 {
@@ -99,9 +99,9 @@ double result_memory_share(const Result *result, Layout layout)
   return most / result->allowed_bytes;
 }
 
-double result_memory_over_aij(const Result *result, Layout layout)
+double result_memory_over(const Result *result, Layout layout, Peer peer)
 {
-  return result->timing[layout][PEER_ESSLA].memory_bytes / result->timing[layout][PEER_AIJ].memory_bytes;
+  return result->timing[layout][PEER_ESSLA].memory_bytes / result->timing[layout][peer].memory_bytes;
 }
 
 double result_prediction_error(const Result *result, Layout layout)

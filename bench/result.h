@@ -27,6 +27,7 @@ typedef enum {
   PEER_CUSPARSE_COLUMNS,
   PEER_GRAPHBLAS,
   PEER_CUSPARSE,
+  PEER_SUPERLU,
   PEER_SWEEP,         /* ESSLA with the best tiling of a sweep */
   PEER_ESSLA,         /* through PETSc; all before it are rivals */
   PEER_ESSLA_CORE,    /* through the core interface, with any dense operands row-major */
@@ -50,6 +51,7 @@ typedef enum {
   OPERATION_PTAP,
   OPERATION_PTAP_REUSE,
   OPERATION_EX56,
+  OPERATION_LU,
   OPERATION_COUNT
 } Operation;
 
@@ -73,7 +75,9 @@ enum {
   FIRST_PRODUCTS      = BIT(OPERATION_SQUARE) | BIT(OPERATION_PTAP),
   TRIPLE_PRODUCTS     = BIT(OPERATION_PTAP) | BIT(OPERATION_PTAP_REUSE),
   SPARSE_PRODUCTS     = FIRST_PRODUCTS | TRIPLE_PRODUCTS | BIT(OPERATION_SQUARE_REUSE),
-  MATRIX_PRODUCTS     = DENSE_PRODUCTS | SPARSE_PRODUCTS
+  MATRIX_PRODUCTS     = DENSE_PRODUCTS | SPARSE_PRODUCTS,
+  WEIGHED             = FIRST_PRODUCTS | BIT(OPERATION_LU), /* each run starts afresh, and its peak memory counts */
+  LONG_OPERATIONS     = MATRIX_PRODUCTS | BIT(OPERATION_LU) /* they get few rounds and no calibration */
 };
 
 enum { NAME_LENGTH = 256, CAUSE_LENGTH = 256, VARIANT_LENGTH = 32 };
@@ -146,8 +150,8 @@ double result_packed_share(const Result *result, Layout layout);
 /* The most memory that any of ESSLA's entrants took, over what is allowed. */
 double result_memory_share(const Result *result, Layout layout);
 
-/* ESSLA's memory through PETSc, over aij's in the same layout. */
-double result_memory_over_aij(const Result *result, Layout layout);
+/* ESSLA's memory through PETSc, over a peer's in the same layout. */
+double result_memory_over(const Result *result, Layout layout, Peer peer);
 
 /* In percent: of the true size, and of the time of the product through the core interface. */
 double result_prediction_error(const Result *result, Layout layout);

@@ -33,6 +33,9 @@ $(BUILD)/peer-libraries: FORCE
 	@mkdir -p $(@D)
 	@echo '$(MKLROOT) $(GRAPHBLAS_LIBRARY)' | cmp -s - $@ || echo '$(MKLROOT) $(GRAPHBLAS_LIBRARY)' > $@
 
+$(call objects,bench/suites/superlu.c): LOCAL_FLAGS += $(SUPERLU_FLAGS)
+tidy/bench/suites/superlu.c: TIDY_FLAGS += $(SUPERLU_FLAGS)
+
 $(BUILD)/essla: $(RACE_OBJECTS)
 
 $(BUILD)/essla-bench: $(SUITE_OBJECTS) $(RACE_OBJECTS) $(READER_OBJECTS) $(call objects,src/tool/failure.c) $(BUILD)/libessla.so

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 static const char *const device_names[DEVICE_COUNT] = {"cpu", "cuda"};
-static const char *const suite_names[SUITE_COUNT]   = {"spmv", "prolongators", "end-to-end", "spmm", "tiling", "spgemm", "ex56"};
+static const char *const suite_names[SUITE_COUNT]   = {"spmv", "prolongators", "end-to-end", "spmm", "tiling", "spgemm", "ex56", "superlu"};
 
 /* The sizes are well beyond the last-level caches, but for the solvers', which keeps their set-up short. */
 static const Settings defaults = {
@@ -15,6 +15,7 @@ static const Settings defaults = {
     .nonzeros        = {25000000, 50000000},
     .repeat_nonzeros = {12000000, 25000000},
     .solver_nonzeros = 2000000,
+    .lu_rows         = 20000,
     .spmm_nonzeros   = {6000000, 16000000},
     .dense_bytes     = {200000000, 3000000000},
     .spgemm_nonzeros = {2000000, 8000000},
@@ -121,6 +122,7 @@ static PetscErrorCode GetMatrixOptions(MPI_Comm comm, Settings *settings)
   PetscCheck(!settings->folder[0] || (!stat(settings->folder, &folder) && S_ISDIR(folder.st_mode)), comm, PETSC_ERR_USER_INPUT,
              "-bench_matrices: %s is not a folder", settings->folder);
   PetscCall(GetCount(comm, "-bench_solver_nonzeros", INT32_MAX, &settings->solver_nonzeros));
+  PetscCall(GetCount(comm, "-bench_lu_rows", INT32_MAX, &settings->lu_rows));
   settings->partial =
       settings->families != defaults.families || !settings->folder[0] || strcmp(settings->real_pattern, defaults.real_pattern) != 0;
   for (int device = 0; device < DEVICE_COUNT; device++) {
@@ -164,6 +166,7 @@ bool SettingsUndersized(const Settings *settings, EsslaDevice device, unsigned o
   if (operations & DENSE_PRODUCTS)
     return settings->spmm_nonzeros[device] < defaults.spmm_nonzeros[device] || settings->dense_bytes[device] < defaults.dense_bytes[device];
   if (operations & SPARSE_PRODUCTS) return settings->spgemm_nonzeros[device] < defaults.spgemm_nonzeros[device];
+  if (operations == BIT(OPERATION_LU)) return settings->lu_rows < defaults.lu_rows;
   if (operations == BIT(OPERATION_EX56)) return false;
   return settings->nonzeros[device] < defaults.nonzeros[device] || settings->repeat_nonzeros[device] < defaults.repeat_nonzeros[device];
 }

@@ -6,7 +6,17 @@
 
 #include <petscessla.h>
 
-typedef enum { SUITE_SPMV, SUITE_PROLONGATORS, SUITE_END_TO_END, SUITE_SPMM, SUITE_TILING, SUITE_SPGEMM, SUITE_EX56, SUITE_COUNT } Suite;
+typedef enum {
+  SUITE_SPMV,
+  SUITE_PROLONGATORS,
+  SUITE_END_TO_END,
+  SUITE_SPMM,
+  SUITE_TILING,
+  SUITE_SPGEMM,
+  SUITE_EX56,
+  SUITE_SUPERLU,
+  SUITE_COUNT
+} Suite;
 
 /* Two more choices follow the generated families. */
 enum { FAMILY_REAL = FAMILY_COUNT, FAMILY_REPEATED, FAMILY_CHOICES };
@@ -17,7 +27,7 @@ typedef struct {
   unsigned devices, layouts, peers, suites, families;
   bool     devices_given, rounds_given;
   bool     partial; /* some families or real matrices are left out */
-  int64_t  nonzeros[DEVICE_COUNT], repeat_nonzeros[DEVICE_COUNT], solver_nonzeros;
+  int64_t  nonzeros[DEVICE_COUNT], repeat_nonzeros[DEVICE_COUNT], solver_nonzeros, lu_rows;
   int64_t  spmm_nonzeros[DEVICE_COUNT], dense_bytes[DEVICE_COUNT], spgemm_nonzeros[DEVICE_COUNT];
   int64_t  rounds, seed;
   int      columns[MOST_COLUMN_COUNTS]; /* of the dense operands, ascending; 0 past the last */

@@ -93,7 +93,7 @@ static void WriteContenders(Json *json, const Result *result, Layout layout, dou
     Number(json, "spread", timing->spread);
     Number(json, "bandwidth_share", result_byte_rate(result, layout, peer) / bandwidth);
     String(json, "failure", timing->failure);
-    if (MATRIX_PRODUCTS & BIT(result->operation)) {
+    if (LONG_OPERATIONS & BIT(result->operation)) {
       String(json, "variant", timing->variant);
       Number(json, "preparation_seconds", timing->preparation_seconds);
       Number(json, "memory_bytes", timing->memory_bytes);

@@ -54,6 +54,7 @@ static void PrintColumnTitles(const Result *result)
   for (Peer peer = 0; peer < PEER_ESSLA; peer++)
     if (HasColumn(result, peer)) printf(" %*s", RATIO_WIDTH, peer_names[peer]);
   if (result->operation == OPERATION_TILING) printf(" %9s  %-16s %s\n", "core us", "chosen", "sweep's best");
+  else if (result->operation == OPERATION_LU) printf(" %7s %10s\n", "peak MB", "of superlu");
   else if (DENSE_PRODUCTS & BIT(result->operation)) printf(" %9s %9s %6s %6s\n", "core us", "col us", "pack", "memory");
   else if (SPARSE_PRODUCTS & BIT(result->operation))
     printf(" %9s %6s %6s %7s %9s\n", "core us", "memory", "of aij", "error %", "predict %");
@@ -106,10 +107,16 @@ static void PrintMatrixProduct(const Result *result, Layout layout)
     PrintFigure(6, 2, result_memory_share(result, layout));
   } else {
     PrintFigure(6, 2, result_memory_share(result, layout));
-    PrintFigure(6, 2, result_memory_over_aij(result, layout));
+    PrintFigure(6, 2, result_memory_over(result, layout, PEER_AIJ));
     PrintFigure(7, 2, result_prediction_error(result, layout));
     PrintFigure(9, 2, result_prediction_cost(result, layout));
   }
+}
+
+static void PrintFactorMemory(const Result *result, Layout layout)
+{
+  PrintFigure(7, 0, result->timing[layout][PEER_ESSLA].memory_bytes / 1e6);
+  PrintFigure(10, 2, result_memory_over(result, layout, PEER_SUPERLU));
 }
 
 static void PrintLine(const Bench *bench, const Result *result, Layout layout)
@@ -121,6 +128,7 @@ static void PrintLine(const Bench *bench, const Result *result, Layout layout)
   for (Peer peer = 0; peer < PEER_ESSLA; peer++)
     if (HasColumn(result, peer)) PrintRatio(result, layout, peer);
   if (MATRIX_PRODUCTS & BIT(result->operation)) PrintMatrixProduct(result, layout);
+  else if (result->operation == OPERATION_LU) PrintFactorMemory(result, layout);
   else PrintPacking(bench, result, layout);
   putchar('\n');
   for (Peer peer = 0; peer < PEER_COUNT; peer++)

@@ -34,6 +34,7 @@ enum {
 #define SPGEMM(operation)       {MEAN(BIT(operation), ALL, 7)}
 #define FINISHED(operation)     {MEAN(BIT(operation), ALL, 7), .where_rival_finishes = true}
 #define LARGE_SQUARES           {MEAN(BIT(OPERATION_SQUARE), GENERATED, 6)}
+#define LU                      {MEAN(BIT(OPERATION_LU), BIT(GROUP_PDE), 4)}
 
 const Target targets[] = {
   {"PDE over aij",                             CPU,       PDE,                               MEASURE_SPEEDUP,      BIT(PEER_AIJ),  1.9},
@@ -110,6 +111,9 @@ const Target targets[] = {
   {"  its peak memory over aij's",                  RANKS,          SPGEMM(OPERATION_PTAP),           MEASURE_MEMORY_OVER_AIJ,  0,                  1},
   {"size prediction, mean error in percent",        ONE_RANK | GPU, SPGEMM(OPERATION_SQUARE),         MEASURE_PREDICTION_ERROR, 0,                  1.5},
   {"  percent of the product's time, PDE and rmat", ONE_RANK | GPU, LARGE_SQUARES,                    MEASURE_PREDICTION_COST,  0,                  1},
+
+  {"fp32 LU with refinement over fp64 SuperLU", CORE, LU, MEASURE_SPEEDUP,             BIT(PEER_SUPERLU), 1.3},
+  {"  its peak memory over SuperLU's",          CORE, LU, MEASURE_MEMORY_OVER_SUPERLU, BIT(PEER_SUPERLU), 0.7},
 };
 /* clang-format on */
 
@@ -138,7 +142,8 @@ static double measure(const Target *target, const Result *result, Layout layout)
   case MEASURE_SPEEDUP: return speedup(target, result, layout);
   case MEASURE_SLOWDOWN: return 1 / speedup(target, result, layout);
   case MEASURE_MEMORY: return result_memory_share(result, layout);
-  case MEASURE_MEMORY_OVER_AIJ: return result_memory_over_aij(result, layout);
+  case MEASURE_MEMORY_OVER_AIJ: return result_memory_over(result, layout, PEER_AIJ);
+  case MEASURE_MEMORY_OVER_SUPERLU: return result_memory_over(result, layout, PEER_SUPERLU);
   case MEASURE_PREDICTION_ERROR: return result_prediction_error(result, layout);
   case MEASURE_PREDICTION_COST: return result_prediction_cost(result, layout);
   case MEASURE_ANALYSIS: return result_in_products(result, layout, result->packing[layout].analysis_seconds);

@@ -73,6 +73,14 @@ check "wrong products fail the run" test $? = 1
 check "and are named" holds wrong.json \
   '[.results[] | select(.layouts[].contenders["essla-core"].failure // "" | test("wrong result")) | .operation] | contains(["spmm", "aa"])'
 
+if [[ $DEVICE = cpu && $SUPERLU_LIBS ]]; then
+  check "the suite of direct solves runs" runs lu.json 1 "$bench" "${tiny[@]}" -bench_suites superlu -bench_lu_rows 500 -bench_families lap7,fem3
+  check "every contender in it is right, timed and weighed" holds lu.json \
+    '[.results[].layouts.core.contenders] | length == 2 and all(.essla) and all(.[][]; .failure == null and .seconds > 0 and .memory_bytes >= 0)'
+else
+  skip "the suite of direct solves, which needs the CPU and SuperLU"
+fi
+
 if [ "$DEVICE" = cpu ]; then
   printf 'core %s 81 3087 %s 10\n' aij 3 essla 2 aij 3 essla 2 > ex56.times
   check "the times of ex56 are read" runs ex56.json 1 "$bench" "${tiny[@]}" -bench_suites ex56 -bench_ex56_times ex56.times
