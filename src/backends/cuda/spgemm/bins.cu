@@ -63,14 +63,14 @@ static __global__ __launch_bounds__(BINNING_THREADS, 2) void bin_rows(ChunkRows 
   }
 }
 
-static BinStarts starts_of(const Chunk &chunk)
+static BinStarts starts_of(const RowChunk &chunk)
 {
   BinStarts starts = {};
   for (int bin = 1; bin < BINS; bin++) starts.of[bin] = starts.of[bin - 1] + chunk.tally.rows[bin - 1];
   return starts;
 }
 
-static EsslaStatus bin_chunk(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths, int32_t *list)
+static EsslaStatus bin_chunk(const Execution *run, const Stage *stage, const RowChunk &chunk, Lengths lengths, int32_t *list)
 {
   Tally *const    tally = &workspace_of(stage).counters->tally;
   const ChunkRows rows  = {stage->left.row_start, stage->row_start, chunk.first_row, chunk.rows, lengths};
@@ -78,18 +78,18 @@ static EsslaStatus bin_chunk(const Execution *run, const Stage *stage, const Chu
   return launch(bin_rows, {divide_up(chunk.rows, BINNING_THREADS), BINNING_THREADS}, run, rows, tally, starts_of(chunk), list);
 }
 
-EsslaStatus tally_rows(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths)
+EsslaStatus tally_rows(const Execution *run, const Stage *stage, const RowChunk &chunk, Lengths lengths)
 {
   return bin_chunk(run, stage, chunk, lengths, nullptr);
 }
 
-EsslaStatus list_rows(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths)
+EsslaStatus list_rows(const Execution *run, const Stage *stage, const RowChunk &chunk, Lengths lengths)
 {
   return bin_chunk(run, stage, chunk, lengths, workspace_of(stage).list);
 }
 
 // The heaviest and longest rows come first, and the short ones fill the gaps that they leave. Returns how many bins there are.
-static int order_bins(const Workspace &workspace, const Chunk &chunk, Bin *bins)
+static int order_bins(const Workspace &workspace, const RowChunk &chunk, Bin *bins)
 {
   const BinStarts starts = starts_of(chunk);
   int             count  = 0;
@@ -127,7 +127,7 @@ static EsslaStatus start_bins(const Execution *run, const Stage *stage, const Bi
   return ESSLA_OK;
 }
 
-EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const Chunk &chunk, BinPass *pass)
+EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const RowChunk &chunk, BinPass *pass)
 {
   Workspace &workspace = workspace_of(stage);
   Bin        bins[BINS];

@@ -181,7 +181,7 @@ static __global__ __launch_bounds__(MOST_THREADS, 2) void fill_marked(Factors fa
   sweep_row(factors, row, window, column + row_start[row]);
 }
 
-static __global__ __launch_bounds__(MOST_THREADS, 2) void count_sampled(Factors factors, bool is_order_known, Census *census)
+static __global__ __launch_bounds__(MOST_THREADS, 2) void count_sampled(Factors factors, bool is_order_known, RowCensus *census)
 {
   factors.is_tidy   = is_order_known && census->disorder == 0;
   const Sweep sweep = sweep_row(factors, sampled_row(factors.left.rows, gridDim.x, blockIdx.x), WIDEST_WINDOW, nullptr);
@@ -218,7 +218,7 @@ EsslaStatus fill_by_bitmap(const Execution *run, const Stage *stage, const Bin &
                 stage->column);
 }
 
-EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, bool is_order_known, Census *on_device)
+EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, bool is_order_known, RowCensus *on_device)
 {
   const int32_t samples = sample_size(left.rows); // where they are few, the heaviest decides the time
   const Grid    grid = grid_for(samples, samples > FEWEST_SAMPLES ? SAMPLE_THREADS : MOST_THREADS, SMALLER(right.columns, WIDEST_WINDOW));

@@ -34,7 +34,7 @@ DEVICE bool descends(const Csr &csr, uint32_t entry)
 }
 
 // The disorder is all the descents, less those that only start a row.
-static __global__ void inspect_right(Csr csr, Census *census)
+static __global__ void inspect_right(Csr csr, RowCensus *census)
 {
   const uint32_t threads  = gridDim.x * blockDim.x;
   int            disorder = 0;
@@ -79,7 +79,7 @@ DEVICE int64_t count_multiplications(const Factors &factors, Range entries, Team
 }
 
 // Takes every row, or `polled` of them.
-static __global__ void class_rows(Factors factors, Teams teams, uint32_t polled, int32_t *row_multiplications, Census *census)
+static __global__ void class_rows(Factors factors, Teams teams, uint32_t polled, int32_t *row_multiplications, RowCensus *census)
 {
   __shared__ SplitCount rows[ROW_CLASSES], multiplications[ROW_CLASSES];
   if (threadIdx.x < ROW_CLASSES) rows[threadIdx.x] = multiplications[threadIdx.x] = {};
@@ -113,7 +113,7 @@ static Grid census_grid(int64_t threads)
 
 // The right factor's order is of use only to a product, which is what asks for each row's multiplications.
 static EsslaStatus poll_rows(const Execution *run, const Csr &left, const Csr &right, int32_t polled, int32_t *multiplications,
-                             Census *on_device, Census *census)
+                             RowCensus *on_device, RowCensus *census)
 {
   const Teams teams = {SMALLER(bits_to_reach(static_cast<double>(left.entries) / left.rows / ENTRIES_EACH), WARP_BITS)};
   TRY(clear(run, on_device, sizeof *on_device));
@@ -124,13 +124,13 @@ static EsslaStatus poll_rows(const Execution *run, const Csr &left, const Csr &r
   return copy(run, census, on_device, sizeof *census);
 }
 
-EsslaStatus take_census(const Execution *run, const Csr &left, const Csr &right, int32_t *multiplications, Census *on_device,
-                        Census *census)
+EsslaStatus take_census(const Execution *run, const Csr &left, const Csr &right, int32_t *multiplications, RowCensus *on_device,
+                        RowCensus *census)
 {
   return poll_rows(run, left, right, left.rows, multiplications, on_device, census);
 }
 
-Prediction prediction_from(const Census &census, int32_t columns)
+Prediction prediction_from(const RowCensus &census, int32_t columns)
 {
   Prediction prediction = {0, predicted_entries(census.classes, columns)};
   for (const RowClass &row_class : census.classes) prediction.multiplications += row_class.multiplications;
@@ -138,27 +138,27 @@ Prediction prediction_from(const Census &census, int32_t columns)
 }
 
 // An allocation would take longer than a prediction does, so those outside a product take turns with one census.
-static __device__ Census lent_census;
+static __device__ RowCensus lent_census;
 
-static EsslaStatus poll_alone(const Execution *run, const Csr &left, const Csr &right, int32_t polled, Census *census)
+static EsslaStatus poll_alone(const Execution *run, const Csr &left, const Csr &right, int32_t polled, RowCensus *census)
 {
   static std::mutex                 turn;
   const std::lock_guard<std::mutex> lock(turn);
   void                             *on_device;
   CUDA_TRY(cudaGetSymbolAddress(&on_device, lent_census));
-  return poll_rows(run, left, right, polled, nullptr, static_cast<Census *>(on_device), census);
+  return poll_rows(run, left, right, polled, nullptr, static_cast<RowCensus *>(on_device), census);
 }
 
 EsslaStatus predict_product(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction)
 {
-  Census census;
+  RowCensus census;
   TRY(poll_alone(run, *left, *right, left->rows, &census));
   *prediction = prediction_from(census, right->columns);
   return ESSLA_OK;
 }
 
 // Each class's bound gives a bound on the standard error.
-static bool is_poll_close(const Census &census)
+static bool is_poll_close(const RowCensus &census)
 {
   double sum = 0, squares = 0;
   for (int which = 0; which < ROW_CLASSES; which++) {
@@ -170,8 +170,8 @@ static bool is_poll_close(const Census &census)
 
 EsslaStatus predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries)
 {
-  Census  census;
-  int32_t polled = left->rows < FEWEST_FOR_A_POLL ? left->rows : POLLED_ROWS;
+  RowCensus census;
+  int32_t   polled = left->rows < FEWEST_FOR_A_POLL ? left->rows : POLLED_ROWS;
   TRY(poll_alone(run, *left, *right, polled, &census));
   if (polled < left->rows && !is_poll_close(census)) {
     polled = left->rows;

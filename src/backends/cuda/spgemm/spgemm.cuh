@@ -34,7 +34,7 @@ struct Factors {
 };
 
 // What the prediction learns.
-struct Census {
+struct RowCensus {
   RowClass classes[ROW_CLASSES];
   int64_t  fewest_entries;  // a lower bound, if the right factor is tidy
   int32_t  disorder;        // entries of the right factor that do not exceed the one before them in their row
@@ -50,11 +50,11 @@ struct Tally {
 };
 
 union Counters {
-  Census census;
-  Tally  tally;
+  RowCensus census;
+  Tally     tally;
 };
 
-struct Chunk {
+struct RowChunk {
   int32_t first_row, rows;
   Tally   tally;
 };
@@ -74,7 +74,7 @@ struct Workspace {
   bool        *twin_marks; // room for `twins`, or NULL under a limit
   Twins        twins;
   size_t       bytes, list_bytes;
-  Chunk       *chunks; // on the host
+  RowChunk    *chunks; // on the host
   int32_t      chunk_count;
   bool         is_tidy;
   int32_t      usual_width; // of a row, from its first column to its last
@@ -122,9 +122,9 @@ inline EsslaStatus clear(const Execution *run, void *memory, size_t bytes)
 }
 
 // predict.cu. `multiplications` gets each row's, up to INT32_MAX.
-EsslaStatus take_census(const Execution *run, const Csr &left, const Csr &right, int32_t *multiplications, Census *on_device,
-                        Census *census);
-Prediction  prediction_from(const Census &census, int32_t columns);
+EsslaStatus take_census(const Execution *run, const Csr &left, const Csr &right, int32_t *multiplications, RowCensus *on_device,
+                        RowCensus *census);
+Prediction  prediction_from(const RowCensus &census, int32_t columns);
 EsslaStatus predict_product(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction);
 EsslaStatus predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries);
 
@@ -132,21 +132,21 @@ EsslaStatus predict_entries(const Execution *run, const Csr *left, const Csr *ri
 EsslaStatus allocate_recorded(Stage *stage, size_t bytes, void *pointer);
 EsslaStatus make_workspace(Stage *stage);
 void        release_workspace(Stage *stage);
-EsslaStatus scan_lengths(const Execution *run, const Stage *stage, const Chunk &chunk);
+EsslaStatus scan_lengths(const Execution *run, const Stage *stage, const RowChunk &chunk);
 
 // bins.cu. Until its chunk is scanned, a row's length is in the result's row_start, at the row's end.
 enum class Lengths { PLAIN, SCANNED };
 using BinPass = EsslaStatus(const Execution *run, const Stage *stage, const Bin &bin);
-EsslaStatus tally_rows(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths);
-EsslaStatus list_rows(const Execution *run, const Stage *stage, const Chunk &chunk, Lengths lengths);
-EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const Chunk &chunk, BinPass *pass);
+EsslaStatus tally_rows(const Execution *run, const Stage *stage, const RowChunk &chunk, Lengths lengths);
+EsslaStatus list_rows(const Execution *run, const Stage *stage, const RowChunk &chunk, Lengths lengths);
+EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const RowChunk &chunk, BinPass *pass);
 
 // twins.cu
 EsslaStatus find_twins(const Execution *run, const Stage *stage);
 
 // hash.cu and bitmap.cu
 BinPass     count_by_hash, fill_by_hash, count_by_bitmap, fill_by_bitmap;
-EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, bool is_order_known, Census *on_device);
+EsslaStatus count_samples(const Execution *run, const Csr &left, const Csr &right, bool is_order_known, RowCensus *on_device);
 
 // symbolic.cu and numeric.cu
 bool        is_hashed(const Stage *stage, int length_bits, int load);

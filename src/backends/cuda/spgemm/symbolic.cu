@@ -51,7 +51,7 @@ static EsslaStatus fill_bin(const Execution *run, const Stage *stage, const Bin 
 static EsslaStatus predict_rows(const Execution *run, Stage *stage)
 {
   Workspace &workspace = workspace_of(stage);
-  Census     census;
+  RowCensus  census;
   TRY(clear(run, stage->row_start, sizeof(int32_t)));
   TRY(take_census(run, stage->left, stage->right, stage->row_start + 1, &workspace.counters->census, &census));
   stage->predicted      = prediction_from(census, stage->right.columns);
@@ -67,12 +67,12 @@ static EsslaStatus predict_rows(const Execution *run, Stage *stage)
   return launch(size_tables, thread_for_each(stage->left.rows), run, stage->left.rows, stage->right.columns, ratios, stage->row_start + 1);
 }
 
-static EsslaStatus fetch_tally(const Execution *run, const Stage *stage, Chunk *chunk)
+static EsslaStatus fetch_tally(const Execution *run, const Stage *stage, RowChunk *chunk)
 {
   return copy(run, &chunk->tally, &workspace_of(stage).counters->tally, sizeof chunk->tally);
 }
 
-static EsslaStatus count_overflows(const Execution *run, const Stage *stage, const Chunk &chunk)
+static EsslaStatus count_overflows(const Execution *run, const Stage *stage, const RowChunk &chunk)
 {
   const Workspace &workspace = workspace_of(stage);
   int32_t *const   count     = &workspace.counters->tally.overflows;
@@ -82,7 +82,7 @@ static EsslaStatus count_overflows(const Execution *run, const Stage *stage, con
 }
 
 // Leaves the kernels running, and the tally of the true lengths to be fetched.
-static EsslaStatus start_counting(const Execution *run, const Stage *stage, Chunk *chunk)
+static EsslaStatus start_counting(const Execution *run, const Stage *stage, RowChunk *chunk)
 {
   TRY(tally_rows(run, stage, *chunk, Lengths::PLAIN));
   TRY(fetch_tally(run, stage, chunk));

@@ -23,7 +23,7 @@ static EsslaStatus scan(void *space, size_t *bytes, int32_t *offsets, int32_t ro
   return status_of(cub::DeviceScan::InclusiveSum(space, *bytes, numbers, numbers, static_cast<uint32_t>(rows) + 1, stream));
 }
 
-EsslaStatus scan_lengths(const Execution *run, const Stage *stage, const Chunk &chunk)
+EsslaStatus scan_lengths(const Execution *run, const Stage *stage, const RowChunk &chunk)
 {
   size_t bytes = workspace_of(stage).list_bytes;
   return scan(workspace_of(stage).list, &bytes, stage->row_start + chunk.first_row, chunk.rows, stream_of(run));
@@ -63,7 +63,7 @@ EsslaStatus make_workspace(Stage *stage)
 
   Workspace &workspace  = workspace_of(stage);
   workspace.chunk_count = static_cast<int32_t>(divide_up(stage->left.rows, chunk_rows));
-  workspace.chunks      = static_cast<Chunk *>(calloc(workspace.chunk_count, sizeof(Chunk)));
+  workspace.chunks      = static_cast<RowChunk *>(calloc(workspace.chunk_count, sizeof(RowChunk)));
   if (!workspace.chunks) return FAILURE(ESSLA_ERROR_MEMORY, "there is no host memory for a product's %d chunks", workspace.chunk_count);
   for (int32_t i = 0; i < workspace.chunk_count; i++)
     workspace.chunks[i] = {i * chunk_rows, SMALLER(chunk_rows, stage->left.rows - i * chunk_rows), {}};

@@ -5,16 +5,17 @@
 namespace essla
 {
 
-constexpr double MEMORY_BYTE = 0.03;     // half of its time, as the other half overlaps with the kernel's own
+constexpr double MEMORY_BYTE = 0.03;     // half of a byte's time from memory: the rest overlaps with the kernel's own
 constexpr double CACHE_BYTES = 24 << 20; // of X. Each half of the second-level cache keeps its own copy of a line
 
+// For each of these. A slot is a row times a column of a dense panel, filled or not.
 struct Rates {
   double entry, row, staged_row, panel, slot;
 };
 
 constexpr Rates  LIGHT = {5.9, 28, 0, 0, 0}, HEAVY = {3.0, 14, 8, 640, 0}, DENSE = {0.2, 14, 15, 640, 0.25};
-constexpr double FIXED_SHARE = 0.25, FIXED_SLOT_SHARE = 0.7;
-constexpr double SCATTERED_ROW = 100; // of a column-major Y, when the lanes write parts of sectors
+constexpr double FIXED_SHARE = 0.25, FIXED_SLOT_SHARE = 0.7; // of the rates, which a narrower slab has too
+constexpr double SCATTERED_ROW = 100;                        // of a column-major Y, when the lanes write parts of sectors
 
 // A narrower slab's cost over the widest's, given the share that does not shrink with it.
 static double narrowed(const Csr &csr, int columns, double fixed_share)

@@ -14,8 +14,8 @@ template <typename S> struct PanelProduct {
   const HeavyPanel *panels;
   Operand<S>        x, y;
   Slabs             slabs;
-  int               pitch; // scalars from one staged row of X to the next
-  bool              by_masks;
+  int               pitch;                                       // scalars from one staged row of X to the next
+  bool              by_masks;                                    // as dense tiles are, and not by indices
   int32_t           lead = BLOCKS_AT_ONCE / slabs.slabs_in_pass; // in panels
 };
 
@@ -69,7 +69,8 @@ template <typename T> DEVICE T *stage_array(const T *array, int64_t first, int32
 template <typename S> DEVICE void fetch_ahead(const PanelProduct<S> &product, int32_t number, int32_t last, HeavyTile next)
 {
   const HeavyTiles &heavy = product.heavy;
-  if (number++ == last) {
+  if (number < last) number++;
+  else {
     const int32_t later = product.slabs.unit() + product.lead;
     if (blockIdx.x % product.slabs.slabs_in_pass || later >= product.slabs.units) return;
     if (later + product.lead < product.slabs.units) prefetch(product.panels + later + product.lead, 0, 1);
