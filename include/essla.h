@@ -88,7 +88,7 @@ typedef enum {
   ESSLA_COUNT_SPMM_PACKED_BYTES      = 10, /* beyond the packed copy that it shares with vector products */
   ESSLA_COUNT_SPMM_WORKSPACE_BYTES   = 11, /* one workspace serves both operations */
   ESSLA_COUNT_SPMM_PANEL_ROWS        = 12, /* 0 while there is no packed copy */
-  ESSLA_COUNT_SPMM_PASS_COLUMNS      = 13, /* of the latest product; 0 if it took one vector at a time */
+  ESSLA_COUNT_SPMM_PASS_COLUMNS      = 13, /* of the latest product; 0 if it took its few columns as vectors */
   ESSLA_COUNT_SPMM_REORDERED_ROWS    = 14,
   /* The entries that each kind of kernel takes; 0 while there is no packed copy. */
   ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES = 15,

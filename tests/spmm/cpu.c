@@ -53,12 +53,12 @@ static void test_stack(const char *name, EsslaScalarType scalar, EsslaPack pack)
   free_sample(&sample);
 }
 
-static void test_few_transposed_columns(void)
+static void test_few_transposed_columns(EsslaLayout layout, EsslaUpdate update)
 {
-  const Placement by_columns = {ESSLA_COLUMN_MAJOR, 1, 0};
-  const Trial     trial      = {.operation = ESSLA_TRANSPOSE, .columns = 5, .x = by_columns, .y = by_columns, .update = ESSLA_ADD};
-  Sample          sample     = make_sample("narrow", VALUES_NONSYMMETRIC);
-  Subject         subject    = make_subject(&sample);
+  const Placement placement = {layout, 1, 0};
+  const Trial     trial     = {.operation = ESSLA_TRANSPOSE, .columns = 5, .x = placement, .y = placement, .update = update};
+  Sample          sample    = make_sample("narrow", VALUES_NONSYMMETRIC);
+  Subject         subject   = make_subject(&sample);
   expect(spmm_is_right(&subject, trial) && count_of(&subject, ESSLA_TRANSPOSE, ESSLA_COUNT_SPMM_PASS_COLUMNS) == 0,
          "a few columns do not repay transposing the pattern");
   expect(spmm_is_right(&subject, trial) && count_of(&subject, ESSLA_TRANSPOSE, ESSLA_COUNT_SPMM_PASS_COLUMNS) > 0, "a few more do");
@@ -74,7 +74,7 @@ static void *test_all(void *unused)
         test_infinite_values(*name, scalar, pack);
         test_stack(*name, scalar, pack);
       }
-  test_few_transposed_columns();
+  for (int variant = 0; variant < 4; variant++) test_few_transposed_columns((EsslaLayout)(variant % 2), (EsslaUpdate)(variant / 2));
   return unused;
 }
 

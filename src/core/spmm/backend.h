@@ -82,6 +82,7 @@ struct SpmmBackend {
   /* Apply, in place if the plan is NULL. No workspace is larger than the two dense operands. */
   size_t (*workspace_bytes)(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands);
   EsslaStatus (*apply)(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands);
+  EsslaStatus (*scatter)(const Csr *csr, const DenseOperands *operands); /* by the transpose of an fp64 matrix, in place; or NULL */
   size_t (*sample_workspace_bytes)(const Execution *run, const Csr *csr, const DenseOperands *operands);
   EsslaStatus (*sample)(const Execution *run, const Csr *csr, const DenseOperands *operands, void *values);
 };

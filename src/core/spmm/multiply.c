@@ -12,20 +12,10 @@ static EsslaStatus take_operands(const EsslaMatrix *matrix, EsslaOperation opera
   return essla_pair_operands("x", x, "y", y, operands);
 }
 
-static bool columns_are_vectors(const EsslaMatrix *matrix, const DenseOperands *operands)
+static bool goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands)
 {
-  return matrix->scalar == ESSLA_SCALAR_FLOAT64 && operands->x.row_stride == 1 && operands->y.row_stride == 1;
-}
-
-static bool always_goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands)
-{
-  return columns_are_vectors(matrix, operands) && operands->columns <= matrix->backend->spmm->payback.most_vectors;
-}
-
-static bool goes_by_vectors(const EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands)
-{
-  if (operation == ESSLA_TRANSPOSE && !essla_transposing_is_due(matrix, operands->columns)) return columns_are_vectors(matrix, operands);
-  return always_goes_by_vectors(matrix, operands);
+  return matrix->scalar == ESSLA_SCALAR_FLOAT64 && operands->x.row_stride == 1 && operands->y.row_stride == 1 &&
+         operands->columns <= matrix->backend->spmm->payback.most_vectors;
 }
 
 static EsslaStatus apply_by_vectors(EsslaMatrix *matrix, EsslaOperation operation, DenseOperands *operands)
@@ -43,6 +33,7 @@ static EsslaStatus apply(EsslaMatrix *matrix, EsslaOperation operation, DenseOpe
   const Operand     *operand = &matrix->operands[operation];
   const SpmmBackend *spmm    = matrix->backend->spmm;
   const SpmmPlan    *plan    = operand->spmm.is_loaded ? &operand->spmm.plan : NULL;
+  if (operation == ESSLA_TRANSPOSE && !matrix->transposed_pattern) return spmm->scatter(&matrix->operands[ESSLA_NORMAL].csr, operands);
   essla_choose_pass(matrix, &operand->csr, plan, operands);
   TRY(essla_reserve_workspace(matrix, spmm->workspace_bytes(&matrix->run, &operand->csr, plan, operands), operands));
   return spmm->apply(&matrix->run, &operand->csr, plan, operands);
@@ -73,6 +64,7 @@ static EsslaStatus ready_arrays(EsslaMatrix *matrix, EsslaOperation operation)
 
 static EsslaStatus pack_if_due(EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands)
 {
+  if (operation == ESSLA_TRANSPOSE && !essla_transposing_is_due(matrix, operands->columns)) return essla_count_entries(matrix);
   TRY(ready_arrays(matrix, operation));
   if (!matrix->operands[operation].spmm.is_loaded && essla_reason_not_to_pack_spmm(matrix, operation, operands->columns)) return ESSLA_OK;
   const EsslaStatus status = essla_pack_spmm(matrix, operation, operands, essla_reordering_is_due(matrix, operation, operands->columns));
@@ -87,7 +79,7 @@ EsslaStatus essla_matrix_prepare_dense(EsslaMatrix *matrix, EsslaOperation opera
   DenseOperands operands;
   TRY(take_operands(matrix, operation, x, y, &operands));
   if (y->rows == 0 || y->columns == 0) return ESSLA_OK;
-  if (always_goes_by_vectors(matrix, &operands)) return essla_matrix_prepare(matrix, operation);
+  if (goes_by_vectors(matrix, &operands)) return essla_matrix_prepare(matrix, operation);
   return essla_prepare_spmm(matrix, operation, &operands);
 }
 
@@ -103,7 +95,7 @@ EsslaStatus essla_multiply_dense(EsslaMatrix *matrix, EsslaOperation operation, 
   Operand   *operand = &matrix->operands[operation];
   SpmmState *state   = &operand->spmm;
   if (operand->csr.rows == 0 || operands->columns == 0) return ESSLA_OK;
-  const bool by_vectors = goes_by_vectors(matrix, operation, operands);
+  const bool by_vectors = goes_by_vectors(matrix, operands);
   TRY(by_vectors ? essla_ready_vectors(matrix, operation) : pack_if_due(matrix, operation, operands));
 
   const bool      packed = by_vectors ? operand->is_loaded : state->is_loaded;

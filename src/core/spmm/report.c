@@ -53,7 +53,7 @@ void essla_describe_spmm(const EsslaMatrix *matrix, EsslaOperation operation, FI
                 (long long)state->packed_products, (long long)state->in_place_products);
   const char *reason = essla_reason_not_to_pack_spmm(matrix, operation, state->columns);
   if (state->is_loaded) (void)fputs("packed\n", output);
-  else if (state->pass_columns == 0 && state->columns > 0) (void)fputs("one vector at a time, because there are so few\n", output);
+  else if (state->pass_columns == 0 && state->columns > 0) (void)fputs("as vectors, because there are so few columns\n", output);
   else if (reason) (void)fprintf(output, "in place, because %s\n", reason);
   else (void)fputs("the next one packs\n", output);
   if (state->pass_columns > 0)

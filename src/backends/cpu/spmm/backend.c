@@ -38,6 +38,7 @@ const SpmmBackend essla_cpu_spmm = {
     .values_moved           = essla_cpu_spmm_values_moved,
     .workspace_bytes        = essla_cpu_spmm_workspace,
     .apply                  = essla_cpu_spmm_apply,
+    .scatter                = essla_cpu_spmm_scatter,
     .sample_workspace_bytes = essla_cpu_sample_workspace,
     .sample                 = essla_cpu_sample,
 };

@@ -100,6 +100,7 @@ EsslaStatus essla_cpu_spmm_load(const Execution *run, const Csr *csr, SpmmPlan *
 bool        essla_cpu_spmm_values_moved(const Csr *csr, const SpmmPlan *plan);
 size_t      essla_cpu_spmm_workspace(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands);
 EsslaStatus essla_cpu_spmm_apply(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands);
+EsslaStatus essla_cpu_spmm_scatter(const Csr *csr, const DenseOperands *operands);
 size_t      essla_cpu_sample_workspace(const Execution *run, const Csr *csr, const DenseOperands *operands);
 EsslaStatus essla_cpu_sample(const Execution *run, const Csr *csr, const DenseOperands *operands, void *values);
 
