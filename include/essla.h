@@ -54,6 +54,14 @@ typedef enum { ESSLA_REORDER_AUTO = 0, ESSLA_REORDER_ALWAYS = 1, ESSLA_REORDER_N
 /* When to make the packed copy. AUTO waits until the count of products suggests that it will repay itself. */
 typedef enum { ESSLA_PACK_AUTO = 0, ESSLA_PACK_ALWAYS = 1, ESSLA_PACK_NEVER = 2 } EsslaPack;
 
+/* How the packed copy of an fp64 matrix stores its values. Vectors and sums stay in fp64. */
+typedef enum {
+  ESSLA_PRECISION_EXACT     = 0,
+  ESSLA_PRECISION_ADAPTIVE  = 1, /* each in the narrowest format that the tolerance allows, or not at all */
+  ESSLA_PRECISION_SINGLE    = 2, /* all in fp32, after scaling by a power of two */
+  ESSLA_PRECISION_MAGNITUDE = 3  /* MpSpMV's rule: those inside (-1, 1) in fp32 */
+} EsslaPrecision;
+
 /* The CPU's instruction set. AUTO is the widest that the machine has. */
 typedef enum { ESSLA_ISA_AUTO = 0, ESSLA_ISA_BASELINE = 1, ESSLA_ISA_AVX2 = 2, ESSLA_ISA_AVX512 = 3 } EsslaIsa;
 
@@ -158,6 +166,9 @@ ESSLA_API EsslaStatus essla_matrix_get_isa(const EsslaMatrix *matrix, EsslaIsa *
    With a dense operand, sliced asks for heavy tiles, dense for dense ones, and balanced for light rows. */
 ESSLA_API EsslaStatus essla_matrix_set_kernel(EsslaMatrix *matrix, EsslaKernel kernel);
 ESSLA_API EsslaStatus essla_matrix_get_kernel(const EsslaMatrix *matrix, EsslaKernel *kernel);
+
+ESSLA_API EsslaStatus essla_matrix_set_precision(EsslaMatrix *matrix, EsslaPrecision precision);
+ESSLA_API EsslaStatus essla_matrix_get_precision(const EsslaMatrix *matrix, EsslaPrecision *precision);
 
 ESSLA_API EsslaStatus essla_matrix_set_reorder(EsslaMatrix *matrix, EsslaReorder reorder);
 ESSLA_API EsslaStatus essla_matrix_get_reorder(const EsslaMatrix *matrix, EsslaReorder *reorder);

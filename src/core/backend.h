@@ -20,12 +20,20 @@ typedef struct {
   int     products_per_load;     /* on one set of values, before they are loaded */
 } Payback;
 
-typedef struct SpmmBackend   SpmmBackend;
-typedef struct SpgemmBackend SpgemmBackend;
+typedef struct SpmmBackend      SpmmBackend;
+typedef struct SpgemmBackend    SpgemmBackend;
+typedef struct VectorBackend    VectorBackend;
+typedef struct KrylovBackend    KrylovBackend;
+typedef struct PrecisionBackend PrecisionBackend;
+typedef struct MultigridBackend MultigridBackend;
 
 typedef struct {
-  const SpmmBackend   *spmm;
-  const SpgemmBackend *spgemm;
+  const SpmmBackend      *spmm;
+  const SpgemmBackend    *spgemm;
+  const PrecisionBackend *precision;
+  const VectorBackend    *vectors;
+  const KrylovBackend    *krylov;
+  const MultigridBackend *multigrid;
 
   Payback payback;
   TileRules (*tile_rules)(const Execution *run);
@@ -59,8 +67,12 @@ typedef struct {
 EsslaStatus essla_cpu_backend(const Backend **backend);
 EsslaStatus essla_cuda_backend(const Backend **backend);
 
-extern const SpmmBackend   essla_cpu_spmm, essla_cuda_spmm;
-extern const SpgemmBackend essla_cpu_spgemm, essla_cuda_spgemm;
+extern const SpmmBackend      essla_cpu_spmm, essla_cuda_spmm;
+extern const SpgemmBackend    essla_cpu_spgemm, essla_cuda_spgemm;
+extern const PrecisionBackend essla_cpu_precision, essla_cuda_precision;
+extern const VectorBackend    essla_cpu_vectors, essla_cuda_vectors;
+extern const KrylovBackend    essla_cpu_krylov, essla_cuda_krylov;
+extern const MultigridBackend essla_cpu_multigrid, essla_cuda_multigrid;
 
 bool essla_cpu_has(EsslaIsa isa);
 

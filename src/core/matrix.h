@@ -22,6 +22,9 @@ struct EsslaMatrix {
   EsslaPack       pack;
   EsslaKernel     kernel;
   EsslaCheck      check;
+  EsslaPrecision  precision;
+  bool            knows_largest;
+  double          largest; /* finite magnitude among the values */
   SpmmSettings    spmm;
   EsslaObserver  *observer;
   int64_t         pattern_version; /* rises with each new pattern */

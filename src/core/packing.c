@@ -65,6 +65,7 @@ void essla_watch_values(EsslaMatrix *matrix, EsslaOperation operation)
 
 void essla_forget_values(EsslaMatrix *matrix)
 {
+  matrix->knows_largest = false;
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
     if (operand->products_on_values > 0) operand->products_on_previous_values = operand->products_on_values;
     operand->products_on_values = 0;
@@ -88,7 +89,7 @@ void essla_forget_pattern(EsslaMatrix *matrix)
   essla_forget_plans(matrix);
   drop_transposed_pattern(matrix);
   essla_drop_workspace(matrix);
-  matrix->knows_entries = false;
+  matrix->knows_entries = matrix->knows_largest = false;
   matrix->pattern_version++;
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
     operand->products_on_pattern = operand->products_on_values = operand->products_on_previous_values = 0;

@@ -11,6 +11,8 @@ typedef struct {
   uint8_t  *pattern, *values;
   double   *partial_sums; /* one for each segment */
   int64_t   pattern_bytes, value_bytes, schedule_bytes;
+  bool      single;   /* the load rounds each value to fp32, after multiplying it by `scale` */
+  double    scale;    /* a power of two, or 0 for none: the stored values are that many times the matrix's */
   void     *schedule; /* the backend's own */
 } Plan;
 

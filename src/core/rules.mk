@@ -4,8 +4,8 @@ CUDA_ARCH ?= 90
 NVCC      ?= nvcc
 
 # Kernels are compiled once per instruction set, and the typed ones once more for fp32.
-TYPED_KERNELS := $(wildcard src/backends/cpu/spmm/kernels/*.c)
-CPU_KERNELS   := $(wildcard src/backends/cpu/kernels/*.c src/backends/cpu/spgemm/kernels/*.c src/backends/cpu/spmm/kernels/fp64/*.c) \
+TYPED_KERNELS := $(wildcard $(addprefix src/backends/cpu/,spmm/kernels/*.c krylov/kernels/*.c))
+CPU_KERNELS   := $(wildcard src/backends/cpu/kernels/*.c $(addprefix src/backends/cpu/,spgemm/kernels/*.c multigrid/kernels/*.c spmm/kernels/fp64/*.c)) \
                  $(TYPED_KERNELS)
 CPU_ISAS      := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 
@@ -23,7 +23,8 @@ $(BUILD)/obj/%.$1$2.o: %.c $(BUILD)/settings
 endef
 $(foreach isa,$(CPU_ISAS),$(eval $(call cpu_kernel_rule,$(isa))) $(eval $(call cpu_kernel_rule,$(isa),.fp32,-DFP32)))
 
-CORE_OBJECTS := $(call objects,$(wildcard src/core/*.c src/core/*/*.c src/backends/cpu/*.c src/backends/cpu/sp*mm/*.c)) \
+CORE_OBJECTS := $(call objects,$(wildcard src/core/*.c src/core/*/*.c src/backends/cpu/*.c) \
+                  $(filter-out $(CPU_KERNELS),$(wildcard src/backends/cpu/*/*.c))) \
                 $(foreach isa,$(CPU_ISAS),$(CPU_KERNELS:%.c=$(BUILD)/obj/%.$(isa).o) $(TYPED_KERNELS:%.c=$(BUILD)/obj/%.$(isa).fp32.o))
 CORE_LIBS    := -fopenmp -lm
 

@@ -108,3 +108,20 @@ EsslaStatus essla_matrix_get_stream(const EsslaMatrix *matrix, void **stream)
   *stream = matrix->run.stream;
   return ESSLA_OK;
 }
+
+EsslaStatus essla_matrix_set_precision(EsslaMatrix *matrix, EsslaPrecision precision)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_ENUM(precision, ESSLA_PRECISION_MAGNITUDE);
+  if (precision != matrix->precision) essla_forget_plans(matrix);
+  matrix->precision = precision;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_get_precision(const EsslaMatrix *matrix, EsslaPrecision *precision)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(precision);
+  *precision = matrix->precision;
+  return ESSLA_OK;
+}

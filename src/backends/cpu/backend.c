@@ -39,8 +39,12 @@ static EsslaStatus find_invalid_row(const Execution *run, const Csr *csr, int32_
 EsslaStatus essla_cpu_backend(const Backend **backend)
 {
   static const Backend cpu = {
-      .spmm   = &essla_cpu_spmm,
-      .spgemm = &essla_cpu_spgemm,
+      .spmm      = &essla_cpu_spmm,
+      .spgemm    = &essla_cpu_spgemm,
+      .vectors   = &essla_cpu_vectors,
+      .multigrid = &essla_cpu_multigrid,
+      .precision = &essla_cpu_precision,
+      .krylov    = &essla_cpu_krylov,
       /* Packing costs 5 to 15 products and a load 1 to 4, and a packed product saves about half of one. Waiting until that
          much has been lost bounds the regret. Below the size limit, a tile's overhead outweighs the saving. */
       .payback          = {.fewest_entries = 500, .fewest_transposed_entries = 500, .products_per_analysis = 32, .products_per_load = 8},

@@ -64,9 +64,13 @@ static void describe(const Execution *, FILE *output)
 
 static Backend make_table()
 {
-  Backend cuda = {};
-  cuda.spmm    = &essla_cuda_spmm;
-  cuda.spgemm  = &essla_cuda_spgemm;
+  Backend cuda   = {};
+  cuda.spmm      = &essla_cuda_spmm;
+  cuda.spgemm    = &essla_cuda_spgemm;
+  cuda.vectors   = &essla_cuda_vectors;
+  cuda.multigrid = &essla_cuda_multigrid;
+  cuda.precision = &essla_cuda_precision;
+  cuda.krylov    = &essla_cuda_krylov;
   // A smaller product takes little longer than its launch, and one lane to a row would leave most of the GPU idle.
   cuda.payback.fewest_entries            = 1500000;
   cuda.payback.fewest_transposed_entries = 800000; // in place, a transpose reads its values out of order

@@ -146,8 +146,10 @@ PetscErrorCode PetscESSLACheckBuild(void);
 /* package.c */
 PetscErrorCode PetscESSLAErrorCode(EsslaStatus status);
 
-/* src/ksp/lu/type.c */
+/* type.c in each of src/ksp/lu, refine and multigrid */
 PetscErrorCode MatESSLARegisterSolver(void);
+PetscErrorCode KSPESSLARegister(void);
+PetscErrorCode PCESSLARegister(void);
 
 /* threads.c */
 PetscErrorCode PetscESSLAShareNode(int *threads);

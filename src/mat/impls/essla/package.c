@@ -66,6 +66,8 @@ PetscErrorCode PetscESSLAInitializePackage(void)
   PetscCall(PetscLogEventRegister("MatESSLALoad", MAT_CLASSID, &essla_package.load_event));
   PetscCall(MatESSLARegisterTypes());
   PetscCall(MatESSLARegisterSolver());
+  PetscCall(KSPESSLARegister());
+  PetscCall(PCESSLARegister());
   PetscCall(PetscRegisterFinalize(PetscESSLAFinalizePackage));
   essla_package.initialized = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);

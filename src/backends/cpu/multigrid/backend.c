@@ -1,0 +1,3 @@
+#include "core/multigrid/backend.h"
+
+const MultigridBackend essla_cpu_multigrid = {0};

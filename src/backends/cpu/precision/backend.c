@@ -1,0 +1,3 @@
+#include "core/precision/backend.h"
+
+const PrecisionBackend essla_cpu_precision = {0};

@@ -1,0 +1,6 @@
+#pragma once
+#include "core/backend.h"
+
+struct KrylovBackend {
+  int unused;
+};

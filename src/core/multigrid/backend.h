@@ -1,0 +1,56 @@
+/* What smoothed aggregation asks of a device: from one rank's rows of a level to its rows of the prolongator.
+   All arrays are in the backend's memory. Every step gives the same bits on every run. */
+#pragma once
+#include "core/backend.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { MOST_MODES = 16, NO_AGGREGATE = -1 };
+
+/* One rank's rows of a level. A node is `block` rows in a row. */
+typedef struct {
+  Csr           local;  /* the square block of the rank's own columns */
+  Csr           remote; /* the ghosts' columns, which need not come in whole nodes. Without any it is all zeros */
+  const double *diagonal;
+  int32_t       block;
+} LevelRows;
+
+/* Nodes gathered around roots that are more than two strong connections apart. */
+typedef struct {
+  int32_t  count;
+  int32_t *of_row; /* NO_AGGREGATE for a row that the smoother solves alone. The caller gives room for the rows and then the ghosts */
+  void    *own;    /* the backend's: what later steps need of the members and of the strong connections */
+} Aggregates;
+
+/* The tentative prolongator. Row i has `modes` values, in the columns from modes * of_row[i] on. The ghosts' rows follow the
+   rank's own, here and in of_row, and their aggregates are numbered from `count` on. */
+typedef struct {
+  const Aggregates *aggregates;
+  int32_t           aggregate_count; /* with the ghosts' */
+  int32_t           modes;
+  const double     *values;
+} Tentative;
+
+struct MultigridBackend {
+  /* Sets all but the ghosts' part of of_row. */
+  EsslaStatus (*aggregate)(const Execution *run, const LevelRows *rows, double threshold, Aggregates *aggregates);
+  void (*release_aggregates)(Aggregates *aggregates);
+
+  /* fine = tentative * coarse, with orthonormal columns in each aggregate. All three are row-major with `modes` columns. A mode that an
+     aggregate has no room for gets a zero column in `tentative` and a zero row in `coarse`. */
+  EsslaStatus (*factor_modes)(const Execution *run, const LevelRows *rows, const Aggregates *aggregates, int32_t modes, const double *fine,
+                              double *tentative, double *coarse);
+
+  /* The sorted pattern of P = (I - damping D^-1 A) T, in arrays for the caller to release. */
+  EsslaStatus (*find_prolongator)(const Execution *run, const LevelRows *rows, const Tentative *tentative, int32_t **row_start,
+                                  int32_t **column, int32_t *entries);
+  /* Its values. New values of A repeat only this step. */
+  EsslaStatus (*smooth)(const Execution *run, const LevelRows *rows, const Tentative *tentative, double damping, const Csr *pattern,
+                        double *values);
+};
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,9 @@
+/* How a solver that already holds plain arrays uses PCESSLA, without converting them. */
+#pragma once
+#include "ksp/operator/operator.h"
+
+/* Whether the PC is a PCESSLA that was set up without failure, and cycles on this device in this type. The same on all ranks. */
+PetscErrorCode PCESSLACyclesOn(PC pc, EsslaDevice device, EsslaScalarType scalar, PetscBool *cycles);
+
+/* One cycle for (weight A) z = r, from zero. r and z are row-major with at most MOST_COLUMNS columns, and r is near unit size. */
+PetscErrorCode PCESSLACycle(PC pc, double weight, PetscInt columns, const void *r, void *z);

@@ -1,0 +1,6 @@
+#include "ksp/operator/operator.h"
+
+PetscErrorCode KSPESSLARegister(void)
+{
+  return PETSC_SUCCESS;
+}
