@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct SpmmBackend      SpmmBackend;
 typedef struct SpgemmBackend    SpgemmBackend;
+typedef struct FusedBackend     FusedBackend;
 typedef struct VectorBackend    VectorBackend;
 typedef struct KrylovBackend    KrylovBackend;
 typedef struct PrecisionBackend PrecisionBackend;
@@ -31,6 +32,7 @@ typedef struct {
   const SpmmBackend      *spmm;
   const SpgemmBackend    *spgemm;
   const PrecisionBackend *precision;
+  const FusedBackend     *fused;
   const VectorBackend    *vectors;
   const KrylovBackend    *krylov;
   const MultigridBackend *multigrid;
@@ -70,6 +72,7 @@ EsslaStatus essla_cuda_backend(const Backend **backend);
 extern const SpmmBackend      essla_cpu_spmm, essla_cuda_spmm;
 extern const SpgemmBackend    essla_cpu_spgemm, essla_cuda_spgemm;
 extern const PrecisionBackend essla_cpu_precision, essla_cuda_precision;
+extern const FusedBackend     essla_cpu_fused, essla_cuda_fused;
 extern const VectorBackend    essla_cpu_vectors, essla_cuda_vectors;
 extern const KrylovBackend    essla_cpu_krylov, essla_cuda_krylov;
 extern const MultigridBackend essla_cpu_multigrid, essla_cuda_multigrid;

@@ -42,6 +42,17 @@ SHARED_RULE bool fits_fp16(double value)
   return fits_format(value, 10, 15);
 }
 
+/* The bytes of one value in a floating-point coding. */
+SHARED_RULE int coded_width(Coding coding)
+{
+  return 8 >> coding;
+}
+
+SHARED_RULE bool is_floating(Coding coding)
+{
+  return coding <= CODING_FP16;
+}
+
 SHARED_RULE int64_t coded_bytes(Coding coding, int64_t count)
 {
   switch (coding) {

@@ -16,5 +16,19 @@ typedef struct {
   void     *schedule; /* the backend's own */
 } Plan;
 
+/* What the load stores for one of the matrix's values. In a single plan fp32 holds each, be it infinite or NaN. None is subnormal. */
+SHARED_RULE double stored_value(bool single, double scale, double value)
+{
+  const double scaled = scale != 0 ? scale * value : value;
+  if (!single) return scaled;
+  return (bits_of(scaled) >> 52 & 0x7ff) < 1023 - 126 ? 0 : (double)(float)scaled;
+}
+
+/* What turns a sum over stored values into one over the matrix's. */
+SHARED_RULE double unscale(const Plan *plan)
+{
+  return plan->scale != 0 ? 1 / plan->scale : 1;
+}
+
 /* Turns a signature into panels, and sets the plan's counts. Its pattern bytes are then the panels' alone. */
 void essla_lay_out_panels(const Csr *csr, const Shape *signature, Plan *plan, Tile *panels);

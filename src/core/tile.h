@@ -65,7 +65,7 @@ typedef struct {
   uint8_t  stride[2];        /* the diagonals stored in the panel that holds the values; [1] is a mirror's second panel */
   union {
     double  constant;
-    int32_t start[2]; /* of the values there, counted from this tile's first */
+    int32_t start[2]; /* of the values there, counted in values from this tile's first */
   };
 } Diagonal;
 

@@ -1,6 +1,6 @@
 /* The products that solvers run on: in fp32 or fp64, with the vector work that follows each row done while its sum is at hand. */
 #pragma once
-#include "core/csr.h"
+#include "core/backend.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -41,6 +41,24 @@ EsslaStatus essla_multiply_fused(EsslaMatrix *matrix, EsslaOperation operation, 
 /* Makes what such products need, and packs if `expected_products` of them will repay that. Cheap when nothing has changed. */
 EsslaStatus essla_prepare_fused(EsslaMatrix *matrix, EsslaOperation operation, EsslaScalarType scalar, int32_t columns,
                                 int64_t expected_products);
+
+/* One product, as a backend gets it. The matrix has rows, though perhaps no entries. */
+typedef struct {
+  const Csr  *csr;  /* of op(A), or of A itself for `scatter`. With a plan, only its sizes may be read */
+  const Plan *plan; /* loaded, and single if the vectors are fp32; or NULL for a product in place */
+  Fused       product;
+  void       *room; /* aligned scratch. It starts as zeros, and stays where it is until the pattern changes */
+} FusedJob;
+
+struct FusedBackend {
+  Payback payback; /* in expected products; one of several columns counts once for each */
+  /* The bytes of room for products of the job's type and columns, whatever their other fields. */
+  size_t (*room)(const Execution *run, const FusedJob *job);
+  EsslaStatus (*apply)(const Execution *run, const FusedJob *job);
+  /* The transposed product in place. Both may be NULL, and `apply` is then given the transposed pattern. */
+  size_t (*scatter_room)(const Execution *run, const FusedJob *job);
+  EsslaStatus (*scatter)(const Execution *run, const FusedJob *job);
+};
 
 #ifdef __cplusplus
 }
