@@ -9,6 +9,9 @@ extern "C" {
 
 enum { MOST_MODES = 16, NO_AGGREGATE = -1 };
 
+/* A connection is strong from this share of its node's strongest. Stretched trilinear elements have false ones at a quarter. */
+#define DEFAULT_STRENGTH_THRESHOLD 0.3
+
 /* One rank's rows of a level. A node is `block` rows in a row. */
 typedef struct {
   Csr           local;  /* the square block of the rank's own columns */
@@ -31,22 +34,29 @@ typedef struct {
   int32_t           aggregate_count; /* with the ghosts' */
   int32_t           modes;
   const double     *values;
+  const double     *coarse; /* as factor_modes() left it, for the rank's own aggregates only */
 } Tentative;
 
 struct MultigridBackend {
-  /* Sets all but the ghosts' part of of_row. */
+  /* Sets all but the ghosts' part of of_row. A node's neighbourhood is itself and its strong neighbours. In order of falling priority,
+     each node with a row that is not lone becomes a root if its neighbourhood meets no earlier root's. Those neighbourhoods are the
+     aggregates, numbered in the order of their roots. Each node left over then follows one of its strong neighbours in them. */
   EsslaStatus (*aggregate)(const Execution *run, const LevelRows *rows, double threshold, Aggregates *aggregates);
   void (*release_aggregates)(Aggregates *aggregates);
 
   /* fine = tentative * coarse, with orthonormal columns in each aggregate. All three are row-major with `modes` columns. A mode that an
-     aggregate has no room for gets a zero column in `tentative` and a zero row in `coarse`. */
+     aggregate has no room for gets a zero column in `tentative` and a zero row in `coarse`, which is an upper triangle for each aggregate.
+     A row without an aggregate gets zeros. */
   EsslaStatus (*factor_modes)(const Execution *run, const LevelRows *rows, const Aggregates *aggregates, int32_t modes, const double *fine,
                               double *tentative, double *coarse);
 
-  /* The sorted pattern of P = (I - damping D^-1 A) T, in arrays for the caller to release. */
+  /* The sorted pattern of P = (I - damping D^-1 A) T, in arrays for the caller to release. A row without an aggregate is empty.
+     The other rows of a node all have every mode of the same aggregates: the node's own, those of its strong neighbours, and those of
+     all its rows' ghosts. Unless drops_weak_connections(), they have those of all its rows' local columns. */
   EsslaStatus (*find_prolongator)(const Execution *run, const LevelRows *rows, const Tentative *tentative, int32_t **row_start,
                                   int32_t **column, int32_t *entries);
-  /* Its values. New values of A repeat only this step. */
+  /* Its values. Terms outside the pattern are lumped onto the row's own aggregate, so that P maps the coarse modes as if none had been
+     dropped. New values of A repeat only this step. */
   EsslaStatus (*smooth)(const Execution *run, const LevelRows *rows, const Tentative *tentative, double damping, const Csr *pattern,
                         double *values);
 };
