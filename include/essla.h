@@ -16,6 +16,9 @@ extern "C" {
 
 #define ESSLA_VERSION "0.1.0"
 
+/* 2^-24, the unit roundoff of fp32. */
+#define ESSLA_DEFAULT_TOLERANCE (1.0 / 16777216)
+
 typedef enum {
   ESSLA_OK                = 0,
   ESSLA_ERROR_ARGUMENT    = 1,
@@ -54,7 +57,8 @@ typedef enum { ESSLA_REORDER_AUTO = 0, ESSLA_REORDER_ALWAYS = 1, ESSLA_REORDER_N
 /* When to make the packed copy. AUTO waits until the count of products suggests that it will repay itself. */
 typedef enum { ESSLA_PACK_AUTO = 0, ESSLA_PACK_ALWAYS = 1, ESSLA_PACK_NEVER = 2 } EsslaPack;
 
-/* How the packed copy of an fp64 matrix stores its values. Vectors and sums stay in fp64. */
+/* How products with vectors and dense matrices round an fp64 matrix's values. Vectors and sums stay in fp64. Any but EXACT packs at the
+   first product, so that all products see one matrix. Under ESSLA_PACK_NEVER they are all exact. */
 typedef enum {
   ESSLA_PRECISION_EXACT     = 0,
   ESSLA_PRECISION_ADAPTIVE  = 1, /* each in the narrowest format that the tolerance allows, or not at all */
@@ -103,7 +107,12 @@ typedef enum {
   ESSLA_COUNT_SPMM_BLOCK_ENTRIES    = 16,
   ESSLA_COUNT_SPMM_DENSE_ENTRIES    = 17,
   ESSLA_COUNT_SPMM_HEAVY_ENTRIES    = 18,
-  ESSLA_COUNT_SPMM_LIGHT_ENTRIES    = 19
+  ESSLA_COUNT_SPMM_LIGHT_ENTRIES    = 19,
+  /* The entries that the precision's rule gives each format, for either operation. All are fp64 until a product has rounded them. */
+  ESSLA_COUNT_FP64_ENTRIES    = 20,
+  ESSLA_COUNT_FP32_ENTRIES    = 21,
+  ESSLA_COUNT_FP16_ENTRIES    = 22,
+  ESSLA_COUNT_DROPPED_ENTRIES = 23
 } EsslaCount;
 
 typedef struct EsslaMatrix EsslaMatrix;
@@ -167,8 +176,14 @@ ESSLA_API EsslaStatus essla_matrix_get_isa(const EsslaMatrix *matrix, EsslaIsa *
 ESSLA_API EsslaStatus essla_matrix_set_kernel(EsslaMatrix *matrix, EsslaKernel kernel);
 ESSLA_API EsslaStatus essla_matrix_get_kernel(const EsslaMatrix *matrix, EsslaKernel *kernel);
 
+/* ESSLA_ERROR_UNSUPPORTED for any but EXACT, unless the values are fp64. */
 ESSLA_API EsslaStatus essla_matrix_set_precision(EsslaMatrix *matrix, EsslaPrecision precision);
 ESSLA_API EsslaStatus essla_matrix_get_precision(const EsslaMatrix *matrix, EsslaPrecision *precision);
+
+/* Of ESSLA_PRECISION_ADAPTIVE, from 0 to below 1. No entry changes by more than the tolerance times the largest magnitude in its row,
+   nor by more than that times the largest in its column. */
+ESSLA_API EsslaStatus essla_matrix_set_tolerance(EsslaMatrix *matrix, double tolerance);
+ESSLA_API EsslaStatus essla_matrix_get_tolerance(const EsslaMatrix *matrix, double *tolerance);
 
 ESSLA_API EsslaStatus essla_matrix_set_reorder(EsslaMatrix *matrix, EsslaReorder reorder);
 ESSLA_API EsslaStatus essla_matrix_get_reorder(const EsslaMatrix *matrix, EsslaReorder *reorder);

@@ -32,6 +32,10 @@ PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetISA(Mat, EsslaIsa);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetISA(Mat, EsslaIsa *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetKernel(Mat, EsslaKernel);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetKernel(Mat, EsslaKernel *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetPrecision(Mat, EsslaPrecision);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetPrecision(Mat, EsslaPrecision *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetTolerance(Mat, PetscReal);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetTolerance(Mat, PetscReal *);
 
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetReorder(Mat, EsslaReorder);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetReorder(Mat, EsslaReorder *);

@@ -29,7 +29,7 @@ EsslaStatus essla_matrix_create(EsslaDevice device, EsslaIndexType index, EsslaS
   if (scalar > backend->spmm->last_scalar)
     return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the %s has no kernels for %s values", essla_device_names[device], essla_scalar_names[scalar]);
   TRY(essla_allocate(sizeof **matrix, matrix));
-  **matrix = (EsslaMatrix){.backend = backend, .scalar = scalar, .check = ESSLA_CHECK_PATTERN};
+  **matrix = (EsslaMatrix){.backend = backend, .scalar = scalar, .check = ESSLA_CHECK_PATTERN, .tolerance = ESSLA_DEFAULT_TOLERANCE};
   return ESSLA_OK;
 }
 

@@ -4,6 +4,8 @@
 #include "core/observer.h"
 #include "core/spmm/spmm.h"
 
+typedef struct Rounding Rounding;
+
 /* The matrix or its transpose, with its packed copy and the history that decides when to make one. */
 typedef struct {
   Csr       csr;
@@ -13,6 +15,8 @@ typedef struct {
   int64_t   products_on_pattern, products_on_values, products_on_previous_values;
   int64_t   packed_products, in_place_products, analyses, loads;
   SpmmState spmm;
+
+  struct FusedRoom *fused_room;
 } Operand;
 
 struct EsslaMatrix {
@@ -23,6 +27,8 @@ struct EsslaMatrix {
   EsslaKernel     kernel;
   EsslaCheck      check;
   EsslaPrecision  precision;
+  double          tolerance;
+  Rounding       *rounding; /* what a precision other than exact keeps, or NULL */
   bool            knows_largest;
   double          largest; /* finite magnitude among the values */
   SpmmSettings    spmm;
@@ -39,9 +45,13 @@ struct EsslaMatrix {
 EsslaStatus essla_count_entries(EsslaMatrix *matrix);
 EsslaStatus essla_transpose_pattern(EsslaMatrix *matrix);
 EsslaStatus essla_survey_panels(const EsslaMatrix *matrix, const Csr *csr, Plan *plan, Tile **panels);
+EsslaStatus essla_analyse(const EsslaMatrix *matrix, const Csr *csr, Plan *plan);
+void        essla_release_plan(const Backend *backend, Plan *plan);
 EsslaStatus essla_pack(EsslaMatrix *matrix, EsslaOperation operation);
+double      essla_single_scale(double largest);
 const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation operation);
 void        essla_watch_values(EsslaMatrix *matrix, EsslaOperation operation);
+void        essla_drop_transposed_pattern(EsslaMatrix *matrix);
 void        essla_drop_workspace(EsslaMatrix *matrix);
 void        essla_forget_values(EsslaMatrix *matrix);
 void        essla_forget_plans(EsslaMatrix *matrix);
@@ -51,12 +61,21 @@ void        essla_forget_pattern(EsslaMatrix *matrix);
 EsslaStatus essla_ready_vectors(EsslaMatrix *matrix, EsslaOperation operation);
 EsslaStatus essla_run_vectors(EsslaMatrix *matrix, EsslaOperation operation, Vectors vectors);
 
+/* solve/fused.c */
+void essla_drop_fused_rooms(EsslaMatrix *matrix);
+
 /* check.c */
 EsslaStatus essla_check_pattern(const EsslaMatrix *matrix, Csr *csr);
 
 static inline void notify(const EsslaMatrix *matrix, EsslaStep step, bool finished)
 {
   if (matrix->observer) matrix->observer(step, finished);
+}
+
+/* Whether products see rounded values. In place they never do. */
+static inline bool is_rounded(const EsslaMatrix *matrix)
+{
+  return matrix->precision != ESSLA_PRECISION_EXACT && matrix->pack != ESSLA_PACK_NEVER;
 }
 
 /* Copies from the backend's memory into a new host array. */

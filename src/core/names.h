@@ -7,3 +7,4 @@ extern const char *const essla_pack_names[];
 extern const char *const essla_reorder_names[];
 extern const char *const essla_isa_names[];
 extern const char *const essla_kernel_names[];
+extern const char *const essla_precision_names[];

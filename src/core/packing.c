@@ -2,6 +2,9 @@
 #include "core/error.h"
 #include "core/matrix.h"
 #include "core/memory.h"
+#include "core/solve/vectors.h"
+#include <float.h>
+#include <math.h>
 
 /* Transposing the pattern costs about as much again as analysing it, and the values are then read out of order. */
 enum { TRANSPOSE_COST_FACTOR = 2 };
@@ -17,7 +20,7 @@ const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation o
   if (!matrix->knows_entries) return "there has been no product on this pattern";
   if (operand->csr.entries == 0) return "the matrix has no entries";
   if (operand->out_of_memory) return "there was no memory for a packed copy";
-  if (matrix->pack == ESSLA_PACK_ALWAYS) return NULL;
+  if (matrix->pack == ESSLA_PACK_ALWAYS || is_rounded(matrix)) return NULL; /* a solver must see one matrix from its first product on */
   if (operand->csr.entries < (operation == ESSLA_TRANSPOSE ? payback->fewest_transposed_entries : payback->fewest_entries))
     return "the matrix is too small to repay packing";
   if (!operand->has_plan && operand->products_on_pattern < factor * payback->products_per_analysis)
@@ -27,24 +30,27 @@ const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation o
   return NULL;
 }
 
-static void drop_transposed_pattern(EsslaMatrix *matrix)
+void essla_drop_transposed_pattern(EsslaMatrix *matrix)
 {
   matrix->backend->release(matrix->transposed_pattern);
   matrix->transposed_pattern = NULL;
 }
 
-static void drop_plan(EsslaMatrix *matrix, Operand *operand)
+void essla_release_plan(const Backend *backend, Plan *plan)
 {
-  const Backend *backend = matrix->backend;
-  Plan          *plan    = &operand->plan;
-  essla_drop_spmm_plan(matrix, (EsslaOperation)(operand - matrix->operands)); /* it may read these tiles */
-  if (operand == &matrix->operands[ESSLA_TRANSPOSE] && backend->apply_transposed_in_place) drop_transposed_pattern(matrix);
   backend->release(plan->tiles);
   backend->release(plan->pattern);
   backend->release(plan->values);
   backend->release(plan->partial_sums);
   backend->release_schedule(plan->schedule);
-  *plan             = (Plan){0};
+  *plan = (Plan){0};
+}
+
+static void drop_plan(EsslaMatrix *matrix, Operand *operand)
+{
+  essla_drop_spmm_plan(matrix, (EsslaOperation)(operand - matrix->operands)); /* it may read these tiles */
+  if (operand == &matrix->operands[ESSLA_TRANSPOSE] && matrix->backend->apply_transposed_in_place) essla_drop_transposed_pattern(matrix);
+  essla_release_plan(matrix->backend, &operand->plan);
   operand->has_plan = operand->is_loaded = false;
 }
 
@@ -87,7 +93,7 @@ void essla_forget_plans(EsslaMatrix *matrix)
 void essla_forget_pattern(EsslaMatrix *matrix)
 {
   essla_forget_plans(matrix);
-  drop_transposed_pattern(matrix);
+  essla_drop_transposed_pattern(matrix);
   essla_drop_workspace(matrix);
   matrix->knows_entries = matrix->knows_largest = false;
   matrix->pattern_version++;
@@ -155,15 +161,39 @@ static EsslaStatus build_plan(const EsslaMatrix *matrix, const Csr *csr, const T
   return backend->pack_pattern(&matrix->run, csr, plan);
 }
 
-static EsslaStatus analyse(EsslaMatrix *matrix, EsslaOperation operation)
+/* Makes the tiles of a zeroed plan. essla_release_plan() follows, after a failure too. */
+EsslaStatus essla_analyse(const EsslaMatrix *matrix, const Csr *csr, Plan *plan)
 {
-  if (operation == ESSLA_TRANSPOSE) TRY(essla_transpose_pattern(matrix));
-  Operand *operand = &matrix->operands[operation];
-  Tile    *panels;
-  TRY(essla_survey_panels(matrix, &operand->csr, &operand->plan, &panels));
-  const EsslaStatus status = build_plan(matrix, &operand->csr, panels, &operand->plan);
+  Tile *panels;
+  TRY(essla_survey_panels(matrix, csr, plan, &panels));
+  const EsslaStatus status = build_plan(matrix, csr, panels, plan);
   free(panels);
   return status;
+}
+
+/* The power of two that brings the largest magnitude into [1, 2), or the nearest that is normal and has a normal inverse. */
+double essla_single_scale(double largest)
+{
+  return largest > 0 ? ldexp(1, -ilogb(SMALLER(LARGER(largest, DBL_MIN), 1 / DBL_MIN))) : 1;
+}
+
+static EsslaStatus ready_pattern(EsslaMatrix *matrix, EsslaOperation operation)
+{
+  return operation == ESSLA_TRANSPOSE ? essla_transpose_pattern(matrix) : ESSLA_OK;
+}
+
+static EsslaStatus load(EsslaMatrix *matrix, EsslaOperation operation)
+{
+  TRY(ready_pattern(matrix, operation));
+  Operand *operand = &matrix->operands[operation];
+  Plan    *plan    = &operand->plan;
+  plan->single     = matrix->precision == ESSLA_PRECISION_SINGLE;
+  if (plan->single) {
+    double largest;
+    TRY(essla_largest_value(matrix, &largest));
+    plan->scale = essla_single_scale(largest);
+  }
+  return matrix->backend->load(&matrix->run, &operand->csr, plan);
 }
 
 /* Brings the packed copy up to date. After a failure there is none. */
@@ -173,13 +203,14 @@ EsslaStatus essla_pack(EsslaMatrix *matrix, EsslaOperation operation)
   EsslaStatus status  = ESSLA_OK;
   if (!operand->has_plan) {
     notify(matrix, ESSLA_STEP_ANALYSE, false);
-    status = analyse(matrix, operation);
+    status = ready_pattern(matrix, operation);
+    if (status == ESSLA_OK) status = essla_analyse(matrix, &operand->csr, &operand->plan);
     notify(matrix, ESSLA_STEP_ANALYSE, true);
     operand->analyses++;
   }
   if (status == ESSLA_OK && !operand->is_loaded) {
     notify(matrix, ESSLA_STEP_LOAD, false);
-    status = matrix->backend->load(&matrix->run, &operand->csr, &operand->plan);
+    status = load(matrix, operation);
     notify(matrix, ESSLA_STEP_LOAD, true);
     operand->loads++;
   }

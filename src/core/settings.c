@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/matrix.h"
 #include "core/names.h"
+#include <math.h>
 
 EsslaStatus essla_matrix_set_pack(EsslaMatrix *matrix, EsslaPack pack)
 {
@@ -113,6 +114,9 @@ EsslaStatus essla_matrix_set_precision(EsslaMatrix *matrix, EsslaPrecision preci
 {
   REQUIRE_POINTER(matrix);
   REQUIRE_ENUM(precision, ESSLA_PRECISION_MAGNITUDE);
+  if (precision != ESSLA_PRECISION_EXACT && matrix->scalar != ESSLA_SCALAR_FLOAT64)
+    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the precision %s rounds fp64 values, and this matrix has %s ones",
+                   essla_precision_names[precision], essla_scalar_names[matrix->scalar]);
   if (precision != matrix->precision) essla_forget_plans(matrix);
   matrix->precision = precision;
   return ESSLA_OK;
@@ -123,5 +127,22 @@ EsslaStatus essla_matrix_get_precision(const EsslaMatrix *matrix, EsslaPrecision
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(precision);
   *precision = matrix->precision;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_set_tolerance(EsslaMatrix *matrix, double tolerance)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE(!isnan(tolerance) && tolerance >= 0 && tolerance < 1, "the tolerance cannot be %g: give a number from 0 to below 1", tolerance);
+  if (tolerance != matrix->tolerance && matrix->precision == ESSLA_PRECISION_ADAPTIVE) essla_forget_plans(matrix);
+  matrix->tolerance = tolerance;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_get_tolerance(const EsslaMatrix *matrix, double *tolerance)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(tolerance);
+  *tolerance = matrix->tolerance;
   return ESSLA_OK;
 }

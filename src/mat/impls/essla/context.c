@@ -82,6 +82,7 @@ PetscErrorCode MatESSLAHostValuesChanged(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* All but the precision, which only the products of a Mat itself follow. */
 PetscErrorCode MatESSLAApplySettings(const PetscInt64 settings[], EsslaMatrix *core)
 {
   PetscFunctionBegin;
@@ -115,7 +116,10 @@ static PetscErrorCode UpdateCore(Mat_ESSLA *context, EsslaDevice device)
     essla_matrix_set_observer(context->core, PetscESSLAObserve);
     context->device = device;
   }
-  if (!context->settings_applied) PetscCall(MatESSLAApplySettings(context->settings, context->core));
+  if (!context->settings_applied) {
+    PetscCall(MatESSLAApplySettings(context->settings, context->core));
+    PetscCall(MatESSLAApplyPrecision(context->settings, context->core));
+  }
   context->settings_applied = PETSC_TRUE;
   PetscCallESSLA(essla_matrix_set_check(context->core, essla_package.verify ? ESSLA_CHECK_RESULTS : ESSLA_CHECK_NONE));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -70,8 +70,16 @@ typedef enum {
   SETTING_PASS_COLUMNS,
   SETTING_ACCUMULATOR,
   SETTING_WORKSPACE_LIMIT,
+  SETTING_PRECISION,
+  SETTING_TOLERANCE,
   SETTINGS
 } MatESSLASetting;
+
+/* Settings are integers, so a real one keeps its bits in one. */
+typedef union {
+  PetscInt64 setting;
+  double     real;
+} MatESSLAReal;
 
 /* What a sequential matrix's arrays were when the core was last told of them. */
 typedef struct {
@@ -251,6 +259,10 @@ PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject);
 PetscErrorCode MatESSLACheckSettings(const PetscInt64 settings[]);
 PetscErrorCode MatESSLASet(Mat A, MatESSLASetting which, PetscInt64 value);
 PetscErrorCode MatESSLAGet(Mat A, MatESSLASetting which, PetscInt64 *value);
+
+/* precision.c */
+PetscInt64     MatESSLAToleranceSetting(PetscReal tolerance);
+PetscErrorCode MatESSLAApplyPrecision(const PetscInt64 settings[], EsslaMatrix *core);
 
 /* query.c */
 PetscErrorCode MatESSLAGetCores(Mat A, EsslaMatrix *cores[2]);

@@ -25,7 +25,9 @@ static const Option options[SETTINGS] = {
     [SETTING_ACCUMULATOR]       = {"-mat_essla_accumulator", "How the CPU adds up a sparse product's rows", "MatESSLASetAccumulator",
                                    accumulator_names},
     [SETTING_WORKSPACE_LIMIT]   = {"-mat_essla_workspace_limit", "The most bytes of workspace for a sparse product",
-                                   "MatESSLASetWorkspaceLimit", NULL}};
+                                   "MatESSLASetWorkspaceLimit", NULL},
+    [SETTING_PRECISION]         = {"-mat_essla_precision", "How products round the values", "MatESSLASetPrecision", essla_precision_names},
+    [SETTING_TOLERANCE]         = {"-mat_essla_tolerance", "The error that adaptive precision allows", "MatESSLASetTolerance", NULL}};
 
 static PetscInt CountChoices(const Option *option)
 {
@@ -41,12 +43,17 @@ static PetscBool IsBytes(const Option *option)
   return (PetscBool)(option == &options[SETTING_WORKSPACE_LIMIT]);
 }
 
-static PetscErrorCode WholeBytes(const Option *option, PetscReal bytes, PetscInt64 *value)
+static PetscBool IsReal(const Option *option)
+{
+  return (PetscBool)(IsBytes(option) || option == &options[SETTING_TOLERANCE]);
+}
+
+static PetscErrorCode FromReal(const Option *option, PetscReal real, PetscInt64 *value)
 {
   PetscFunctionBegin;
-  PetscCheck(bytes == PetscFloorReal(bytes) && PetscAbsReal(bytes) < (PetscReal)INT64_MAX, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-             "%s takes a whole number of bytes, not %g", option->name, (double)bytes);
-  *value = (PetscInt64)bytes;
+  PetscCheck(!IsBytes(option) || (real == PetscFloorReal(real) && PetscAbsReal(real) < (PetscReal)INT64_MAX), PETSC_COMM_SELF,
+             PETSC_ERR_ARG_OUTOFRANGE, "%s takes a whole number of bytes, not %g", option->name, (double)real);
+  *value = IsBytes(option) ? (PetscInt64)real : MatESSLAToleranceSetting(real);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -54,14 +61,14 @@ static PetscErrorCode WholeBytes(const Option *option, PetscReal bytes, PetscInt
 static PetscErrorCode ReadOption(PetscOptions database, const char prefix[], const Option *option, PetscInt64 *value)
 {
   PetscInt  number = 0;
-  PetscReal bytes  = 0;
+  PetscReal real   = 0;
   PetscBool given;
 
   PetscFunctionBegin;
-  if (IsBytes(option)) PetscCall(PetscOptionsGetReal(database, prefix, option->name, &bytes, &given));
+  if (IsReal(option)) PetscCall(PetscOptionsGetReal(database, prefix, option->name, &real, &given));
   else if (!option->choices) PetscCall(PetscOptionsGetInt(database, prefix, option->name, &number, &given));
   else PetscCall(PetscOptionsGetEList(database, prefix, option->name, option->choices, CountChoices(option), &number, &given));
-  if (given && IsBytes(option)) PetscCall(WholeBytes(option, bytes, value));
+  if (given && IsReal(option)) PetscCall(FromReal(option, real, value));
   else if (given) *value = number;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -70,16 +77,16 @@ static PetscErrorCode ReadOption(PetscOptions database, const char prefix[], con
 static PetscErrorCode OfferOption(OptionItems PetscOptionsObject, const Option *option, PetscInt64 *value)
 {
   PetscInt  number = (PetscInt)*value;
-  PetscReal bytes  = (PetscReal)*value;
+  PetscReal real   = IsBytes(option) ? (PetscReal)*value : (MatESSLAReal){.setting = *value}.real;
   PetscBool given;
 
   PetscFunctionBegin;
-  if (IsBytes(option)) PetscCall(PetscOptionsReal(option->name, option->help, option->function, bytes, &bytes, &given));
+  if (IsReal(option)) PetscCall(PetscOptionsReal(option->name, option->help, option->function, real, &real, &given));
   else if (!option->choices) PetscCall(PetscOptionsInt(option->name, option->help, option->function, number, &number, &given));
   else
     PetscCall(PetscOptionsEList(option->name, option->help, option->function, option->choices, CountChoices(option),
                                 option->choices[number], &number, &given));
-  if (given && IsBytes(option)) PetscCall(WholeBytes(option, bytes, value));
+  if (given && IsReal(option)) PetscCall(FromReal(option, real, value));
   else if (given) *value = number;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -90,6 +97,7 @@ PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt64 settings[])
   PetscObject object = (PetscObject)A;
 
   PetscFunctionBegin;
+  settings[SETTING_TOLERANCE] = MatESSLAToleranceSetting(PETSC_DEFAULT);
   for (int k = 0; k < SETTINGS; k++) {
     PetscCall(ReadOption(object->options, NULL, &options[k], &settings[k]));
     if (object->prefix) PetscCall(ReadOption(object->options, object->prefix, &options[k], &settings[k]));
@@ -111,7 +119,7 @@ PetscErrorCode MatESSLAReadDevice(PetscOptions database, const char prefix[], Es
 /* For the package's own block of options. -help lists the options of Mat only once, often before any matrix is ESSLA. */
 PetscErrorCode MatESSLAOfferDefaults(OptionItems PetscOptionsObject)
 {
-  PetscInt64 device = ESSLA_DEVICE_CPU, settings[SETTINGS] = {0};
+  PetscInt64 device = ESSLA_DEVICE_CPU, settings[SETTINGS] = {[SETTING_TOLERANCE] = MatESSLAToleranceSetting(PETSC_DEFAULT)};
 
   PetscFunctionBegin;
   PetscCall(OfferOption(PetscOptionsObject, &device_option, &device));

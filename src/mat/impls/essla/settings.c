@@ -15,7 +15,8 @@ PetscErrorCode MatESSLACheckSettings(const PetscInt64 settings[])
   PetscCheck(settings[SETTING_ACCUMULATOR] >= 0 && settings[SETTING_ACCUMULATOR] <= ESSLA_ACCUMULATOR_DENSE, PETSC_COMM_SELF,
              PETSC_ERR_ARG_OUTOFRANGE, "%" PetscInt64_FMT " is not an EsslaAccumulator", settings[SETTING_ACCUMULATOR]);
   PetscCallESSLA(essla_matrix_create(ESSLA_DEVICE_CPU, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &core));
-  const PetscErrorCode error = MatESSLAApplySettings(settings, core);
+  PetscErrorCode error = MatESSLAApplySettings(settings, core);
+  if (!error) error = MatESSLAApplyPrecision(settings, core);
   essla_matrix_destroy(core);
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
