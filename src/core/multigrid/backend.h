@@ -12,10 +12,10 @@ enum { MOST_MODES = 16, NO_AGGREGATE = -1 };
 /* A connection is strong from this share of its node's strongest. Stretched trilinear elements have false ones at a quarter. */
 #define DEFAULT_STRENGTH_THRESHOLD 0.3
 
-/* One rank's rows of a level. A node is `block` rows in a row. */
+/* One rank's rows of a level. A node is `block` rows in a row. Columns are sorted and do not repeat. */
 typedef struct {
   Csr           local;  /* the square block of the rank's own columns */
-  Csr           remote; /* the ghosts' columns, which need not come in whole nodes. Without any it is all zeros */
+  Csr           remote; /* the ghosts' columns. Only aggregate() reads it, and it may be all zeros */
   const double *diagonal;
   int32_t       block;
 } LevelRows;
@@ -23,25 +23,24 @@ typedef struct {
 /* Nodes gathered around roots that are more than two strong connections apart. */
 typedef struct {
   int32_t  count;
-  int32_t *of_row; /* NO_AGGREGATE for a row that the smoother solves alone. The caller gives room for the rows and then the ghosts */
+  int32_t *of_row; /* NO_AGGREGATE for a row that the smoother solves alone. The caller gives the room */
   void    *own;    /* the backend's: what later steps need of the members and of the strong connections */
 } Aggregates;
 
-/* The tentative prolongator. Row i has `modes` values, in the columns from modes * of_row[i] on. The ghosts' rows follow the
-   rank's own, here and in of_row, and their aggregates are numbered from `count` on. */
+/* The tentative prolongator. Row i has `modes` values, in the columns from modes * of_row[i] on. */
 typedef struct {
   const Aggregates *aggregates;
-  int32_t           aggregate_count; /* with the ghosts' */
   int32_t           modes;
   const double     *values;
-  const double     *coarse; /* as factor_modes() left it, for the rank's own aggregates only */
+  const double     *coarse; /* as factor_modes() left it */
 } Tentative;
 
 struct MultigridBackend {
-  /* Sets all but the ghosts' part of of_row. A node's neighbourhood is itself and its strong neighbours. In order of falling priority,
+  /* A node's neighbourhood is itself and its strong neighbours. In order of falling priority,
      each node with a row that is not lone becomes a root if its neighbourhood meets no earlier root's. Those neighbourhoods are the
      aggregates, numbered in the order of their roots. Each node left over then follows one of its strong neighbours in them. */
   EsslaStatus (*aggregate)(const Execution *run, const LevelRows *rows, double threshold, Aggregates *aggregates);
+  /* Frees `own`, which smooth() does not need. */
   void (*release_aggregates)(Aggregates *aggregates);
 
   /* fine = tentative * coarse, with orthonormal columns in each aggregate. All three are row-major with `modes` columns. A mode that an
@@ -50,9 +49,9 @@ struct MultigridBackend {
   EsslaStatus (*factor_modes)(const Execution *run, const LevelRows *rows, const Aggregates *aggregates, int32_t modes, const double *fine,
                               double *tentative, double *coarse);
 
-  /* The sorted pattern of P = (I - damping D^-1 A) T, in arrays for the caller to release. A row without an aggregate is empty.
-     The other rows of a node all have every mode of the same aggregates: the node's own, those of its strong neighbours, and those of
-     all its rows' ghosts. Unless drops_weak_connections(), they have those of all its rows' local columns. */
+  /* The sorted pattern of P = (I - damping D^-1 A) T, with A the local block, in arrays for the caller to release. A row without an
+     aggregate is empty. The other rows of a node all have every mode of the same aggregates: the node's own, and those of its strong
+     neighbours or, unless drops_weak_connections(), of all its rows' columns. */
   EsslaStatus (*find_prolongator)(const Execution *run, const LevelRows *rows, const Tentative *tentative, int32_t **row_start,
                                   int32_t **column, int32_t *entries);
   /* Its values. Terms outside the pattern are lumped onto the row's own aggregate, so that P maps the coarse modes as if none had been

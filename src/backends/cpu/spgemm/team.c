@@ -27,7 +27,7 @@ EsslaStatus essla_spgemm_run(const Execution *run, int parts, PartTask *task, vo
   const int allowed  = essla_cpu_threads_for(run, INT64_MAX);
   int       failures = 0;
   essla_cpu_run_parts(run_part, &(Job){task, context, parts, &failures}, parts, SMALLER(parts, allowed));
-  return failures ? FAILURE(ESSLA_ERROR_MEMORY, "out of host memory in %d of a sparse product's %d threads", failures, parts) : ESSLA_OK;
+  return failures ? FAILURE(ESSLA_ERROR_MEMORY, "out of host memory in %d of %d threads", failures, parts) : ESSLA_OK;
 }
 
 const SpgemmKernels *essla_spgemm_kernels(const Execution *run)
