@@ -21,7 +21,12 @@ SHARED_RULE double stored_value(bool single, double scale, double value)
 {
   const double scaled = scale != 0 ? scale * value : value;
   if (!single) return scaled;
-  return (bits_of(scaled) >> 52 & 0x7ff) < 1023 - 126 ? 0 : (double)(float)scaled;
+  float    rounded = (float)scaled;
+  uint32_t bits;
+  memcpy(&bits, &rounded, sizeof bits);
+  bits = bits & 0x7f800000 ? bits : 0;
+  memcpy(&rounded, &bits, sizeof bits);
+  return rounded;
 }
 
 /* What turns a sum over stored values into one over the matrix's. */

@@ -4,9 +4,8 @@ CUDA_ARCH ?= 90
 NVCC      ?= nvcc
 
 # Kernels are compiled once per instruction set, and the typed ones once more for fp32.
-TYPED_KERNELS := $(wildcard $(addprefix src/backends/cpu/,spmm/kernels/*.c krylov/kernels/*.c))
-CPU_KERNELS   := $(wildcard src/backends/cpu/kernels/*.c $(addprefix src/backends/cpu/,spgemm/kernels/*.c multigrid/kernels/*.c spmm/kernels/fp64/*.c)) \
-                 $(TYPED_KERNELS)
+TYPED_KERNELS := $(wildcard $(addprefix src/backends/cpu/,kernels/*.c spmm/kernels/*.c solve/kernels/*.c krylov/kernels/*.c))
+CPU_KERNELS   := $(wildcard $(addprefix src/backends/cpu/,spgemm/kernels/*.c multigrid/kernels/*.c)) $(TYPED_KERNELS)
 CPU_ISAS      := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 
 # The kernels are vectorised by hand. The compiler's attempts on their short scalar loops only add set-up.
@@ -14,7 +13,7 @@ KERNEL_FLAGS     := -fno-tree-vectorize
 ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 
-$(BUILD)/obj/src/backends/cpu/spmm/kernels/%.o: KERNEL_FLAGS += -ffp-contract=fast
+$(BUILD)/obj/src/backends/cpu/spmm/kernels/%.o $(BUILD)/obj/src/backends/cpu/solve/kernels/%.o: KERNEL_FLAGS += -ffp-contract=fast
 
 define cpu_kernel_rule
 $(BUILD)/obj/%.$1$2.o: %.c $(BUILD)/settings

@@ -22,9 +22,9 @@ const Kernels *essla_cpu_kernels(const Execution *run)
 {
   switch (essla_cpu_isa(run)) {
 #ifdef __x86_64__
-  case ESSLA_ISA_AVX512: return &essla_kernels_avx512;
-  case ESSLA_ISA_AVX2: return &essla_kernels_avx2;
+  case ESSLA_ISA_AVX512: return &essla_kernels_fp64_avx512;
+  case ESSLA_ISA_AVX2: return &essla_kernels_fp64_avx2;
 #endif
-  default: return &essla_kernels_baseline;
+  default: return &essla_kernels_fp64_baseline;
   }
 }

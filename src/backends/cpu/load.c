@@ -12,12 +12,17 @@ typedef struct {
   double    *arranged, *gathered;
 } Loader;
 
-/* The CSR values of `count` entries from `first`, consecutively. */
+/* The values to store for `count` entries from `first`, consecutively. */
 static const double *csr_values(const Loader *loader, int32_t first, int32_t count, double *room)
 {
-  const Csr *csr = loader->csr;
-  if (!csr->source) return csr->value + first;
-  for (int32_t k = 0; k < count; k++) room[k] = csr->value[csr->source[first + k]];
+  const Csr    *csr    = loader->csr;
+  const bool    single = loader->plan->single;
+  const double  scale  = loader->plan->scale;
+  const double *values = csr->source ? room : csr->value + first;
+  if (csr->source)
+    for (int32_t k = 0; k < count; k++) room[k] = csr->value[csr->source[first + k]];
+  if (!single && scale == 0) return values;
+  for (int32_t k = 0; k < count; k++) room[k] = stored_value(single, scale, values[k]);
   return room;
 }
 
@@ -36,8 +41,14 @@ static void find_row_values(const Loader *loader, const Tile *tile, const double
 
 typedef struct {
   ValueCensus found;
+  bool        single; /* then fp32 holds every value */
   double      dictionary[DICTIONARY_SIZE];
 } Census;
+
+static Census start_census(const Plan *plan)
+{
+  return (Census){.found = {0, true, true}, .single = plan->single};
+}
 
 /* The value's place among the dictionary's first `distinct`, or `distinct`. It reads them all, as a branch would be unpredictable. */
 static int code_of(const double *dictionary, int distinct, double value)
@@ -51,7 +62,7 @@ static int code_of(const double *dictionary, int distinct, double value)
 static void take_census(Census *census, const double *values, int64_t count)
 {
   ValueCensus found = census->found;
-  for (int64_t k = 0; k < count && (found.fit_fp32 || found.distinct <= DICTIONARY_SIZE); k++) {
+  for (int64_t k = 0; k < count && ((census->single ? found.fit_fp16 : found.fit_fp32) || found.distinct <= DICTIONARY_SIZE); k++) {
     if (found.distinct <= DICTIONARY_SIZE) {
       if (code_of(census->dictionary, found.distinct, values[k]) < found.distinct) continue;
       if (found.distinct++ < DICTIONARY_SIZE) census->dictionary[found.distinct - 1] = values[k];
@@ -62,30 +73,50 @@ static void take_census(Census *census, const double *values, int64_t count)
   census->found = found;
 }
 
+/* The kernels for fp32 vectors read no fp64, even where padding makes that smaller. */
+static Coding coding_for(const Census *census, int64_t count)
+{
+  ValueCensus found = census->found;
+  found.fit_fp32 |= census->single;
+  const Coding coding = choose_coding(found, count);
+  return census->single && count > 0 && coding == CODING_FP64 ? CODING_FP32 : coding;
+}
+
+static void encode_floating(Coding coding, const double *values, int64_t count, uint8_t *coded)
+{
+  if (coding == CODING_FP64) memcpy(coded, values, (size_t)count * sizeof *values);
+  else if (coding == CODING_FP32)
+    for (int64_t k = 0; k < count; k++) encode_value(CODING_FP32, coded, k, values[k]);
+  else
+    for (int64_t k = 0; k < count; k++) encode_value(CODING_FP16, coded, k, values[k]);
+}
+
+/* Returns the bytes of `count` codes with their padding. */
+static int64_t pad(Coding coding, int64_t count, uint8_t *coded)
+{
+  const int64_t bytes = coded_bytes(coding, count);
+  if (coding != CODING_FP64 && coding != CODING_UNIFORM) memset(coded + bytes - CODE_PADDING, 0, CODE_PADDING);
+  return bytes;
+}
+
 /* Returns the bytes written. */
 static int64_t encode(Coding coding, const Census *census, const double *values, int64_t count, uint8_t *coded)
 {
-  const int64_t bytes = coded_bytes(coding, count);
-  if (coding == CODING_FP64 || coding == CODING_UNIFORM) {
-    memcpy(coded, values, (size_t)bytes);
-    return bytes;
-  }
-  if (coding == CODING_DICTIONARY) {
+  if (is_floating(coding)) encode_floating(coding, values, count, coded);
+  else if (coding == CODING_UNIFORM) memcpy(coded, values, sizeof *values);
+  else {
     memcpy(coded, census->dictionary, DICTIONARY_BYTES);
     const int distinct = census->found.distinct;
     for (int64_t k = 0; k < count; k++) coded[DICTIONARY_BYTES + k] = (uint8_t)code_of(census->dictionary, distinct, values[k]);
-  } else {
-    for (int64_t k = 0; k < count; k++) encode_value(coding, coded, k, values[k]);
   }
-  memset(coded + bytes - CODE_PADDING, 0, CODE_PADDING);
-  return bytes;
+  return pad(coding, count, coded);
 }
 
 static int64_t load_consecutive(const Loader *loader, Tile *tile, const double *values)
 {
-  Census census = {.found = {0, true, true}};
+  Census census = start_census(loader->plan);
   take_census(&census, values, tile->entries);
-  tile->coding = choose_coding(census.found, tile->entries);
+  tile->coding = coding_for(&census, tile->entries);
   return encode(tile->coding, &census, values, tile->entries, loader->plan->values + tile->value_offset);
 }
 
@@ -137,7 +168,7 @@ static bool is_constant(Diagonal *diagonal, const double *values)
 }
 
 /* Writes the diagonals that store their own values, in the tile's order. Returns the number of values. */
-static int32_t interleave(const Tile *tile, Diagonal *diagonals, const double *arranged, double *out)
+static int32_t interleave(const Tile *tile, Diagonal *diagonals, const uint8_t *arranged, size_t width, uint8_t *out)
 {
   int64_t own[MOST_DIAGONALS];
   int     count = 0;
@@ -145,21 +176,22 @@ static int32_t interleave(const Tile *tile, Diagonal *diagonals, const double *a
     if (diagonals[d].storage == STORAGE_OWN) own[count++] = d;
   for (int place = 0; place < count; place++) set_own(&diagonals[own[place]], place, count);
   for (int row = 0; row < PANEL_ROWS; row += WORD_ROWS)
-    for (int place = 0; place < count; place++, out += WORD_ROWS)
-      memcpy(out, arranged + own[place] * PANEL_ROWS + row, WORD_ROWS * sizeof *out);
+    for (int place = 0; place < count; place++, out += WORD_ROWS * width)
+      memcpy(out, arranged + (own[place] * PANEL_ROWS + row) * width, WORD_ROWS * width);
   return count * PANEL_ROWS;
 }
 
-static bool confirm_mirror(const Loader *loader, const Tile *tile, Diagonal *lower, const double *values)
+static bool confirm_mirror(const Loader *loader, const Tile *tile, Diagonal *lower, const uint8_t *codes)
 {
   const Plan   *plan   = loader->plan;
-  const double *stored = (const double *)(plan->values + tile->value_offset);
+  const uint8_t *stored = plan->values + tile->value_offset;
+  const int64_t width = coded_width(tile->coding);
   if (!find_mirror(plan->tiles, plan->pattern, loader->first_panel, (int)(tile - plan->tiles), lower, lower)) return false;
   for (int row = 0, count; row < PANEL_ROWS; row += count) {
     const int source = row + shift_of(lower);
     count            = SMALLER(WORD_ROWS - source % WORD_ROWS, PANEL_ROWS - row);
-    if (memcmp(values + row, stored + word_start(lower, source / WORD_ROWS) + source % WORD_ROWS, (size_t)count * sizeof *values) != 0)
-      return false;
+    if (memcmp(codes + row * width, stored + (word_start(lower, source / WORD_ROWS) + source % WORD_ROWS) * width, (size_t)(count * width)) != 0)
+ return false;
   }
   return true;
 }
@@ -168,13 +200,18 @@ static bool confirm_mirror(const Loader *loader, const Tile *tile, Diagonal *low
    ones are first taken for mirrors, and the tile is written again without those that were not. */
 static int32_t store_with_mirrors(const Loader *loader, const Tile *tile, Diagonal *diagonals)
 {
-  for (int64_t d = 0; d < tile->panel.diagonals; d++)
-    if (diagonals[d].offset < 0 && diagonals[d].storage == STORAGE_OWN) diagonals[d].storage = STORAGE_MIRROR;
+  const size_t width = (size_t)coded_width(tile->coding);
+  uint8_t     *codes = (uint8_t *)(tile->coding == CODING_FP64 ? loader->arranged : loader->gathered);
+  for (int64_t d = 0; d < tile->panel.diagonals; d++) {
+    if (diagonals[d].storage != STORAGE_OWN) continue;
+    if (tile->coding != CODING_FP64) encode_floating(tile->coding, loader->arranged + d * PANEL_ROWS, PANEL_ROWS, codes + d * PANEL_ROWS * width);
+    if (diagonals[d].offset < 0) diagonals[d].storage = STORAGE_MIRROR;
+  }
   for (;;) {
-    const int32_t stored    = interleave(tile, diagonals, loader->arranged, (double *)(loader->plan->values + tile->value_offset));
+    const int32_t stored    = interleave(tile, diagonals, codes, width, loader->plan->values + tile->value_offset);
     bool          confirmed = true;
     for (int64_t d = 0; d < tile->panel.diagonals; d++) {
-      if (diagonals[d].storage != STORAGE_MIRROR || confirm_mirror(loader, tile, &diagonals[d], loader->arranged + d * PANEL_ROWS))
+      if (diagonals[d].storage != STORAGE_MIRROR || confirm_mirror(loader, tile, &diagonals[d], codes + d * PANEL_ROWS * width))
         continue;
       diagonals[d].storage = STORAGE_OWN;
       confirmed            = false;
@@ -187,7 +224,7 @@ static int64_t load_diagonals(const Loader *loader, Tile *tile)
 {
   Diagonal     *diagonals = (Diagonal *)(loader->plan->pattern + tile->index_offset);
   const double *next[PANEL_ROWS];
-  Census        census  = {.found = {0, true, true}};
+  Census        census = start_census(loader->plan);
   int           varying = 0;
   for (int r = 0; r < PANEL_ROWS; r++) next[r] = loader->gathered; /* stays so for rows past the matrix's last */
   find_row_values(loader, tile, next);
@@ -199,9 +236,9 @@ static int64_t load_diagonals(const Loader *loader, Tile *tile)
     take_census(&census, values, PANEL_ROWS);
     varying += PANEL_ROWS;
   }
-  tile->coding = choose_coding(census.found, varying);
-  if (tile->coding == CODING_FP64) return coded_bytes(CODING_FP64, store_with_mirrors(loader, tile, diagonals));
-  interleave(tile, diagonals, loader->arranged, loader->gathered);
+  tile->coding = coding_for(&census, varying);
+  if (is_floating(tile->coding)) return pad(tile->coding, store_with_mirrors(loader, tile, diagonals), loader->plan->values + tile->value_offset);
+  interleave(tile, diagonals, (const uint8_t *)loader->arranged, sizeof(double), (uint8_t *)loader->gathered);
   return encode(tile->coding, &census, loader->gathered, varying, loader->plan->values + tile->value_offset);
 }
 

@@ -75,6 +75,13 @@ static int64_t work_of(const Tile *tile)
   return (int64_t)tile->entries + (is_segment(tile) ? 1 : tile->panel.rows);
 }
 
+/* A single plan codes even a few values in fp32, whose padding makes that the larger. */
+static int64_t room_for_values(const Tile *tile)
+{
+  const int32_t slots = value_slots(tile);
+  return slots ? aligned_bytes(tile, LARGER(coded_bytes(CODING_FP64, slots), coded_bytes(CODING_FP32, slots))) : 0;
+}
+
 static void share_out(const Tile *tiles, Range all, bool segments, Schedule *schedule)
 {
   int64_t total = 0, done = 0;
@@ -85,7 +92,7 @@ static void share_out(const Tile *tiles, Range all, bool segments, Schedule *sch
     const int64_t goal  = total * (s + 1) / schedule->share_count;
     for (; t < all.end && done + work_of(&tiles[t]) / 2 <= goal; t++) {
       done += work_of(&tiles[t]);
-      share->value_room += aligned_bytes(&tiles[t], coded_bytes(CODING_FP64, value_slots(&tiles[t])));
+      share->value_room += room_for_values(&tiles[t]);
       share->largest_tile = LARGER(share->largest_tile, value_slots(&tiles[t]));
     }
     *(segments ? &share->segments : &share->panels) = (Range){begin, t};

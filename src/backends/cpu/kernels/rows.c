@@ -1,4 +1,4 @@
-/* Products on the caller's CSR arrays, in place. */
+/* Products on the caller's CSR arrays, in place. Each term is made in fp64, so no value is too large or too small for fp32 vectors. */
 #include "backends/cpu/kernels/decode.h"
 
 enum {
@@ -14,10 +14,11 @@ INLINE void prefetch_entries(const Csr *csr, int64_t entry)
   prefetch(csr->column + entry, PREFETCH_BYTES / 2);
 }
 
-INLINE void multiply_rows(bool unrolled, bool streamed, Csr csr, int64_t begin, int64_t end, Vectors vectors)
+INLINE void multiply_rows(bool unrolled, bool streamed, Csr csr, int64_t begin, int64_t end, Operands vectors)
 {
   const int32_t *column = csr.column;
-  const double  *value = csr.value, *x = vectors.x;
+  const double  *value = csr.value;
+  const Real *x = vectors.x;
   for (int64_t row = begin, k = csr.row_start[begin]; row < end; row++) {
     const int64_t stop = csr.row_start[row + 1];
     double        even = 0, odd = 0;
@@ -28,11 +29,11 @@ INLINE void multiply_rows(bool unrolled, bool streamed, Csr csr, int64_t begin, 
       odd += value[k + 2] * x[column[k + 2]] + value[k + 3] * x[column[k + 3]];
     }
     for (; k < stop; k++) even += value[k] * x[column[k]];
-    finish_row(vectors, row, unrolled ? even + odd : even);
+    write_row(vectors, row - begin, (Real)(vectors.factor * (unrolled ? even + odd : even)));
   }
 }
 
-void ISA_NAME(multiply_rows)(const Csr *csr, int32_t begin, int32_t end, Vectors vectors)
+void REAL_NAME(multiply_rows)(const Csr *csr, int32_t begin, int32_t end, Operands vectors)
 {
   const bool unrolled = csr->entries >= (int64_t)UNROLLED_ROW * csr->rows, streamed = csr->entries > CACHED_ENTRIES;
   if (unrolled && streamed) multiply_rows(true, true, *csr, begin, end, vectors);
@@ -41,13 +42,14 @@ void ISA_NAME(multiply_rows)(const Csr *csr, int32_t begin, int32_t end, Vectors
   else multiply_rows(false, false, *csr, begin, end, vectors);
 }
 
-/* Adds to y, and ignores z. */
-void ISA_NAME(multiply_rows_transposed)(const Csr *csr, int32_t begin, int32_t end, Vectors vectors)
+/* Adds to the whole of y, and ignores z. */
+void REAL_NAME(multiply_rows_transposed)(const Csr *csr, int32_t begin, int32_t end, Operands vectors)
 {
   const int32_t *column = csr->column;
   const double  *value  = csr->value;
+  Real *y = vectors.y;
   for (int64_t row = begin, k = csr->row_start[begin]; row < end; row++) {
-    const double x = vectors.x[row];
-    for (const int64_t stop = csr->row_start[row + 1]; k < stop; k++) vectors.y[column[k]] += value[k] * x;
+    const double x = vectors.factor * ((const Real *)vectors.x)[row];
+    for (const int64_t stop = csr->row_start[row + 1]; k < stop; k++) y[column[k]] += (Real)(value[k] * x);
   }
 }

@@ -1,13 +1,14 @@
 /* Balanced and dense tiles: a piece of one long row, with the lanes along it. */
+#define GATHERS
 #include "backends/cpu/kernels/decode.h"
 
 INLINE Vec add_gathered(Coding coding, int index_bytes, const uint8_t *columns, const uint8_t *values, int64_t position, Mask busy,
-                        const double *x, Vec sum)
+                        const Real *x, Vec sum)
 {
   return vec_fma_masked(busy, decode(coding, values, position, PREFETCH_BYTES), vec_gather(x, columns, index_bytes, position), sum);
 }
 
-INLINE double balanced(Coding coding, int index_bytes, const Tile *tile, const uint8_t *columns, const uint8_t *values, const double *x)
+INLINE Real balanced(Coding coding, int index_bytes, const Tile *tile, const uint8_t *columns, const uint8_t *values, const Real *x)
 {
   Vec     even = vec_splat(0), odd = even;
   int64_t k = 0;
@@ -21,15 +22,15 @@ INLINE double balanced(Coding coding, int index_bytes, const Tile *tile, const u
   return vec_sum(even + odd);
 }
 
-double ISA_NAME(multiply_balanced)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const double *x)
+double REAL_NAME(multiply_balanced)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const void *vector)
 {
-  x += tile->base_column;
+  const Real *x = (const Real *)vector + tile->base_column;
   if (tile->index_bytes == 1) return WITH_CODING(tile->coding, balanced, 1, tile, pattern, values, x);
   if (tile->index_bytes == 2) return WITH_CODING(tile->coding, balanced, 2, tile, pattern, values, x);
   return WITH_CODING(tile->coding, balanced, 4, tile, pattern, values, x);
 }
 
-INLINE double dense(Coding coding, const Tile *tile, const uint64_t *present, const uint8_t *values, const double *x)
+INLINE Real dense(Coding coding, const Tile *tile, const uint64_t *present, const uint8_t *values, const Real *x)
 {
   enum { SUMS = 4 }; /* enough to hide the latency of an addition */
   Vec     sums[SUMS] = {vec_splat(0), vec_splat(0), vec_splat(0), vec_splat(0)};
@@ -46,7 +47,7 @@ INLINE double dense(Coding coding, const Tile *tile, const uint64_t *present, co
   return vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
-double ISA_NAME(multiply_dense)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const double *x)
+double REAL_NAME(multiply_dense)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const void *x)
 {
-  return WITH_CODING(tile->coding, dense, tile, (const uint64_t *)pattern, values, x + tile->base_column);
+  return WITH_CODING(tile->coding, dense, tile, (const uint64_t *)pattern, values, (const Real *)x + tile->base_column);
 }

@@ -1,18 +1,19 @@
 /* Sliced and block tiles: a sliced tile is a block tile with 1 x 1 blocks. Each lane walks one (block) row, so a
    slice needs no horizontal sum, and its rows share one loop whose length changes little from slice to slice.
    An idle lane reads the next step's column, or padding, so its load from x is harmless and needs no mask. */
+#define GATHERS
 #include "backends/cpu/kernels/decode.h"
 
 enum { PARTS = SLICE_ROWS / LANES };
 
 typedef struct {
   const uint8_t *columns, *values;
-  const double  *x; /* from the base column */
+  const Real  *x; /* from the base column */
 } Streams;
 
 /* Leaves the sums in `out`, PANEL_ROWS apart for each row of the block. Returns the next position. */
 INLINE int64_t multiply_slice(Coding coding, int block, int index_bytes, const uint8_t *lengths, Streams tile, int64_t position,
-                              double *out)
+                              Real *out)
 {
   const int64_t ahead = block == 1 ? PREFETCH_BYTES : 0; /* blocks read x seldom enough for the hardware to keep up */
   Vec           sums[PARTS][LARGEST_BLOCK];
@@ -42,34 +43,32 @@ INLINE int64_t multiply_slice(Coding coding, int block, int index_bytes, const u
 }
 
 /* Sends the sums back to their rows. */
-static void unsort(int64_t block, const uint8_t *row, int count, const double *sums, Vectors vectors)
+static void unsort(int64_t block, const uint8_t *row, int count, const Real *sums, Operands vectors)
 {
   for (int64_t r = 0; r < block; r++, sums += PANEL_ROWS)
-    UNROLLED_FOR (int sorted = 0; sorted < count; sorted++) finish_row(vectors, row[sorted] * block + r, sums[sorted]);
+    UNROLLED_FOR (int sorted = 0; sorted < count; sorted++) write_row(vectors, row[sorted] * block + r, (Real)vectors.factor * sums[sorted]);
 }
 
 INLINE void multiply(Coding coding, int block, int index_bytes, const Tile *tile, const uint8_t *pattern, const uint8_t *values,
-                     const Lookahead *next, Vectors vectors)
+                     const Lookahead *next, Operands vectors)
 {
   const SliceHeader          *header  = (const SliceHeader *)pattern;
-  const Streams               streams = {pattern + sizeof *header, values, vectors.x + tile->base_column};
+  const Streams               streams = {pattern + sizeof *header, values, (const Real *)vectors.x + tile->base_column};
   int                         kept    = tile->panel.kept_rows;
-  _Alignas(CACHE_LINE) double sums[LARGEST_BLOCK * PANEL_ROWS];
+  _Alignas(CACHE_LINE) Real sums[LARGEST_BLOCK * PANEL_ROWS];
   int64_t                     position = 0;
   /* Adding to y in place, empty rows have nothing to do. They are most of a parallel matrix's off-diagonal block. */
   if (vectors.z == vectors.y && kept > 0 && header->length[kept - 1] == 0) kept = (int)strnlen((const char *)header->length, PANEL_ROWS);
-  vectors.y += tile->first_row;
-  if (vectors.z) vectors.z += tile->first_row;
   for (int64_t first = 0; first < kept; first += SLICE_ROWS) {
     fetch_ahead(next, first / SLICE_ROWS, PANEL_ROWS / SLICE_ROWS, vectors.x);
-    fetch_output(vectors.y + first * block, SLICE_ROWS * block);
+    fetch_output((const Real *)vectors.y + first * block, SLICE_ROWS * block);
     position = multiply_slice(coding, block, index_bytes, header->length + first, streams, position, sums + first);
   }
   unsort(block, header->row, kept, sums, vectors);
 }
 
 INLINE void multiply_any_width(Coding coding, int block, const Tile *tile, const uint8_t *pattern, const uint8_t *values,
-                               const Lookahead *next, Vectors vectors)
+                               const Lookahead *next, Operands vectors)
 {
   if (tile->index_bytes == 1) multiply(coding, block, 1, tile, pattern, values, next, vectors);
   else if (tile->index_bytes == 2) multiply(coding, block, 2, tile, pattern, values, next, vectors);
@@ -78,7 +77,7 @@ INLINE void multiply_any_width(Coding coding, int block, const Tile *tile, const
 
 /* Testing the index width inside the loop costs a block a few percent, so only the commonest size gets a loop for each. */
 INLINE void multiply_any_shape(Coding coding, const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next,
-                               Vectors vectors)
+                               Operands vectors)
 {
   switch (tile->block) {
   case 1: multiply_any_width(coding, 1, tile, pattern, values, next, vectors); break;
@@ -90,7 +89,7 @@ INLINE void multiply_any_shape(Coding coding, const Tile *tile, const uint8_t *p
   }
 }
 
-void ISA_NAME(multiply_sliced)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next, Vectors vectors)
+void REAL_NAME(multiply_sliced)(const Tile *tile, const uint8_t *pattern, const uint8_t *values, const Lookahead *next, Operands vectors)
 {
   WITH_CODING(tile->coding, multiply_any_shape, tile, pattern, values, next, vectors);
 }

@@ -7,8 +7,6 @@ enum { LANES = 4 };
 typedef __m256d Vec;
 
 /* AVX2 has neither mask registers nor an expand, so both are looked up by the mask's bits. */
-#define FOR_EACH_MASK(ROW)                                                                                                                 \
-  ROW(0), ROW(1), ROW(2), ROW(3), ROW(4), ROW(5), ROW(6), ROW(7), ROW(8), ROW(9), ROW(10), ROW(11), ROW(12), ROW(13), ROW(14), ROW(15)
 #define BIT(m, lane) ((m) >> (lane)&1)
 #define HALVES(lane) 2 * (lane), 2 * (lane) + 1
 // clang-format off

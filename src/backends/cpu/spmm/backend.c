@@ -1,12 +1,17 @@
 /* The CPU's table for dense operands, and its thresholds. */
 #include "backends/cpu/spmm/spmm.h"
 
+/* Eight floats fill half of the widest vector, whose other half would still be fetched from the next cache line. */
+EsslaIsa essla_cpu_spmm_isa(const Execution *run, EsslaScalarType scalar, int32_t columns)
+{
+  const EsslaIsa isa = essla_cpu_isa(run);
+  return isa == ESSLA_ISA_AVX512 && scalar != ESSLA_SCALAR_FLOAT64 && columns <= 8 ? ESSLA_ISA_AVX2 : isa;
+}
+
 const SpmmKernels *essla_cpu_spmm_kernels(const Execution *run, const Csr *csr, int32_t columns)
 {
-  const bool     fp64 = csr->scalar == ESSLA_SCALAR_FLOAT64;
-  const EsslaIsa isa  = essla_cpu_isa(run);
-  /* Eight floats fill half of the widest vector, whose other half would still be fetched from the next cache line. */
-  switch (isa == ESSLA_ISA_AVX512 && !fp64 && columns <= 8 ? ESSLA_ISA_AVX2 : isa) {
+  const bool fp64 = csr->scalar == ESSLA_SCALAR_FLOAT64;
+  switch (essla_cpu_spmm_isa(run, csr->scalar, columns)) {
 #ifdef __x86_64__
   case ESSLA_ISA_AVX512: return fp64 ? &essla_spmm_kernels_fp64_avx512 : &essla_spmm_kernels_fp32_avx512;
   case ESSLA_ISA_AVX2: return fp64 ? &essla_spmm_kernels_fp64_avx2 : &essla_spmm_kernels_fp32_avx2;

@@ -8,18 +8,16 @@
 #include "backends/cpu/kernels/vector.h"
 #include "backends/cpu/spmm/kernels.h"
 
-#ifdef FP32
-typedef float Real;
-  #define TYPED_NAME(name) ISA_NAME(spmm_##name##_fp32)
-#else
-typedef double Real;
-  #define TYPED_NAME(name) ISA_NAME(spmm_##name##_fp64)
-#endif
+#define TYPED_NAME(name) REAL_NAME(spmm_##name)
 
 typedef Real Reals __attribute__((vector_size(sizeof(Vec))));
 typedef Real UnalignedReals __attribute__((vector_size(sizeof(Vec)), aligned(sizeof(Real)), may_alias));
 
-enum { REAL_BYTES = sizeof(Real), VECTOR_BYTES = sizeof(Vec), REALS = VECTOR_BYTES / REAL_BYTES };
+/* Reals in fp64, for long sums. */
+typedef double Doubles __attribute__((vector_size(LANES * sizeof(double))));
+#define WIDENED(v) __builtin_convertvector(v, Doubles)
+
+enum { VECTOR_BYTES = sizeof(Vec), REALS = VECTOR_BYTES / REAL_BYTES };
 
 LightKernel   TYPED_NAME(light);
 StridedKernel TYPED_NAME(strided);

@@ -27,7 +27,7 @@ INLINE int strip_columns(int most_vectors, int columns_left)
     if ((most_vectors) >= 16 && strip_width == 16 * REALS) kernel(STRIP_OF(16), __VA_ARGS__);                                              \
     else if ((most_vectors) >= 8 && strip_width == 8 * REALS) kernel(STRIP_OF(8), __VA_ARGS__);                                            \
     else if ((most_vectors) >= 4 && strip_width == 4 * REALS) kernel(STRIP_OF(4), __VA_ARGS__);                                            \
-    else if (strip_width == 2 * REALS) kernel(STRIP_OF(2), __VA_ARGS__);                                                                   \
+    else if ((most_vectors) >= 2 && strip_width == 2 * REALS) kernel(STRIP_OF(2), __VA_ARGS__);                                            \
     else if (strip_width == REALS) kernel(STRIP_OF(1), __VA_ARGS__);                                                                       \
     else kernel((Strip){1, true, strip_offset, strip_width}, __VA_ARGS__);                                                                 \
   }
@@ -68,6 +68,11 @@ INLINE void strip_clear(Strip strip, Reals *sums)
 INLINE void strip_add(Strip strip, Real value, const char *from, Reals *sums)
 {
   UNROLLED_FOR (int v = 0; v < strip.vectors; v++) sums[v] += value * strip_load_factor(strip, from, v);
+}
+
+INLINE void strip_scale(Strip strip, Real factor, Reals *sums)
+{
+  UNROLLED_FOR (int v = 0; v < strip.vectors; v++) sums[v] *= factor;
 }
 
 INLINE void strip_write(Strip strip, const Reals *sums, char *row, Write write)

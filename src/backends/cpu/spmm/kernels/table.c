@@ -12,9 +12,9 @@ const SpmmKernels TYPED_NAME(kernels) = {
     .light   = TYPED_NAME(light),
     .strided = TYPED_NAME(strided),
     .heavy   = TYPED_NAME(heavy),
-#ifndef FP32
     .block               = TYPED_NAME(block),
     .diagonal            = TYPED_NAME(diagonal),
+#ifndef FP32
     .diagonal_by_columns = TYPED_NAME(diagonal_by_columns),
 #endif
     .deliver        = TYPED_NAME(deliver),

@@ -1,4 +1,5 @@
-/* Block tiles. The block rows of a slice are taken one at a time, and each row of X that is loaded serves a whole column of a block. */
+/* Block and sliced tiles. The block rows of a slice are taken one at a time, and each row of X that is loaded serves a whole column
+   of a block. Without blocks, the rows of a slice advance together. */
 #include "backends/cpu/kernels/decode.h"
 #include "backends/cpu/spmm/kernels/strip.h"
 
@@ -16,7 +17,8 @@ typedef struct {
   int            index_bytes;
   int32_t        base_column;
   int64_t        position, end_position, lead;
-  const double  *values; /* from `position` on */
+  const Real  *values; /* from `position` on */
+  Real factor;
 } Run;
 
 INLINE int32_t column_at(const Run *run, int64_t position)
@@ -29,7 +31,7 @@ INLINE void multiply_block_row(Strip strip, int block, const Run *run, int lane,
   Reals sums[LARGEST_BLOCK][WIDEST];
   UNROLLED_FOR (int r = 0; r < block; r++) strip_clear(strip, sums[r]);
   int64_t       position = run->position + lane;
-  const double *value    = run->values + lane;
+  const Real *value    = run->values + lane;
   const char   *upcoming = (const char *)(run->values + (run->end_position - run->position) * block * block) +
                          (int64_t)lane * (run->end_step - run->first_step) * block * block * REAL_BYTES;
   for (int step = run->first_step, end = SMALLER(run->end_step, run->length[lane]); step < end; step++) {
@@ -49,7 +51,39 @@ INLINE void multiply_block_row(Strip strip, int block, const Run *run, int lane,
     }
     position += lanes;
   }
-  UNROLLED_FOR (int r = 0; r < block; r++) strip_write(strip, sums[r], y.values + (run->row[lane] * block + r) * y.row_stride, y.write);
+  UNROLLED_FOR (int r = 0; r < block; r++) {
+    strip_scale(strip, run->factor, sums[r]);
+    strip_write(strip, sums[r], y.values + (run->row[lane] * block + r) * y.row_stride, y.write);
+  }
+}
+
+INLINE void multiply_slice(Strip strip, int index_bytes, Run run, int rows, Input x, Output y)
+{
+  Reals sums[SLICE_ROWS][WIDEST];
+  UNROLLED_FOR (int lane = 0; lane < SLICE_ROWS; lane++) strip_clear(strip, sums[lane]);
+  const char    *base    = input_row(strip, x, run.base_column);
+  const uint8_t *columns = run.columns + run.position * index_bytes;
+  const Real    *value   = run.values;
+  for (int step = run.first_step; step < run.end_step; step++) {
+    const int64_t lanes = run.lanes[step];
+    prefetch(columns, PREFETCH_BYTES / 2);
+    prefetch(value, PREFETCH_BYTES);
+    UNROLLED_FOR (int lane = 0; lane < SLICE_ROWS; lane++)
+      if (lane < lanes) strip_add(strip, value[lane], base + distance_at(columns, index_bytes, lane) * x.stride, sums[lane]);
+    columns += lanes * index_bytes;
+    value += lanes;
+  }
+  UNROLLED_FOR (int lane = 0; lane < SLICE_ROWS; lane++) {
+    strip_scale(strip, run.factor, sums[lane]);
+    if (lane < rows) strip_write(strip, sums[lane], y.values + run.row[lane] * y.row_stride, y.write);
+  }
+}
+
+INLINE void multiply_slice_of_any_width(Strip strip, const Run *run, int rows, Input x, Output y)
+{
+  if (run->index_bytes == 1) multiply_slice(strip, 1, *run, rows, x, y);
+  else if (run->index_bytes == 2) multiply_slice(strip, 2, *run, rows, x, y);
+  else multiply_slice(strip, 4, *run, rows, x, y);
 }
 
 INLINE void multiply_run(int block, Run run, int rows, Input x, Output y, int columns)
@@ -61,6 +95,7 @@ INLINE void multiply_run(int block, Run run, int rows, Input x, Output y, int co
 static void multiply_any_block(int block, const Run *run, int rows, const Input *x, const Output *y, int columns)
 {
   switch (block) {
+  case 1: IN_STRIPS(MOST_SUMS / SLICE_ROWS, columns, multiply_slice_of_any_width, run, rows, *x, *y) break;
   case 2: multiply_run(2, *run, rows, *x, *y, columns); break;
   case 3: multiply_run(3, *run, rows, *x, *y, columns); break;
   case 4: multiply_run(4, *run, rows, *x, *y, columns); break;
@@ -69,20 +104,15 @@ static void multiply_any_block(int block, const Run *run, int rows, const Input 
   }
 }
 
-INLINE void decode_values(Coding coding, const uint8_t *values, int64_t first, int64_t count, double *out)
-{
-  for (int64_t k = 0; k < count; k += LANES) vec_store(out + k, decode(coding, values, first + k, PREFETCH_BYTES));
-}
-
-void TYPED_NAME(block)(const Plan *plan, const Tile *tile, const Input *x, const Output *y, int columns)
+void TYPED_NAME(block)(const Plan *plan, const Tile *tile, double factor, const Input *x, const Output *y, int columns)
 {
   const SliceHeader *header = (const SliceHeader *)(plan->pattern + tile->index_offset);
   const uint8_t     *values = plan->values + tile->value_offset;
   const int          area = tile->block * tile->block, blocks = tile->entries / area;
-  const int          most_steps = tile->coding == CODING_FP64 ? UINT8_MAX : DECODED_VALUES / (SLICE_ROWS * area);
-  double             decoded[DECODED_VALUES];
+  const int          most_steps = tile->coding == REAL_CODING ? UINT8_MAX : DECODED_VALUES / (SLICE_ROWS * area);
+  Real             decoded[DECODED_VALUES + LANES];
   uint8_t            lanes[UINT8_MAX];
-  Run run = {.lanes = lanes, .columns = (const uint8_t *)(header + 1), .index_bytes = tile->index_bytes, .base_column = tile->base_column};
+  Run run = {.lanes = lanes, .columns = (const uint8_t *)(header + 1), .index_bytes = tile->index_bytes, .base_column = tile->base_column, .factor = (Real)factor};
   for (int first = 0; first < tile->panel.kept_rows; first += SLICE_ROWS) {
     Output to    = *y;
     run.row      = header->row + first;
@@ -99,8 +129,8 @@ void TYPED_NAME(block)(const Plan *plan, const Tile *tile, const Input *x, const
         run.end_position += busy;
       }
       run.lead   = SMALLER(run.end_position - run.position, blocks - run.end_position);
-      run.values = tile->coding == CODING_FP64 ? (const double *)values + run.position * area : decoded;
-      if (tile->coding != CODING_FP64)
+      run.values = tile->coding == REAL_CODING ? (const Real *)values + run.position * area : decoded;
+      if (tile->coding != REAL_CODING)
         WITH_CODING(tile->coding, decode_values, values, run.position * area, (run.end_position - run.position) * area, decoded);
       multiply_any_block(tile->block, &run, SMALLER(tile->panel.kept_rows - first, SLICE_ROWS), x, &to, columns);
       to.write = WRITE_ADD;

@@ -10,15 +10,14 @@ enum {
   NEAR_ROWS = 512,                            /* a diagonal so close behind another finds X in the second-level cache */
 };
 
-typedef double Word[WORD_ROWS];
+typedef Real Word[WORD_ROWS];
 
-INLINE Vec decode_mirror(const Diagonal *diagonal, const double *values, int row)
+INLINE Vec decode_mirror(Coding coding, const Diagonal *diagonal, const uint8_t *values, int row)
 {
   const int     first = (row + shift_of(diagonal)) / LANES * LANES, second = first + LANES;
-  const double *low = values + word_start(diagonal, first / WORD_ROWS) + first % WORD_ROWS;
-  prefetch(low, (int64_t)diagonal->stride[1] * 4 * (int64_t)sizeof(Word));
-  return vec_window(vec_load(low), vec_load(values + word_start(diagonal, second / WORD_ROWS) + second % WORD_ROWS),
-                    shift_of(diagonal) % LANES);
+  const int64_t ahead = (int64_t)diagonal->stride[1] * 4 * WORD_ROWS * coded_width(coding);
+  return vec_window(decode(coding, values, word_start(diagonal, first / WORD_ROWS) + first % WORD_ROWS, ahead),
+                    decode(coding, values, word_start(diagonal, second / WORD_ROWS) + second % WORD_ROWS, 0), shift_of(diagonal) % LANES);
 }
 
 /* A missing entry becomes a zero. */
@@ -28,11 +27,11 @@ INLINE void decode_diagonals(Coding coding, const Tile *tile, const Diagonal *di
     const Diagonal diagonal = diagonals[d];
     if (diagonal.storage == STORAGE_CONSTANT)
       UNROLLED_FOR (int64_t v = 0; v < VECTORS; v++)
-        vec_store(out[d] + v * LANES, vec_fma_masked(diagonals[d].rows[word] >> v * LANES & ALL_LANES, vec_splat(diagonal.constant),
+        vec_store(out[d] + v * LANES, vec_fma_masked(diagonals[d].rows[word] >> v * LANES & ALL_LANES, vec_splat((Real)diagonal.constant),
                                                      vec_splat(1), vec_splat(0)));
-    else if (coding == CODING_FP64 && diagonal.storage == STORAGE_MIRROR)
+    else if (is_floating(coding) && diagonal.storage == STORAGE_MIRROR)
       UNROLLED_FOR (int row = 0; row < WORD_ROWS; row += LANES)
-        vec_store(out[d] + row, decode_mirror(&diagonal, (const double *)values, word * WORD_ROWS + row));
+        vec_store(out[d] + row, decode_mirror(coding, &diagonal, values, word * WORD_ROWS + row));
     else
       UNROLLED_FOR (int row = 0; row < WORD_ROWS; row += LANES)
         vec_store(out[d] + row, decode(coding, values, word_start(&diagonal, word) + row, PREFETCH_BYTES));
@@ -59,7 +58,7 @@ INLINE bool leads(const Band *band, int d)
   return d + 1 == band->count || (int64_t)band->diagonals[d + 1].offset - band->diagonals[d].offset > NEAR_ROWS;
 }
 
-INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
+INLINE void multiply_rows(Strip strip, Band band, Real factor, Input x, Output y)
 {
   const int      height = SMALLER(MOST_SUMS / strip.vectors, MOST_ROWS);
   const uint32_t all    = (1u << height) - 1;
@@ -70,7 +69,7 @@ INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
     for (int d = 0; d < band.count; d++) {
       const uint32_t present = band.diagonals[d].rows[band.word] >> first & all;
       const char    *from    = x.values + strip.offset + (band.first_row + first + band.diagonals[d].offset) * x.stride;
-      const double  *value   = band.values[d] + first;
+      const Real  *value   = band.values[d] + first;
       if (x.far && leads(&band, d))
         UNROLLED_FOR (int r = 0; r < height; r++) strip_prefetch(strip, from + (r + lead) * x.stride);
       if (present == all)
@@ -79,8 +78,10 @@ INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
         UNROLLED_FOR (int64_t r = 0; r < height; r++)
           if (present >> r & 1) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
     }
-    UNROLLED_FOR (int64_t r = 0; r < height; r++)
+    UNROLLED_FOR (int64_t r = 0; r < height; r++) {
+      strip_scale(strip, factor, sums + r * strip.vectors);
       if (first + r < band.rows) strip_write(strip, sums + r * strip.vectors, y.values + (first + r) * y.row_stride, y.write);
+    }
   }
 }
 
@@ -94,17 +95,18 @@ INLINE Band band_of(const Plan *plan, const Tile *tile, int word, Word *values)
                 .values    = values};
 }
 
-void TYPED_NAME(diagonal)(const Plan *plan, const Tile *tile, const Input *x, const Output *y, int columns)
+void TYPED_NAME(diagonal)(const Plan *plan, const Tile *tile, double factor, const Input *x, const Output *y, int columns)
 {
   _Alignas(LINE_BYTES) Word values[MOST_DIAGONALS];
   Output                    to = *y;
   for (int word = 0; word * WORD_ROWS < tile->panel.rows; word++, to.values += WORD_ROWS * to.row_stride) {
     decode_word(plan, tile, word, values);
-    IN_STRIPS(MOST_SUMS, columns, multiply_rows, band_of(plan, tile, word, values), *x, to)
+    IN_STRIPS(MOST_SUMS, columns, multiply_rows, band_of(plan, tile, word, values), (Real)factor, *x, to)
   }
 }
 
-INLINE void multiply_columns(int columns, Band band, const double *x, int64_t stride, double (*out)[PANEL_ROWS])
+#ifndef FP32
+INLINE void multiply_columns(int columns, Band band, Real factor, const Real *x, int64_t stride, Real (*out)[PANEL_ROWS])
 {
   Vec sums[GROUP][VECTORS];
   /* The last diagonal is the first to reach X. Prefetching for the others takes longer than it saves. */
@@ -114,7 +116,7 @@ INLINE void multiply_columns(int columns, Band band, const double *x, int64_t st
     UNROLLED_FOR (int v = 0; v < VECTORS; v++) sums[c][v] = vec_splat(0);
   for (int d = 0; d < band.count; d++) {
     const uint32_t present = band.diagonals[d].rows[band.word];
-    const double  *from    = x + (band.first_row + band.diagonals[d].offset);
+    const Real  *from    = x + (band.first_row + band.diagonals[d].offset);
 
     UNROLLED_FOR (int64_t v = 0; v < VECTORS; v++)
       UNROLLED_FOR (int c = 0; c < columns; c++)
@@ -122,22 +124,22 @@ INLINE void multiply_columns(int columns, Band band, const double *x, int64_t st
             vec_load(band.values[d] + v * LANES) * vec_load_masked(present >> v * LANES & ALL_LANES, from + c * stride + v * LANES);
   }
   UNROLLED_FOR (int c = 0; c < columns; c++)
-    UNROLLED_FOR (int v = 0; v < VECTORS; v++) vec_store(&out[c][band.word * WORD_ROWS + v * LANES], sums[c][v]);
+    UNROLLED_FOR (int v = 0; v < VECTORS; v++) vec_store(&out[c][band.word * WORD_ROWS + v * LANES], factor * sums[c][v]);
 }
 
 void TYPED_NAME(diagonal_by_columns)(const Plan *plan, const Tile *tile, const Dense *x, const Output *y, int columns, void *scratch)
 {
   _Static_assert(sizeof(Word) * MOST_DIAGONALS * MASK_WORDS <= SCRATCH_BYTES, "the scratch holds a whole tile");
-  _Alignas(LINE_BYTES) double sums[GROUP][PANEL_ROWS];
+  _Alignas(LINE_BYTES) Real sums[GROUP][PANEL_ROWS];
   const int                   words = (int)divide_up(tile->panel.rows, WORD_ROWS);
   for (int first = 0, count = 0; first < columns; first += count) {
-    const double *from = (const double *)x->values + first * x->column_stride;
+    const Real *from = (const Real *)x->values + first * x->column_stride;
     count              = first + GROUP <= columns ? GROUP : 1;
     for (int word = 0; word < words; word++) {
       const Band band = band_of(plan, tile, word, (Word *)scratch + (int64_t)word * tile->panel.diagonals);
       if (first == 0) decode_word(plan, tile, word, band.values);
-      if (count > 1) multiply_columns(GROUP, band, from, x->column_stride, sums);
-      else multiply_columns(1, band, from, x->column_stride, sums);
+      if (count > 1) multiply_columns(GROUP, band, unscale(plan), from, x->column_stride, sums);
+      else multiply_columns(1, band, unscale(plan), from, x->column_stride, sums);
     }
     for (int c = 0; c < count; c++) {
       const Output to = from_column(*y, first + c);
@@ -145,3 +147,4 @@ void TYPED_NAME(diagonal_by_columns)(const Plan *plan, const Tile *tile, const D
     }
   }
 }
+#endif
