@@ -95,6 +95,7 @@ void essla_forget_pattern(EsslaMatrix *matrix)
   essla_forget_plans(matrix);
   essla_drop_transposed_pattern(matrix);
   essla_drop_workspace(matrix);
+  essla_drop_fused_rooms(matrix);
   matrix->knows_entries = matrix->knows_largest = false;
   matrix->pattern_version++;
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {

@@ -9,7 +9,8 @@ CPU_KERNELS   := $(wildcard $(addprefix src/backends/cpu/,spgemm/kernels/*.c mul
 CPU_ISAS      := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 
 # The kernels are vectorised by hand. The compiler's attempts on their short scalar loops only add set-up.
-KERNEL_FLAGS     := -fno-tree-vectorize
+# Tracking their inlined variables for a debugger would take much of the build's time.
+KERNEL_FLAGS     := -fno-tree-vectorize -g1
 ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 

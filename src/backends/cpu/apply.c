@@ -9,12 +9,13 @@ static Operands from_row(Vectors vectors, int32_t row, double factor)
 static void apply_share(const Kernels *kernels, const Plan *plan, int part, Vectors vectors)
 {
   const Schedule *schedule = plan->schedule;
-  const double factor = unscale(plan);
+  const double    factor   = unscale(plan);
   const Share    *share    = &schedule->shares[part];
   for (const Tile *tile = plan->tiles + share->panels.begin; tile < plan->tiles + share->panels.end; tile++) {
     if (tile->form == FORM_COVERED || (tile->entries == 0 && vectors.z == vectors.y)) continue;
     PanelKernel *kernel = tile->form == ESSLA_KERNEL_DIAGONAL ? kernels->diagonal : kernels->sliced;
-    kernel(tile, plan->pattern + tile->index_offset, plan->values + tile->value_offset, &schedule->lookaheads[tile - plan->tiles], from_row(vectors, tile->first_row, factor));
+    kernel(tile, plan->pattern + tile->index_offset, plan->values + tile->value_offset, &schedule->lookaheads[tile - plan->tiles],
+           from_row(vectors, tile->first_row, factor));
   }
   for (int32_t t = share->segments.begin; t < share->segments.end; t++) {
     const Tile    *tile   = &plan->tiles[t];

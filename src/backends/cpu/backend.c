@@ -7,8 +7,8 @@
 static TileRules tile_rules(const Execution *run)
 {
   return (TileRules){
-      .short_row       = 48,   /* a row alone needs a few vectors to cover its tile's overhead */
-      .longest_sliced  = 255,  /* what the format allows */
+      .short_row       = 48,  /* a row alone needs a few vectors to cover its tile's overhead */
+      .longest_sliced  = 255, /* what the format allows */
       .longest_segment = LONGEST_SEGMENT,
       .diagonal_fill   = 0.7f, /* zeros cost bytes, but reading x in order saves more than that */
       /* A vector along a dense row costs the same however few lanes are busy, while a gather costs by the lane. */
@@ -41,7 +41,7 @@ EsslaStatus essla_cpu_backend(const Backend **backend)
   static const Backend cpu = {
       .spmm      = &essla_cpu_spmm,
       .spgemm    = &essla_cpu_spgemm,
-      .fused = &essla_cpu_fused,
+      .fused     = &essla_cpu_fused,
       .vectors   = &essla_cpu_vectors,
       .multigrid = &essla_cpu_multigrid,
       .precision = &essla_cpu_precision,

@@ -3,9 +3,9 @@
 #include "core/tile.h"
 
 enum {
-  SLICE_ROWS = 8,  /* one AVX-512 vector; narrower ones take a slice in parts */
+  SLICE_ROWS      = 8,   /* one AVX-512 vector; narrower ones take a slice in parts */
   LONGEST_SEGMENT = 384, /* spans about as much of x as the first-level cache holds, at a tenth full */
-  READ_SLACK = 128 /* bytes that a kernel may read past the end of a tile's values */
+  READ_SLACK      = 128  /* bytes that a kernel may read past the end of a tile's values */
 };
 
 /* The stretches of x that a panel reads and its recent predecessors did not. */

@@ -183,15 +183,16 @@ static int32_t interleave(const Tile *tile, Diagonal *diagonals, const uint8_t *
 
 static bool confirm_mirror(const Loader *loader, const Tile *tile, Diagonal *lower, const uint8_t *codes)
 {
-  const Plan   *plan   = loader->plan;
+  const Plan    *plan   = loader->plan;
   const uint8_t *stored = plan->values + tile->value_offset;
-  const int64_t width = coded_width(tile->coding);
+  const int64_t  width  = coded_width(tile->coding);
   if (!find_mirror(plan->tiles, plan->pattern, loader->first_panel, (int)(tile - plan->tiles), lower, lower)) return false;
   for (int row = 0, count; row < PANEL_ROWS; row += count) {
     const int source = row + shift_of(lower);
     count            = SMALLER(WORD_ROWS - source % WORD_ROWS, PANEL_ROWS - row);
-    if (memcmp(codes + row * width, stored + (word_start(lower, source / WORD_ROWS) + source % WORD_ROWS) * width, (size_t)(count * width)) != 0)
- return false;
+    if (memcmp(codes + row * width, stored + (word_start(lower, source / WORD_ROWS) + source % WORD_ROWS) * width,
+               (size_t)(count * width)) != 0)
+      return false;
   }
   return true;
 }
@@ -204,15 +205,15 @@ static int32_t store_with_mirrors(const Loader *loader, const Tile *tile, Diagon
   uint8_t     *codes = (uint8_t *)(tile->coding == CODING_FP64 ? loader->arranged : loader->gathered);
   for (int64_t d = 0; d < tile->panel.diagonals; d++) {
     if (diagonals[d].storage != STORAGE_OWN) continue;
-    if (tile->coding != CODING_FP64) encode_floating(tile->coding, loader->arranged + d * PANEL_ROWS, PANEL_ROWS, codes + d * PANEL_ROWS * width);
+    if (tile->coding != CODING_FP64)
+      encode_floating(tile->coding, loader->arranged + d * PANEL_ROWS, PANEL_ROWS, codes + d * PANEL_ROWS * width);
     if (diagonals[d].offset < 0) diagonals[d].storage = STORAGE_MIRROR;
   }
   for (;;) {
     const int32_t stored    = interleave(tile, diagonals, codes, width, loader->plan->values + tile->value_offset);
     bool          confirmed = true;
     for (int64_t d = 0; d < tile->panel.diagonals; d++) {
-      if (diagonals[d].storage != STORAGE_MIRROR || confirm_mirror(loader, tile, &diagonals[d], codes + d * PANEL_ROWS * width))
-        continue;
+      if (diagonals[d].storage != STORAGE_MIRROR || confirm_mirror(loader, tile, &diagonals[d], codes + d * PANEL_ROWS * width)) continue;
       diagonals[d].storage = STORAGE_OWN;
       confirmed            = false;
     }
@@ -224,7 +225,7 @@ static int64_t load_diagonals(const Loader *loader, Tile *tile)
 {
   Diagonal     *diagonals = (Diagonal *)(loader->plan->pattern + tile->index_offset);
   const double *next[PANEL_ROWS];
-  Census        census = start_census(loader->plan);
+  Census        census  = start_census(loader->plan);
   int           varying = 0;
   for (int r = 0; r < PANEL_ROWS; r++) next[r] = loader->gathered; /* stays so for rows past the matrix's last */
   find_row_values(loader, tile, next);
@@ -237,7 +238,8 @@ static int64_t load_diagonals(const Loader *loader, Tile *tile)
     varying += PANEL_ROWS;
   }
   tile->coding = coding_for(&census, varying);
-  if (is_floating(tile->coding)) return pad(tile->coding, store_with_mirrors(loader, tile, diagonals), loader->plan->values + tile->value_offset);
+  if (is_floating(tile->coding))
+    return pad(tile->coding, store_with_mirrors(loader, tile, diagonals), loader->plan->values + tile->value_offset);
   interleave(tile, diagonals, (const uint8_t *)loader->arranged, sizeof(double), (uint8_t *)loader->gathered);
   return encode(tile->coding, &census, loader->gathered, varying, loader->plan->values + tile->value_offset);
 }

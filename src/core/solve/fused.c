@@ -106,7 +106,8 @@ EsslaStatus essla_prepare_fused(EsslaMatrix *matrix, EsslaOperation operation, E
   TRY(essla_count_entries(matrix));
   const Operand *operand = &matrix->operands[operation];
   if (operand->csr.rows == 0) return ESSLA_OK;
-  if (!operand->is_loaded && packing_repays(matrix, operation, SMALLER(expected_products, INT32_MAX) * columns)) TRY(pack(matrix, operation));
+  if (!operand->is_loaded && packing_repays(matrix, operation, SMALLER(expected_products, INT32_MAX) * columns))
+    TRY(pack(matrix, operation));
   return ready_job(matrix, operation, &(FusedJob){.product = plain_product(scalar, columns, 1, NULL, NULL)});
 }
 

@@ -38,11 +38,11 @@ INLINE void decode_values(Coding coding, const uint8_t *values, int64_t first, i
   #define WITH_CODING WITH_NARROW_CODING
 #else
   #define REAL_CODING CODING_FP64
-  #define WITH_CODING(coding, kernel, ...) \
+  #define WITH_CODING(coding, kernel, ...)                                                                                                 \
     ((coding) == CODING_FP64 ? kernel(CODING_FP64, __VA_ARGS__) : WITH_NARROW_CODING(coding, kernel, __VA_ARGS__))
 #endif
-#define WITH_NARROW_CODING(coding, kernel, ...) \
-  ((coding) <= CODING_FP32       ? kernel(CODING_FP32, __VA_ARGS__) \
-   : (coding) == CODING_FP16       ? kernel(CODING_FP16, __VA_ARGS__) \
-   : (coding) == CODING_DICTIONARY ? kernel(CODING_DICTIONARY, __VA_ARGS__) \
+#define WITH_NARROW_CODING(coding, kernel, ...)                                                                                            \
+  ((coding) <= CODING_FP32         ? kernel(CODING_FP32, __VA_ARGS__)                                                                      \
+   : (coding) == CODING_FP16       ? kernel(CODING_FP16, __VA_ARGS__)                                                                      \
+   : (coding) == CODING_DICTIONARY ? kernel(CODING_DICTIONARY, __VA_ARGS__)                                                                \
                                    : kernel(CODING_UNIFORM, __VA_ARGS__))

@@ -27,10 +27,11 @@ INLINE void add_own(Coding coding, const uint8_t *values, int64_t position, uint
 }
 
 /* The values lie across two words of the twin. Each vector is cut from two aligned ones, which may be in either. */
-INLINE void add_mirror(Coding coding, const Diagonal *diagonal, const uint8_t *values, const int32_t *starts, int64_t word, const Real *x, Vec *sums)
+INLINE void add_mirror(Coding coding, const Diagonal *diagonal, const uint8_t *values, const int32_t *starts, int64_t word, const Real *x,
+                       Vec *sums)
 {
   const size_t  source = (size_t)diagonal->offset, skipped = source % WORD_ROWS / LANES * LANES;
-  const int64_t first = starts[word] + (int64_t)skipped;
+  const int64_t first  = starts[word] + (int64_t)skipped;
   const int64_t second = starts[word + 1] + (int64_t)skipped - WORD_ROWS;
   /* A far twin has left the caches, and its short pieces are no stream that the hardware would follow. */
   if (diagonal->offset < -NEAR_ROWS)
@@ -52,7 +53,8 @@ INLINE void finish_word(const Vec *sums, int64_t first_row, int64_t rows_left, O
   if (rows_left >= WORD_ROWS) {
     UNROLLED_FOR (int64_t v = 0; v < VECTORS; v++) {
       const int64_t row = first_row + v * LANES;
-      vec_store((Real *)vectors.y + row, vec_fma(vec_splat(factor), sums[v], vectors.z ? vec_load((const Real *)vectors.z + row) : vec_splat(0)));
+      vec_store((Real *)vectors.y + row,
+                vec_fma(vec_splat(factor), sums[v], vectors.z ? vec_load((const Real *)vectors.z + row) : vec_splat(0)));
     }
     return;
   }

@@ -17,8 +17,8 @@ INLINE void prefetch_entries(const Csr *csr, int64_t entry)
 INLINE void multiply_rows(bool unrolled, bool streamed, Csr csr, int64_t begin, int64_t end, Operands vectors)
 {
   const int32_t *column = csr.column;
-  const double  *value = csr.value;
-  const Real *x = vectors.x;
+  const double  *value  = csr.value;
+  const Real    *x      = vectors.x;
   for (int64_t row = begin, k = csr.row_start[begin]; row < end; row++) {
     const int64_t stop = csr.row_start[row + 1];
     double        even = 0, odd = 0;
@@ -47,7 +47,7 @@ void REAL_NAME(multiply_rows_transposed)(const Csr *csr, int32_t begin, int32_t 
 {
   const int32_t *column = csr->column;
   const double  *value  = csr->value;
-  Real *y = vectors.y;
+  Real          *y      = vectors.y;
   for (int64_t row = begin, k = csr->row_start[begin]; row < end; row++) {
     const double x = vectors.factor * ((const Real *)vectors.x)[row];
     for (const int64_t stop = csr->row_start[row + 1]; k < stop; k++) y[column[k]] += (Real)(value[k] * x);

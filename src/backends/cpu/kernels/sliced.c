@@ -8,12 +8,11 @@ enum { PARTS = SLICE_ROWS / LANES };
 
 typedef struct {
   const uint8_t *columns, *values;
-  const Real  *x; /* from the base column */
+  const Real    *x; /* from the base column */
 } Streams;
 
 /* Leaves the sums in `out`, PANEL_ROWS apart for each row of the block. Returns the next position. */
-INLINE int64_t multiply_slice(Coding coding, int block, int index_bytes, const uint8_t *lengths, Streams tile, int64_t position,
-                              Real *out)
+INLINE int64_t multiply_slice(Coding coding, int block, int index_bytes, const uint8_t *lengths, Streams tile, int64_t position, Real *out)
 {
   const int64_t ahead = block == 1 ? PREFETCH_BYTES : 0; /* blocks read x seldom enough for the hardware to keep up */
   Vec           sums[PARTS][LARGEST_BLOCK];
@@ -46,17 +45,18 @@ INLINE int64_t multiply_slice(Coding coding, int block, int index_bytes, const u
 static void unsort(int64_t block, const uint8_t *row, int count, const Real *sums, Operands vectors)
 {
   for (int64_t r = 0; r < block; r++, sums += PANEL_ROWS)
-    UNROLLED_FOR (int sorted = 0; sorted < count; sorted++) write_row(vectors, row[sorted] * block + r, (Real)vectors.factor * sums[sorted]);
+    UNROLLED_FOR (int sorted = 0; sorted < count; sorted++)
+      write_row(vectors, row[sorted] * block + r, (Real)vectors.factor * sums[sorted]);
 }
 
 INLINE void multiply(Coding coding, int block, int index_bytes, const Tile *tile, const uint8_t *pattern, const uint8_t *values,
                      const Lookahead *next, Operands vectors)
 {
-  const SliceHeader          *header  = (const SliceHeader *)pattern;
-  const Streams               streams = {pattern + sizeof *header, values, (const Real *)vectors.x + tile->base_column};
-  int                         kept    = tile->panel.kept_rows;
+  const SliceHeader        *header  = (const SliceHeader *)pattern;
+  const Streams             streams = {pattern + sizeof *header, values, (const Real *)vectors.x + tile->base_column};
+  int                       kept    = tile->panel.kept_rows;
   _Alignas(CACHE_LINE) Real sums[LARGEST_BLOCK * PANEL_ROWS];
-  int64_t                     position = 0;
+  int64_t                   position = 0;
   /* Adding to y in place, empty rows have nothing to do. They are most of a parallel matrix's off-diagonal block. */
   if (vectors.z == vectors.y && kept > 0 && header->length[kept - 1] == 0) kept = (int)strnlen((const char *)header->length, PANEL_ROWS);
   for (int64_t first = 0; first < kept; first += SLICE_ROWS) {

@@ -22,7 +22,7 @@ typedef double Real;
 #endif
 
 /* For tables that are looked up by a mask of four lanes. */
-#define FOR_EACH_MASK(ROW) \
+#define FOR_EACH_MASK(ROW)                                                                                                                 \
   ROW(0), ROW(1), ROW(2), ROW(3), ROW(4), ROW(5), ROW(6), ROW(7), ROW(8), ROW(9), ROW(10), ROW(11), ROW(12), ROW(13), ROW(14), ROW(15)
 
 #if defined(__AVX512VL__) && defined(__AVX512DQ__) && !defined(FP32)
@@ -37,7 +37,13 @@ typedef double Real;
   #include "backends/cpu/kernels/vector_baseline.h"
 #endif
 
-enum { ALL_LANES = (1 << LANES) - 1, CACHE_LINE = 64, REAL_BYTES = sizeof(Real), REALS_IN_LINE = CACHE_LINE / REAL_BYTES };
+enum {
+  ALL_LANES       = (1 << LANES) - 1,
+  CACHE_LINE      = 64,
+  REAL_BYTES      = sizeof(Real),
+  DOUBLES_IN_LINE = CACHE_LINE / 8,
+  REALS_IN_LINE   = CACHE_LINE / REAL_BYTES
+};
 
 #define PASTE_NAME(name, isa)  essla_##name##_##isa
 #define EXPAND_NAME(name, isa) PASTE_NAME(name, isa)
@@ -87,8 +93,8 @@ INLINE uint32_t distance_at(const uint8_t *columns, int index_bytes, int64_t pos
 /* Plain loads are twice as fast as the gather instruction on AMD's Zen 4. */
 INLINE Vec vec_gather(const Real *x, const uint8_t *columns, int index_bytes, int64_t position)
 {
-#define AT(lane) x[distance_at(columns, index_bytes, position + (lane))]
+  #define AT(lane) x[distance_at(columns, index_bytes, position + (lane))]
   return EACH_LANE(AT);
-#undef AT
+  #undef AT
 }
 #endif

@@ -47,9 +47,9 @@ static Work share_work(const Execution *run, const FusedJob *job, bool scatters)
   const Csr *csr     = job->csr;
   Work       work    = {.kernels = kernels_for(run, &job->product), .csr = csr, .plan = job->plan, .product = &job->product};
   const int  threads = essla_cpu_spmm_threads(run, (int64_t)csr->entries + csr->rows, job->product.columns);
-  work.parts         = job->plan ? ((const Schedule *)job->plan->schedule)->share_count : scatters ? scattering_parts(csr, threads) : threads;
-  work.threads       = SMALLER(threads, work.parts);
-  work.row_bytes     = (int64_t)job->product.columns * scalar_bytes(job->product.scalar);
+  work.parts      = job->plan ? ((const Schedule *)job->plan->schedule)->share_count : scatters ? scattering_parts(csr, threads) : threads;
+  work.threads    = SMALLER(threads, work.parts);
+  work.row_bytes  = (int64_t)job->product.columns * scalar_bytes(job->product.scalar);
   work.part_bytes = round_up((scatters ? csr->columns : PANEL_ROWS * (job->plan ? job->plan->block : 1)) * work.row_bytes, PANEL_ALIGNMENT);
   return work;
 }
@@ -144,7 +144,7 @@ static void sum_kept_rows(const Work *work, const Tile *tile, void *sums)
   }
   const Input  x = input_of(work);
   const Output y = output_to(work, sums, WRITE_PLAIN);
-  (diagonal ? work->kernels->spmm->diagonal : work->kernels->spmm->block)(plan, tile, 1, &x, &y, work->product->columns);
+  (diagonal ? work->kernels->spmm->diagonal : work->kernels->spmm->block)(plan, tile, &x, &y, work->product->columns);
 }
 
 static void multiply_panels(const Work *work, int part)

@@ -2,6 +2,7 @@
 #pragma once
 #include "backends/cpu/spmm/kernels.h"
 #include "core/solve/fused.h"
+#include "core/solve/vectors.h"
 
 /* Completes some rows, whose s is `factor` times their sums, and adds their terms to `dots`. */
 typedef void FinishKernel(const Fused *product, double factor, Range rows, const void *sums, double *dots);

@@ -42,7 +42,7 @@ static const Tile *tile_of(const Pass *pass, const Batch *batch)
 static void call_kernel(const Pass *pass, const Tile *tile, LightRows light, const Input *x, const Output *y, int columns)
 {
   if (!tile) pass->kernels->light(light.csr, light.rows, x, y, columns);
-  else (tile->form == ESSLA_KERNEL_BLOCK ? pass->kernels->block : pass->kernels->diagonal)(pass->plan->tiles, tile, unscale(pass->plan->tiles), x, y, columns);
+  else (tile->form == ESSLA_KERNEL_BLOCK ? pass->kernels->block : pass->kernels->diagonal)(pass->plan->tiles, tile, x, y, columns);
 }
 
 /* The sums go through the scratch if they must be transposed, or shifted to be streamed. */

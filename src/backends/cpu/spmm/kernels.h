@@ -68,7 +68,7 @@ typedef struct {
 
 /* These three need a row-major Y, aligned to cache lines if it is streamed. */
 typedef void LightKernel(const Csr *csr, Range rows, const Input *x, const Output *y, int columns);
-typedef void TileKernel(const Plan *plan, const Tile *tile, double factor, const Input *x, const Output *y, int columns);
+typedef void TileKernel(const Plan *plan, const Tile *tile, const Input *x, const Output *y, int columns);
 /* The rest take any Y. */
 typedef void HeavyKernel(const HeavyPanel *panel, const Input *x, const Output *y, int columns, void *scratch);
 typedef void StridedKernel(const Csr *csr, Range rows, const Dense *x, const Output *y, int columns);
@@ -83,7 +83,7 @@ typedef struct {
   LightKernel   *light;
   StridedKernel *strided;
   HeavyKernel   *heavy;
-  TileKernel    *block, *diagonal; /* the first takes sliced tiles too */
+  TileKernel    *block, *diagonal;    /* the first takes sliced tiles too */
   ColumnsKernel *diagonal_by_columns; /* for fp64 alone */
   DeliverKernel *deliver;
   RepackKernel  *repack;

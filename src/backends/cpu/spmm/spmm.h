@@ -70,7 +70,7 @@ typedef struct {
 } Worker;
 
 /* backend.c */
-EsslaIsa essla_cpu_spmm_isa(const Execution *run, EsslaScalarType scalar, int32_t columns);
+EsslaIsa           essla_cpu_spmm_isa(const Execution *run, EsslaScalarType scalar, int32_t columns);
 const SpmmKernels *essla_cpu_spmm_kernels(const Execution *run, const Csr *csr, int32_t columns);
 int                essla_cpu_spmm_threads(const Execution *run, int64_t work, int32_t columns);
 

@@ -17,8 +17,7 @@ typedef struct {
   int            index_bytes;
   int32_t        base_column;
   int64_t        position, end_position, lead;
-  const Real  *values; /* from `position` on */
-  Real factor;
+  const Real    *values; /* from `position` on */
 } Run;
 
 INLINE int32_t column_at(const Run *run, int64_t position)
@@ -30,9 +29,9 @@ INLINE void multiply_block_row(Strip strip, int block, const Run *run, int lane,
 {
   Reals sums[LARGEST_BLOCK][WIDEST];
   UNROLLED_FOR (int r = 0; r < block; r++) strip_clear(strip, sums[r]);
-  int64_t       position = run->position + lane;
+  int64_t     position = run->position + lane;
   const Real *value    = run->values + lane;
-  const char   *upcoming = (const char *)(run->values + (run->end_position - run->position) * block * block) +
+  const char *upcoming = (const char *)(run->values + (run->end_position - run->position) * block * block) +
                          (int64_t)lane * (run->end_step - run->first_step) * block * block * REAL_BYTES;
   for (int step = run->first_step, end = SMALLER(run->end_step, run->length[lane]); step < end; step++) {
     const int64_t lanes  = run->lanes[step];
@@ -51,10 +50,7 @@ INLINE void multiply_block_row(Strip strip, int block, const Run *run, int lane,
     }
     position += lanes;
   }
-  UNROLLED_FOR (int r = 0; r < block; r++) {
-    strip_scale(strip, run->factor, sums[r]);
-    strip_write(strip, sums[r], y.values + (run->row[lane] * block + r) * y.row_stride, y.write);
-  }
+  UNROLLED_FOR (int r = 0; r < block; r++) strip_write(strip, sums[r], y.values + (run->row[lane] * block + r) * y.row_stride, y.write);
 }
 
 INLINE void multiply_slice(Strip strip, int index_bytes, Run run, int rows, Input x, Output y)
@@ -73,10 +69,8 @@ INLINE void multiply_slice(Strip strip, int index_bytes, Run run, int rows, Inpu
     columns += lanes * index_bytes;
     value += lanes;
   }
-  UNROLLED_FOR (int lane = 0; lane < SLICE_ROWS; lane++) {
-    strip_scale(strip, run.factor, sums[lane]);
+  UNROLLED_FOR (int lane = 0; lane < SLICE_ROWS; lane++)
     if (lane < rows) strip_write(strip, sums[lane], y.values + run.row[lane] * y.row_stride, y.write);
-  }
 }
 
 INLINE void multiply_slice_of_any_width(Strip strip, const Run *run, int rows, Input x, Output y)
@@ -104,15 +98,15 @@ static void multiply_any_block(int block, const Run *run, int rows, const Input 
   }
 }
 
-void TYPED_NAME(block)(const Plan *plan, const Tile *tile, double factor, const Input *x, const Output *y, int columns)
+void TYPED_NAME(block)(const Plan *plan, const Tile *tile, const Input *x, const Output *y, int columns)
 {
   const SliceHeader *header = (const SliceHeader *)(plan->pattern + tile->index_offset);
   const uint8_t     *values = plan->values + tile->value_offset;
   const int          area = tile->block * tile->block, blocks = tile->entries / area;
   const int          most_steps = tile->coding == REAL_CODING ? UINT8_MAX : DECODED_VALUES / (SLICE_ROWS * area);
-  Real             decoded[DECODED_VALUES + LANES];
+  Real               decoded[DECODED_VALUES + LANES];
   uint8_t            lanes[UINT8_MAX];
-  Run run = {.lanes = lanes, .columns = (const uint8_t *)(header + 1), .index_bytes = tile->index_bytes, .base_column = tile->base_column, .factor = (Real)factor};
+  Run run = {.lanes = lanes, .columns = (const uint8_t *)(header + 1), .index_bytes = tile->index_bytes, .base_column = tile->base_column};
   for (int first = 0; first < tile->panel.kept_rows; first += SLICE_ROWS) {
     Output to    = *y;
     run.row      = header->row + first;

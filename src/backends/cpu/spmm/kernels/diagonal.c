@@ -58,7 +58,7 @@ INLINE bool leads(const Band *band, int d)
   return d + 1 == band->count || (int64_t)band->diagonals[d + 1].offset - band->diagonals[d].offset > NEAR_ROWS;
 }
 
-INLINE void multiply_rows(Strip strip, Band band, Real factor, Input x, Output y)
+INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
 {
   const int      height = SMALLER(MOST_SUMS / strip.vectors, MOST_ROWS);
   const uint32_t all    = (1u << height) - 1;
@@ -69,7 +69,7 @@ INLINE void multiply_rows(Strip strip, Band band, Real factor, Input x, Output y
     for (int d = 0; d < band.count; d++) {
       const uint32_t present = band.diagonals[d].rows[band.word] >> first & all;
       const char    *from    = x.values + strip.offset + (band.first_row + first + band.diagonals[d].offset) * x.stride;
-      const Real  *value   = band.values[d] + first;
+      const Real    *value   = band.values[d] + first;
       if (x.far && leads(&band, d))
         UNROLLED_FOR (int r = 0; r < height; r++) strip_prefetch(strip, from + (r + lead) * x.stride);
       if (present == all)
@@ -78,10 +78,8 @@ INLINE void multiply_rows(Strip strip, Band band, Real factor, Input x, Output y
         UNROLLED_FOR (int64_t r = 0; r < height; r++)
           if (present >> r & 1) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
     }
-    UNROLLED_FOR (int64_t r = 0; r < height; r++) {
-      strip_scale(strip, factor, sums + r * strip.vectors);
+    UNROLLED_FOR (int64_t r = 0; r < height; r++)
       if (first + r < band.rows) strip_write(strip, sums + r * strip.vectors, y.values + (first + r) * y.row_stride, y.write);
-    }
   }
 }
 
@@ -95,18 +93,18 @@ INLINE Band band_of(const Plan *plan, const Tile *tile, int word, Word *values)
                 .values    = values};
 }
 
-void TYPED_NAME(diagonal)(const Plan *plan, const Tile *tile, double factor, const Input *x, const Output *y, int columns)
+void TYPED_NAME(diagonal)(const Plan *plan, const Tile *tile, const Input *x, const Output *y, int columns)
 {
   _Alignas(LINE_BYTES) Word values[MOST_DIAGONALS];
   Output                    to = *y;
   for (int word = 0; word * WORD_ROWS < tile->panel.rows; word++, to.values += WORD_ROWS * to.row_stride) {
     decode_word(plan, tile, word, values);
-    IN_STRIPS(MOST_SUMS, columns, multiply_rows, band_of(plan, tile, word, values), (Real)factor, *x, to)
+    IN_STRIPS(MOST_SUMS, columns, multiply_rows, band_of(plan, tile, word, values), *x, to)
   }
 }
 
 #ifndef FP32
-INLINE void multiply_columns(int columns, Band band, Real factor, const Real *x, int64_t stride, Real (*out)[PANEL_ROWS])
+INLINE void multiply_columns(int columns, Band band, const Real *x, int64_t stride, Real (*out)[PANEL_ROWS])
 {
   Vec sums[GROUP][VECTORS];
   /* The last diagonal is the first to reach X. Prefetching for the others takes longer than it saves. */
@@ -116,7 +114,7 @@ INLINE void multiply_columns(int columns, Band band, Real factor, const Real *x,
     UNROLLED_FOR (int v = 0; v < VECTORS; v++) sums[c][v] = vec_splat(0);
   for (int d = 0; d < band.count; d++) {
     const uint32_t present = band.diagonals[d].rows[band.word];
-    const Real  *from    = x + (band.first_row + band.diagonals[d].offset);
+    const Real    *from    = x + (band.first_row + band.diagonals[d].offset);
 
     UNROLLED_FOR (int64_t v = 0; v < VECTORS; v++)
       UNROLLED_FOR (int c = 0; c < columns; c++)
@@ -124,22 +122,22 @@ INLINE void multiply_columns(int columns, Band band, Real factor, const Real *x,
             vec_load(band.values[d] + v * LANES) * vec_load_masked(present >> v * LANES & ALL_LANES, from + c * stride + v * LANES);
   }
   UNROLLED_FOR (int c = 0; c < columns; c++)
-    UNROLLED_FOR (int v = 0; v < VECTORS; v++) vec_store(&out[c][band.word * WORD_ROWS + v * LANES], factor * sums[c][v]);
+    UNROLLED_FOR (int v = 0; v < VECTORS; v++) vec_store(&out[c][band.word * WORD_ROWS + v * LANES], sums[c][v]);
 }
 
 void TYPED_NAME(diagonal_by_columns)(const Plan *plan, const Tile *tile, const Dense *x, const Output *y, int columns, void *scratch)
 {
   _Static_assert(sizeof(Word) * MOST_DIAGONALS * MASK_WORDS <= SCRATCH_BYTES, "the scratch holds a whole tile");
   _Alignas(LINE_BYTES) Real sums[GROUP][PANEL_ROWS];
-  const int                   words = (int)divide_up(tile->panel.rows, WORD_ROWS);
+  const int                 words = (int)divide_up(tile->panel.rows, WORD_ROWS);
   for (int first = 0, count = 0; first < columns; first += count) {
     const Real *from = (const Real *)x->values + first * x->column_stride;
-    count              = first + GROUP <= columns ? GROUP : 1;
+    count            = first + GROUP <= columns ? GROUP : 1;
     for (int word = 0; word < words; word++) {
       const Band band = band_of(plan, tile, word, (Word *)scratch + (int64_t)word * tile->panel.diagonals);
       if (first == 0) decode_word(plan, tile, word, band.values);
-      if (count > 1) multiply_columns(GROUP, band, unscale(plan), from, x->column_stride, sums);
-      else multiply_columns(1, band, unscale(plan), from, x->column_stride, sums);
+      if (count > 1) multiply_columns(GROUP, band, from, x->column_stride, sums);
+      else multiply_columns(1, band, from, x->column_stride, sums);
     }
     for (int c = 0; c < count; c++) {
       const Output to = from_column(*y, first + c);

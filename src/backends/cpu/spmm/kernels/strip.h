@@ -70,11 +70,6 @@ INLINE void strip_add(Strip strip, Real value, const char *from, Reals *sums)
   UNROLLED_FOR (int v = 0; v < strip.vectors; v++) sums[v] += value * strip_load_factor(strip, from, v);
 }
 
-INLINE void strip_scale(Strip strip, Real factor, Reals *sums)
-{
-  UNROLLED_FOR (int v = 0; v < strip.vectors; v++) sums[v] *= factor;
-}
-
 INLINE void strip_write(Strip strip, const Reals *sums, char *row, Write write)
 {
   char *to = row + strip.offset;

@@ -9,11 +9,11 @@ static void finish_streams(void)
 }
 
 const SpmmKernels TYPED_NAME(kernels) = {
-    .light   = TYPED_NAME(light),
-    .strided = TYPED_NAME(strided),
-    .heavy   = TYPED_NAME(heavy),
-    .block               = TYPED_NAME(block),
-    .diagonal            = TYPED_NAME(diagonal),
+    .light    = TYPED_NAME(light),
+    .strided  = TYPED_NAME(strided),
+    .heavy    = TYPED_NAME(heavy),
+    .block    = TYPED_NAME(block),
+    .diagonal = TYPED_NAME(diagonal),
 #ifndef FP32
     .diagonal_by_columns = TYPED_NAME(diagonal_by_columns),
 #endif
