@@ -26,6 +26,8 @@ typedef struct {
 struct VectorBackend {
   EsslaStatus (*zero)(const Execution *run, void *memory, size_t bytes);
   EsslaStatus (*blend)(const Execution *run, const Blend *blend);
+  /* to[k] = from[row[k]], for rows of `bytes`, a multiple of 4. */
+  EsslaStatus (*gather)(const Execution *run, int32_t count, const int32_t *row, size_t bytes, const void *from, void *to);
   /* Of two single columns. */
   EsslaStatus (*dot)(const Execution *run, EsslaScalarType scalar, int64_t rows, const void *x, const void *y, double *scratch,
                      double *dot);

@@ -5,7 +5,10 @@
 #include "core/solve/vectors.h"
 #include "mat/impls/essla/esslaimpl.h"
 
-enum { LOCAL, REMOTE, BLOCKS };
+/* An operator's two blocks, and the matrix that adds up what other ranks send in a transposed product. */
+enum { LOCAL, REMOTE, BLOCKS, COLLECTOR = BLOCKS, PARTS_OF_OPERATOR };
+
+enum { SOLVER_SCALARS = ESSLA_SCALAR_FLOAT32 + 1 };
 
 /* Where and how a solver runs. */
 typedef struct {
@@ -26,10 +29,16 @@ typedef struct {
   const PetscInt *ghost_columns;                   /* global and rising, on the host */
   PetscInt64      pattern_version, values_version; /* each rises on all ranks together */
 
-  EsslaMatrix   *cores[2][BLOCKS]; /* by the vectors' scalar type, made on demand */
-  Ghosts        *ghosts;
-  MatESSLAArrays seen[BLOCKS];
-  PetscInt       users;
+  EsslaMatrix *cores[SOLVER_SCALARS][PARTS_OF_OPERATOR]; /* by the vectors' type, made on demand */
+  Ghosts      *ghosts;                                   /* NULL on one rank */
+  Csr          collector;
+  double       weight; /* 0 until it is known */
+  PetscInt     users;
+
+  /* A Mat's operator */
+  PetscBool        kept_by_mat;
+  MatESSLAArrays   seen[BLOCKS];
+  PetscObjectState outer_state;
 } Operator;
 
 /* operator.c. All are collective but OperatorGetCore(). */
@@ -37,16 +46,23 @@ typedef struct {
 /* Borrows the blocks' arrays, and copies the ghosts' columns. */
 PetscErrorCode OperatorCreate(const Place *place, PetscLayout rows, PetscLayout columns, const Csr blocks[BLOCKS],
                               const PetscInt ghost_columns[], Operator **A);
+/* The same for an operator that exists. */
+PetscErrorCode OperatorSetPattern(Operator *A, const Place *place, PetscLayout rows, PetscLayout columns, const Csr blocks[BLOCKS],
+                                  const PetscInt ghost_columns[]);
 PetscErrorCode OperatorValuesChanged(Operator *A);
 /* Gives up one use. Accepts a pointer to NULL. */
 PetscErrorCode OperatorRelease(Operator **A);
-/* The exact matrix of a block, for SpGEMM too. NULL for absent ghosts. */
-PetscErrorCode OperatorGetCore(Operator *A, EsslaScalarType scalar, int block, EsslaMatrix **core);
+/* The matrix of a part, for vectors of this type; fp64 gives the exact one, for SpGEMM too. NULL for absent ghosts. */
+PetscErrorCode OperatorGetCore(Operator *A, EsslaScalarType scalar, int part, EsslaMatrix **core);
 /* The power of two that brings the largest magnitude on any rank into [1, 2), or 1. */
 PetscErrorCode OperatorGetWeight(Operator *A, double *weight);
+
+/* multiply.c */
+
 /* Before products of this kind, and again after each change. With few expected products they run in place. */
 PetscErrorCode OperatorPrepare(Operator *A, EsslaOperation operation, EsslaScalarType scalar, PetscInt columns, PetscInt expected_products);
-/* product->dots needs room for twice the columns, and gets this rank's part. On one rank it only queues kernels. */
+/* product->dots needs room for twice the columns, and gets this rank's part. On one rank it only queues kernels, on
+   A->place.run.stream. */
 PetscErrorCode OperatorMultiply(Operator *A, EsslaOperation operation, const Fused *product);
 /* Fetches, for each ghost, `bytes` from its owner's array, which has that many for each of the rank's columns. Both arrays are on the
    operator's device, and `bytes` is a multiple of 4. It allocates, so it is for set-up. */
@@ -63,6 +79,18 @@ PetscErrorCode OperatorFollow(Mat M, Operator **A);
 
 /* place.c */
 
+/* A Mat that has no operator gets the device of its vectors. */
+PetscErrorCode PlaceOfMat(Mat M, Place *place);
+/* Takes the stream of PETSc's current device context. */
+void PlaceFollowStream(Place *place);
+/* `pointer` is the address of any pointer. Releasing clears it. */
+PetscErrorCode PlaceAllocate(const Place *place, size_t bytes, void *pointer);
+void           PlaceRelease(const Place *place, void *pointer);
+/* Adds doubles in the place's memory over the ranks. On one rank it does nothing, and does not wait. */
+PetscErrorCode PlaceSum(const Place *place, int count, double *values);
+
+/* open.c */
+
 typedef enum { VEC_READ, VEC_WRITE, VEC_UPDATE } VecAccess;
 
 /* A vector's local entries in a place's memory, copied there if the vector lives elsewhere. */
@@ -72,10 +100,16 @@ typedef struct {
   double   *values, *host_values;
 } OpenVec;
 
+/* The same for a dense matrix's local rows, column-major. */
+typedef struct {
+  Mat         matrix;
+  VecAccess   access;
+  EsslaDevice lender;
+  PetscInt    stride;
+  double     *values, *host_values;
+} OpenDense;
+
 PetscErrorCode PlaceOpenVec(const Place *place, Vec vector, VecAccess access, OpenVec *open);
 PetscErrorCode PlaceCloseVec(const Place *place, OpenVec *open);
-/* `pointer` is the address of any pointer. Releasing clears it. */
-PetscErrorCode PlaceAllocate(const Place *place, size_t bytes, void *pointer);
-void           PlaceRelease(const Place *place, void *pointer);
-/* Adds doubles in the place's memory over the ranks. On one rank it does nothing, and does not wait. */
-PetscErrorCode PlaceSum(const Place *place, int count, double *values);
+PetscErrorCode PlaceOpenDense(const Place *place, Mat matrix, VecAccess access, OpenDense *open);
+PetscErrorCode PlaceCloseDense(const Place *place, OpenDense *open);

@@ -59,6 +59,15 @@ static EsslaStatus blend(const Execution *run, const Blend *job)
   return ESSLA_OK;
 }
 
+static EsslaStatus gather(const Execution *run, int32_t count, const int32_t *row, size_t bytes, const void *from, void *to)
+{
+  (void)run;
+  for (size_t k = 0; k < (size_t)count; k++)
+    for (size_t byte = 0; byte < bytes; byte += 4)
+      memcpy((char *)to + k * bytes + byte, (const char *)from + (size_t)row[k] * bytes + byte, 4);
+  return ESSLA_OK;
+}
+
 INLINE double dot_of_range(bool narrow, const void *x, const void *y, int64_t begin, int64_t end)
 {
   enum { CHAINS = 8 }; /* enough to hide the latency of an addition */
@@ -108,4 +117,5 @@ static EsslaStatus diagonal(const Execution *run, const Csr *csr, double *entrie
   return ESSLA_OK;
 }
 
-const VectorBackend essla_cpu_vectors = {.zero = zero, .blend = blend, .dot = dot, .largest = largest, .diagonal = diagonal};
+const VectorBackend essla_cpu_vectors = {
+    .zero = zero, .blend = blend, .gather = gather, .dot = dot, .largest = largest, .diagonal = diagonal};

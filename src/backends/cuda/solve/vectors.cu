@@ -62,6 +62,19 @@ static EsslaStatus blend(const Execution *run, const Blend *job)
   return launch(kernel, thread_for_each(job->rows * job->columns), run, *job);
 }
 
+static __global__ void gather_words(int32_t count, const int32_t *row, int words, const uint32_t *from, uint32_t *to)
+{
+  const int64_t word = thread_number();
+  if (word < int64_t{count} * words) to[word] = from[int64_t{row[word / words]} * words + word % words];
+}
+
+static EsslaStatus gather(const Execution *run, int32_t count, const int32_t *row, size_t bytes, const void *from, void *to)
+{
+  const int words = static_cast<int>(bytes / 4);
+  return launch(gather_words, thread_for_each(int64_t{count} * words), run, count, row, words, static_cast<const uint32_t *>(from),
+                static_cast<uint32_t *>(to));
+}
+
 template <typename Real> static __global__ void dot_in_blocks(int64_t rows, const void *x, const void *y, double *partial)
 {
   double sum = 0;
@@ -116,4 +129,4 @@ static EsslaStatus diagonal(const Execution *run, const Csr *csr, double *entrie
 
 } // namespace essla
 
-const VectorBackend essla_cuda_vectors = {essla::zero, essla::blend, essla::dot, essla::largest, essla::diagonal};
+const VectorBackend essla_cuda_vectors = {essla::zero, essla::blend, essla::gather, essla::dot, essla::largest, essla::diagonal};

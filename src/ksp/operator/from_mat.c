@@ -1,0 +1,161 @@
+/* The operator of a Mat, which its solvers share, kept current. */
+#include "core/matrix.h"
+#include "operator.h"
+
+static const char OPERATOR[] = "ESSLA operator";
+
+typedef enum { UNCHANGED, NEW_VALUES, NEW_PATTERN } Change;
+
+PetscBool MatHasOperator(Mat M)
+{
+  return MatESSLACanInstall(M);
+}
+
+static PetscErrorCode Disown(void *argument)
+{
+  Operator *A = ContainerPointer(argument);
+
+  PetscFunctionBegin;
+  A->kept_by_mat = PETSC_FALSE;
+  if (A->users == 0) PetscCall(PetscFree(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetShared(Mat M, Operator **A)
+{
+  PetscContainer container;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQuery((PetscObject)M, OPERATOR, (PetscObject *)&container));
+  if (container) PetscFunctionReturn(PetscContainerGetPointer(container, (void **)A));
+  PetscCall(PetscNew(A));
+  (*A)->kept_by_mat = PETSC_TRUE;
+  PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
+  PetscCall(PetscContainerSetPointer(container, *A));
+  PetscCall(ContainerSetDestroy(container, Disown));
+  PetscCall(PetscObjectCompose((PetscObject)M, OPERATOR, (PetscObject)container));
+  PetscCall(PetscContainerDestroy(&container));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether a packed copy shows that the values were written without PETSc knowing. */
+static PetscBool ValuesMoved(const Operator *A, int block)
+{
+  for (int scalar = 0; scalar < SOLVER_SCALARS; scalar++) {
+    const EsslaMatrix *core = A->cores[scalar][block];
+    if (!core || !core->backend->values_moved) continue;
+    for (const Operand *operand = core->operands; operand < core->operands + 2; operand++)
+      if (operand->is_loaded && core->backend->values_moved(&operand->csr, &operand->plan)) return PETSC_TRUE;
+  }
+  return PETSC_FALSE;
+}
+
+static PetscErrorCode MatESSLAGetArrays(Mat A, EsslaDevice device, EsslaMatrix *core, MatESSLAArrays *arrays)
+{
+  const PetscScalar *values;
+
+  PetscFunctionBegin;
+  *arrays = (MatESSLAArrays){.id           = ((PetscObject)A)->id,
+                             .state        = ((PetscObject)A)->state,
+                             .nonzerostate = A->nonzerostate,
+                             .rows         = A->rmap->n,
+                             .columns      = A->cmap->n};
+  if (device == ESSLA_DEVICE_CUDA) PetscFunctionReturn(MatESSLAGetArrays_CUDA(A, core, arrays));
+  PetscCall(MatSeqAIJGetCSRAndMemType(A, &arrays->row_start, &arrays->column, NULL, NULL));
+  PetscCall(MatSeqAIJGetArrayRead(A, &values));
+  arrays->values = values;
+  PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool MatESSLASamePattern(const MatESSLAArrays *a, const MatESSLAArrays *b)
+{
+  return (PetscBool)(a->id == b->id && a->nonzerostate == b->nonzerostate && a->rows == b->rows && a->columns == b->columns &&
+                     a->row_start == b->row_start && a->column == b->column);
+}
+
+static Change ChangeOf(const Operator *A, int block, const MatESSLAArrays *now)
+{
+  const MatESSLAArrays *seen = &A->seen[block];
+
+  if (!MatESSLASamePattern(now, seen)) return NEW_PATTERN;
+  return now->state != seen->state || now->values != seen->values || ValuesMoved(A, block) ? NEW_VALUES : UNCHANGED;
+}
+
+static PetscErrorCode TakePattern(Mat M, const Mat blocks[BLOCKS], const MatESSLAArrays now[BLOCKS], Operator *A)
+{
+  const PetscInt *ghost_columns = NULL;
+  Csr             csr[BLOCKS]   = {0};
+  Place           place;
+  MatInfo         info;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < BLOCKS && blocks[k]; k++) {
+    PetscCall(MatGetInfo(blocks[k], MAT_LOCAL, &info));
+    csr[k] = (Csr){.rows      = now[k].rows,
+                   .columns   = now[k].columns,
+                   .entries   = (int32_t)info.nz_used,
+                   .row_start = now[k].row_start,
+                   .column    = now[k].column,
+                   .value     = now[k].values};
+  }
+  if (blocks[REMOTE]) PetscCall(MatMPIAIJGetSeqAIJ(M, NULL, NULL, &ghost_columns));
+  PetscCall(PlaceOfMat(M, &place));
+  PetscCall(OperatorSetPattern(A, &place, M->rmap, M->cmap, csr, ghost_columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* New settings start it afresh. */
+static PetscErrorCode FollowSettings(Mat M, Operator *A, int *change)
+{
+  Mat_ESSLA *context;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAFindContext(M, &context));
+  if (context && memcmp(context->settings, A->place.settings, sizeof context->settings) != 0) *change = NEW_PATTERN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Update(Mat M, Operator *A)
+{
+  const EsslaDevice device      = MatESSLACurrentDevice(M);
+  MatESSLAArrays    now[BLOCKS] = {0};
+  Mat               blocks[BLOCKS];
+  int               change = !A->rows ? NEW_PATTERN : A->outer_state != ((PetscObject)M)->state ? NEW_VALUES : UNCHANGED;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetBlocks(M, blocks));
+  for (int k = 0; k < BLOCKS && blocks[k]; k++) {
+    PetscCall(MatESSLAGetArrays(blocks[k], device, NULL, &now[k]));
+    change = PetscMax(change, (int)ChangeOf(A, k, &now[k]));
+  }
+  PetscCall(FollowSettings(M, A, &change));
+  if (M->rmap->size > 1) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &change, 1, MPI_INT, MPI_MAX, PetscObjectComm((PetscObject)M)));
+  if (change == NEW_PATTERN) PetscCall(TakePattern(M, blocks, now, A));
+  if (change == NEW_VALUES) {
+    for (int k = 0; k < BLOCKS; k++)
+      if (A->blocks[k].columns > 0) A->blocks[k].value = now[k].values;
+    PetscCall(OperatorValuesChanged(A));
+  }
+  memcpy(A->seen, now, sizeof now);
+  A->outer_state = ((PetscObject)M)->state;
+  PlaceFollowStream(&A->place);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorFollow(Mat M, Operator **A)
+{
+  Operator *shared;
+
+  PetscFunctionBegin;
+  PetscCheck(M->assembled, PetscObjectComm((PetscObject)M), PETSC_ERR_ARG_WRONGSTATE,
+             "The matrix is not assembled: call MatAssemblyBegin() and MatAssemblyEnd() before solving with it");
+  PetscCall(GetShared(M, &shared));
+  if (shared != *A) {
+    PetscCall(OperatorRelease(A));
+    *A = shared;
+    shared->users++;
+  }
+  PetscCall(Update(M, shared));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

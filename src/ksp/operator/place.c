@@ -1,0 +1,67 @@
+/* A solver's device: its memory and its stream. */
+#include "operator.h"
+
+#if defined(PETSC_HAVE_CUDA)
+  #include <petscdevice_cuda.h>
+#endif
+
+void PlaceFollowStream(PETSC_UNUSED Place *place)
+{
+#if defined(PETSC_HAVE_CUDA)
+  place->run.stream = PetscDefaultCudaStream;
+#endif
+}
+
+static EsslaDevice DeviceOf(Mat M)
+{
+  if (MatHasOperator(M)) return MatESSLACurrentDevice(M);
+  return PetscDefined(HAVE_CUDA) && !M->boundtocpu && strstr(M->defaultvectype, VECCUDA) ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU;
+}
+
+PetscErrorCode PlaceOfMat(Mat M, Place *place)
+{
+  Mat_ESSLA *context;
+
+  PetscFunctionBegin;
+  *place = (Place){.comm = PetscObjectComm((PetscObject)M), .device = DeviceOf(M)};
+  PetscCallMPI(MPI_Comm_size(place->comm, &place->ranks));
+  PetscCallESSLA(place->device == ESSLA_DEVICE_CUDA ? essla_cuda_backend(&place->backend) : essla_cpu_backend(&place->backend));
+  PetscCall(MatESSLAFindContext(M, &context));
+  if (context) memcpy(place->settings, context->settings, sizeof place->settings);
+  else PetscCall(MatESSLAReadSettings(M, place->settings));
+  place->run.threads = PetscESSLAThreads((PetscInt)place->settings[SETTING_THREADS]);
+  place->run.isa     = (EsslaIsa)place->settings[SETTING_ISA];
+  PlaceFollowStream(place);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlaceAllocate(const Place *place, size_t bytes, void *pointer)
+{
+  PetscFunctionBegin;
+  PetscCallESSLA(place->backend->allocate(bytes, pointer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void PlaceRelease(const Place *place, void *pointer)
+{
+  void *memory;
+
+  memcpy(&memory, pointer, sizeof memory);
+  if (memory) place->backend->release(memory);
+  memset(pointer, 0, sizeof memory);
+}
+
+PetscErrorCode PlaceSum(const Place *place, int count, double *values)
+{
+  enum { BATCH = 1024 };
+  double on_host[BATCH];
+
+  PetscFunctionBegin;
+  for (int first = 0; place->ranks > 1 && first < count; first += BATCH) {
+    const int batch = PetscMin(count - first, BATCH);
+    PetscCallESSLA(place->backend->copy(&place->run, on_host, values + first, (size_t)batch * sizeof *values));
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, on_host, batch, MPI_DOUBLE, MPI_SUM, place->comm));
+    PetscCallESSLA(place->backend->copy(&place->run, values + first, on_host, (size_t)batch * sizeof *values));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
