@@ -9,8 +9,9 @@ extern "C" {
 
 enum { MOST_MODES = 16, NO_AGGREGATE = -1 };
 
-/* A connection is strong from this share of its node's strongest. Stretched trilinear elements have false ones at a quarter. */
-#define DEFAULT_STRENGTH_THRESHOLD 0.3
+/* A connection is strong from this share of its node's strongest. Stretched trilinear elements have false ones at a quarter, and
+   at 0.35 beside a free boundary. */
+#define DEFAULT_STRENGTH_THRESHOLD 0.4
 
 /* One rank's rows of a level. A node is `block` rows in a row. Columns are sorted and do not repeat. */
 typedef struct {
@@ -50,8 +51,8 @@ struct MultigridBackend {
                               double *tentative, double *coarse);
 
   /* The sorted pattern of P = (I - damping D^-1 A) T, with A the local block, in arrays for the caller to release. A row without an
-     aggregate is empty. The other rows of a node all have every mode of the same aggregates: the node's own, and those of its strong
-     neighbours or, unless drops_weak_connections(), of all its rows' columns. */
+     aggregate is empty. The other rows of a node all have every mode of the same aggregates: the node's own, its strong neighbours'
+     and, unless drops_weak_connections(), those of all its columns. */
   EsslaStatus (*find_prolongator)(const Execution *run, const LevelRows *rows, const Tentative *tentative, int32_t **row_start,
                                   int32_t **column, int32_t *entries);
   /* Its values. Terms outside the pattern are lumped onto the row's own aggregate, so that P maps the coarse modes as if none had been

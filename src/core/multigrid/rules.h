@@ -34,6 +34,12 @@ SHARED_RULE float entry_strength(double value, double scale_of_row, double scale
   return (float)(same_component && scaled > 0 ? LIKE_SIGN_WEIGHT * scaled : fabs(scaled));
 }
 
+/* Nodes of several rows bring several coarse unknowns to each aggregate, which must be larger to repay them. */
+SHARED_RULE double threshold_for_block(double threshold, int32_t block)
+{
+  return block > 1 ? threshold / 2 : threshold;
+}
+
 /* `strongest` is among the node's own connections, so the relation need not be symmetric. */
 SHARED_RULE bool is_strong(float strength, float strongest, double threshold)
 {
@@ -67,13 +73,19 @@ SHARED_RULE const double *triangle_of(const Tentative *tentative, int32_t aggreg
   return tentative->coarse + (int64_t)aggregate * tentative->modes * tentative->modes;
 }
 
-/* Only an aggregate with room for every mode can stand in for others, so only its nodes leave out their weak connections. */
-SHARED_RULE bool drops_weak_connections(const Tentative *tentative, int32_t aggregate)
+SHARED_RULE bool has_every_mode(const Tentative *tentative, int32_t aggregate)
 {
   const double *triangle = triangle_of(tentative, aggregate);
   for (int m = 0; m < tentative->modes; m++)
     if (triangle[m * tentative->modes + m] == 0) return false;
   return true;
+}
+
+/* Only an aggregate with every mode can stand in for dropped ones. The exception is a node whose strong neighbours' aggregates all lack
+   one too. They then lie on a line, as in a thin structure, and what is dropped adds up to nothing for the rotation about it. */
+SHARED_RULE bool drops_weak_connections(bool own_has_every_mode, bool a_neighbours_has_every_mode)
+{
+  return own_has_every_mode || !a_neighbours_has_every_mode;
 }
 
 /* Adds to `lost` what a dropped term, `value` times the tentative row of a local column, gave to each mode. */
@@ -93,7 +105,7 @@ SHARED_RULE void lump_lost_modes(const Tentative *tentative, int32_t aggregate, 
   const int     modes    = tentative->modes;
   const double *triangle = triangle_of(tentative, aggregate);
   for (int m = 0; m < modes; m++) {
-    lost[m] /= triangle[m * modes + m];
+    lost[m] = triangle[m * modes + m] == 0 ? 0 : lost[m] / triangle[m * modes + m];
     for (int n = m + 1; n < modes; n++) lost[n] -= lost[m] * triangle[m * modes + n];
   }
 }

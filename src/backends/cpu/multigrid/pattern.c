@@ -36,6 +36,14 @@ static inline void reach_for(Reach *reach, const int32_t *aggregate_of, const in
   }
 }
 
+/* The list starts with the node's own aggregate, which mostly settles it. */
+static bool keeps_weak_connections(const Tentative *tentative, const Reach *reach)
+{
+  int32_t first_whole = 0;
+  while (first_whole < reach->length && !has_every_mode(tentative, reach->list[first_whole])) first_whole++;
+  return !drops_weak_connections(first_whole == 0, first_whole < reach->length);
+}
+
 static int32_t list_aggregates(const Listing *job, Reach reach)
 {
   const LevelRows  *rows       = job->rows;
@@ -45,9 +53,9 @@ static int32_t list_aggregates(const Listing *job, Reach reach)
   const int32_t     own        = grouping->of_node[reach.node];
   if (own == NO_AGGREGATE) return 0;
   reach_for(&reach, grouping->of_node, &reach.node, (Range){0, 1});
-  if (drops_weak_connections(job->tentative, own))
-    reach_for(&reach, grouping->of_node, grouping->graph.neighbour, grouping->graph.edges[reach.node]);
-  else reach_for(&reach, aggregates->of_row, rows->local.column, entries_of_rows(&rows->local, own_rows));
+  reach_for(&reach, grouping->of_node, grouping->graph.neighbour, grouping->graph.edges[reach.node]);
+  if (keeps_weak_connections(job->tentative, &reach))
+    reach_for(&reach, aggregates->of_row, rows->local.column, entries_of_rows(&rows->local, own_rows));
   return reach.length;
 }
 

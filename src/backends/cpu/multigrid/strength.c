@@ -103,7 +103,7 @@ static EsslaStatus list_strong(const void *context, Range nodes, int part)
 EsslaStatus essla_find_strong_graph(const Team *team, double threshold, StrongGraph *graph)
 {
   const Csr     *local = &team->rows->local;
-  const Weighing job   = {team->rows, graph, threshold};
+  const Weighing job   = {team->rows, graph, threshold_for_block(threshold, team->rows->block)};
   graph->nodes         = local->rows / team->rows->block;
   TRY(essla_allocate((size_t)local->rows * sizeof *graph->scale, &graph->scale));
   TRY(essla_allocate((size_t)graph->nodes * sizeof *graph->edges, &graph->edges));
