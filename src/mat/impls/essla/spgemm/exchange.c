@@ -76,7 +76,8 @@ static PetscErrorCode Announce(const Pool *pool, Exchange *exchange)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Send(const Pool *pool, const Exchange *exchange, MPI_Datatype type, const void *from, void *to)
+/* Collective. The exchange is complete, and both arrays are on the host. */
+PetscErrorCode ExchangeSend(const Pool *pool, const Exchange *exchange, MPI_Datatype type, const void *from, void *to)
 {
   const Slices sent = exchange->sent, received = exchange->received;
 
@@ -91,7 +92,7 @@ PetscErrorCode ExchangeSendList(Pool *pool, Exchange *exchange, const PetscInt l
   PetscFunctionBegin;
   PetscCall(Announce(pool, exchange));
   PetscCallAgreed(pool, PoolHostArray(pool, exchange->total, received));
-  PetscCall(Send(pool, exchange, MPIU_INT, list, *received));
+  PetscCall(ExchangeSend(pool, exchange, MPIU_INT, list, *received));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -135,8 +136,8 @@ PetscErrorCode ShipmentCreate(Pool *pool, const Exchange *rows, const Pattern *f
   PetscCallAgreed(pool, Pack(pool, rows, from, columns, &shipment->entries, &sent_length, &sent_column));
   PetscCall(Announce(pool, &shipment->entries));
   PetscCallAgreed(pool, MakeRoom(pool, rows->total, PatternEntries(from), shipment, &row_start, &column));
-  PetscCall(Send(pool, rows, MPIU_INT, sent_length, row_start + 1));
-  PetscCall(Send(pool, &shipment->entries, MPIU_INT, sent_column, column));
+  PetscCall(ExchangeSend(pool, rows, MPIU_INT, sent_length, row_start + 1));
+  PetscCall(ExchangeSend(pool, &shipment->entries, MPIU_INT, sent_column, column));
   PoolRelease(pool, sent_length);
   PoolRelease(pool, sent_column);
   row_start[0] = 0;
@@ -169,13 +170,13 @@ PetscErrorCode ShipmentSend(const Pool *pool, const Shipment *shipment, const Pe
 
   PetscFunctionBegin;
   if (pool->device == ESSLA_DEVICE_CPU) {
-    PetscCall(Send(pool, exchange, MPIU_SCALAR, values, shipment->values));
+    PetscCall(ExchangeSend(pool, exchange, MPIU_SCALAR, values, shipment->values));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCallAgreed(pool, Download(shipment, values));
   const PetscMPIInt own                = exchange->sent.count[exchange->rank];
   exchange->sent.count[exchange->rank] = exchange->received.count[exchange->rank] = 0;
-  const PetscErrorCode error           = Send(pool, exchange, MPIU_SCALAR, shipment->outbox, shipment->inbox);
+  const PetscErrorCode error           = ExchangeSend(pool, exchange, MPIU_SCALAR, shipment->outbox, shipment->inbox);
   exchange->sent.count[exchange->rank] = exchange->received.count[exchange->rank] = own;
   PetscCall(error);
   PetscCallAgreed(pool, DeviceCopy(TO_DEVICE, shipment->values, shipment->inbox, (size_t)(exchange->total - own) * sizeof *values));

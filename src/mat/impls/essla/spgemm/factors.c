@@ -159,16 +159,17 @@ static PetscErrorCode PackAskedRows(Step *step, Mat B, const PetscInt asked[], P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateQ(Pool *pool, Parallel *parallel, PetscLayout layout)
+/* From a pattern with global columns, which it renumbers in place. */
+PetscErrorCode LocalCreateCompact(Pool *pool, PetscLayout layout, Pattern *pattern, const PetscScalar *values, Columns *columns,
+                                  Local *local)
 {
-  Pattern       *pattern = &parallel->fetched.pattern;
   const PetscInt entries = PatternEntries(pattern);
 
   PetscFunctionBegin;
-  PetscCall(CreateColumns(pool, layout, pattern->column, entries, &parallel->q_columns));
-  PetscCall(Renumber(&parallel->q_columns, layout, pattern->column, entries, (PetscInt *)pattern->column));
-  pattern->columns = parallel->q_columns.count;
-  PetscCall(LocalCreate(pool, pattern, parallel->fetched.values, &parallel->q));
+  PetscCall(CreateColumns(pool, layout, pattern->column, entries, columns));
+  PetscCall(Renumber(columns, layout, pattern->column, entries, (PetscInt *)pattern->column));
+  pattern->columns = columns->count;
+  PetscCall(LocalCreate(pool, pattern, values, local));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -191,7 +192,8 @@ PetscErrorCode FetchRows(Step *step, Mat B, Halo *halo)
   PoolRelease(pool, packed.row_start);
   PoolRelease(pool, asked);
   PoolRelease(pool, halo->wanted);
-  PetscCallAgreed(pool, CreateQ(pool, parallel, B->cmap));
+  PetscCallAgreed(
+      pool, LocalCreateCompact(pool, B->cmap, &parallel->fetched.pattern, parallel->fetched.values, &parallel->q_columns, &parallel->q));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -142,9 +142,8 @@ static void AddPiece(Sum *sum, const Pattern *pattern, const PetscScalar *values
 }
 
 /* Collective. Adds the rows of a term that this rank owns to the sum, and then those that the others send it. */
-static PetscErrorCode CollectTerm(Step *step, const Term *term, PetscLayout layout, Shipment *arrival)
+PetscErrorCode ParallelCollectTerm(Pool *pool, const Term *term, PetscLayout layout, Shipment *arrival, Sum *sum)
 {
-  Pool     *pool = &step->pool;
   Exchange  rows = {0};
   PetscInt *received;
 
@@ -153,11 +152,12 @@ static PetscErrorCode CollectTerm(Step *step, const Term *term, PetscLayout layo
   ExchangeAddress(&rows, layout, term->rows.list, term->pattern.rows);
   PetscCall(ExchangeSendList(pool, &rows, term->rows.list, &received));
   PetscCall(ShipmentCreate(pool, &rows, &term->pattern, term->columns, arrival));
-  if (term->product)
-    AddPiece(&step->sum, &term->pattern, term->values, term->rows.list, rows.sent.offset[rows.rank], layout->n, term->columns, layout);
+  const PetscInt first = rows.sent.offset[rows.rank],
+                 end   = rows.rank + 1 < rows.ranks ? rows.sent.offset[rows.rank + 1] : term->pattern.rows;
+  AddPiece(sum, &term->pattern, term->values, term->rows.list, first, end - first, term->columns, layout);
   for (PetscMPIInt from = 0; from < rows.ranks; from++)
-    AddPiece(&step->sum, &arrival->pattern, arrival->values, received, rows.received.offset[from], rows.received.count[from],
-             (Numbering){0}, layout);
+    AddPiece(sum, &arrival->pattern, arrival->values, received, rows.received.offset[from], rows.received.count[from], (Numbering){0},
+             layout);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -165,7 +165,8 @@ static PetscErrorCode CollectTerm(Step *step, const Term *term, PetscLayout layo
 PetscErrorCode ParallelCollectPieces(Step *step, Mat C)
 {
   PetscFunctionBegin;
-  for (int k = 0; k < step->term_count; k++) PetscCall(CollectTerm(step, &step->terms[k], C->rmap, &step->parallel->arrivals[k]));
+  for (int k = 0; k < step->term_count; k++)
+    PetscCall(ParallelCollectTerm(&step->pool, &step->terms[k], C->rmap, &step->parallel->arrivals[k], &step->sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,11 +2,6 @@
 #pragma once
 #include "spgemm.h"
 
-/* A rank's own columns and the others that it uses, in order. */
-typedef struct {
-  PetscInt *global, count, first_own;
-} Columns;
-
 /* An operand's two blocks as one matrix. */
 typedef struct {
   Local        local;

@@ -114,3 +114,17 @@ PetscErrorCode PoolRefresh(const Pool *pool)
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* The numeric phase, with its flops logged. */
+PetscErrorCode PoolCompute(const Pool *pool, EsslaProduct *product, PetscScalar *values)
+{
+  int64_t multiplications;
+
+  PetscFunctionBegin;
+  PetscCallESSLA(essla_product_get_count(product, ESSLA_PRODUCT_COUNT_MULTIPLICATIONS, &multiplications));
+  if (pool->device == ESSLA_DEVICE_CPU) {
+    PetscCallESSLA(essla_product_compute(product, values));
+    PetscCall(PetscLogFlops(2.0 * (PetscLogDouble)multiplications));
+  } else PetscCall(DeviceCompute(product, values, 2.0 * (PetscLogDouble)multiplications));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -26,6 +26,7 @@ PetscErrorCode PoolAllocate(Pool *pool, EsslaDevice device, size_t bytes, void *
 PetscErrorCode PoolCreateMatrix(Pool *pool, const MatESSLAArrays *arrays, EsslaMatrix **matrix);
 PetscErrorCode PoolCreateProduct(Pool *pool, EsslaProductType type, EsslaMatrix *a, EsslaMatrix *b, EsslaMatrix *c, EsslaProduct **product);
 PetscErrorCode PoolRefresh(const Pool *pool);
+PetscErrorCode PoolCompute(const Pool *pool, EsslaProduct *product, PetscScalar *values);
 void           PoolRelease(Pool *pool, const void *object);
 void           PoolClear(Pool *pool);
 
@@ -191,6 +192,7 @@ typedef struct {
 PetscErrorCode MatESSLAAgree(MPI_Comm comm, PetscErrorCode error);
 PetscErrorCode ExchangeCreate(Pool *pool, Exchange *exchange);
 void           ExchangeAddress(Exchange *exchange, PetscLayout layout, const PetscInt sorted[], PetscInt count);
+PetscErrorCode ExchangeSend(const Pool *pool, const Exchange *exchange, MPI_Datatype type, const void *from, void *to);
 PetscErrorCode ExchangeSendList(Pool *pool, Exchange *exchange, const PetscInt list[], PetscInt **received);
 PetscErrorCode ShipmentCreate(Pool *pool, const Exchange *rows, const Pattern *from, Numbering columns, Shipment *shipment);
 PetscErrorCode ShipmentSend(const Pool *pool, const Shipment *shipment, const PetscScalar *values);
@@ -240,12 +242,21 @@ PetscErrorCode StepCompute(Step *step, const Mat operands[], Mat C, PetscBool *a
 
 /* parallel.c */
 PetscErrorCode ParallelCreateTerms(Step *step, const Mat operands[]);
+PetscErrorCode ParallelCollectTerm(Pool *pool, const Term *term, PetscLayout layout, Shipment *arrival, Sum *sum);
 PetscErrorCode ParallelCollectPieces(Step *step, Mat C);
 PetscErrorCode ParallelSendTerms(Step *step);
 PetscErrorCode ParallelFetchWhole(Step *step, const Mat operands[]);
 void           ParallelGetWholeFactors(const Step *step, EsslaMatrix **left, EsslaMatrix **right);
 
 /* factors.c */
+
+/* A rank's own columns and the others that it uses, in order. */
+typedef struct {
+  PetscInt *global, count, first_own;
+} Columns;
+
+PetscErrorCode LocalCreateCompact(Pool *pool, PetscLayout layout, Pattern *pattern, const PetscScalar *values, Columns *columns,
+                                  Local *local);
 PetscErrorCode ParallelUpdateFactors(Step *step);
 
 /* result.c */

@@ -267,31 +267,18 @@ static PetscErrorCode Refresh(const Step *step)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ComputeTerm(const Pool *pool, const Term *term, PetscScalar *values)
-{
-  int64_t multiplications;
-
-  PetscFunctionBegin;
-  PetscCallESSLA(essla_product_get_count(term->product, ESSLA_PRODUCT_COUNT_MULTIPLICATIONS, &multiplications));
-  if (pool->device == ESSLA_DEVICE_CPU) {
-    PetscCallESSLA(essla_product_compute(term->product, values));
-    PetscCall(PetscLogFlops(2.0 * (PetscLogDouble)multiplications));
-  } else PetscCall(DeviceCompute(term->product, values, 2.0 * (PetscLogDouble)multiplications));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode ComputeTerms(const Step *step)
 {
   PetscFunctionBegin;
   for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
-    if (term->product && !IsInPlace(step, term)) PetscCall(ComputeTerm(&step->pool, term, term->values));
+    if (term->product && !IsInPlace(step, term)) PetscCall(PoolCompute(&step->pool, term->product, term->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode AddUp(const Step *step, PetscScalar *const values[PARTS])
 {
   PetscFunctionBegin;
-  if (!step->sum.pieces || step->sum.in_place) PetscCall(ComputeTerm(&step->pool, &step->terms[0], values[DIAGONAL]));
+  if (!step->sum.pieces || step->sum.in_place) PetscCall(PoolCompute(&step->pool, step->terms[0].product, values[DIAGONAL]));
   if (step->sum.pieces) PetscCall(SumAdd(&step->pool, &step->sum, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -135,10 +135,10 @@ static PetscErrorCode TakeRow(Sum *sum, PetscInt number, PetscInt *const buffers
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Takes the rows from `number` on that only the bulk has entries in, which are nearly all. */
+/* Takes the rows from `number` on in which no piece but the bulk has entries. They are nearly all. */
 static PetscErrorCode TakeBulkRows(Sum *sum, PetscInt *number)
 {
-  const PetscInt *start = sum->bulk->pattern.row_start, first = *number;
+  const PetscInt *start = sum->bulk ? sum->bulk->pattern.row_start : NULL, first = *number;
   PetscInt        end = sum->rows;
 
   PetscFunctionBegin;
@@ -150,11 +150,13 @@ static PetscErrorCode TakeBulkRows(Sum *sum, PetscInt *number)
     end = PetscMin(end, NextNumber(sum, piece));
   }
   for (PetscInt row = first; row < end; row++) {
-    PetscCall(Lengthen(sum, DIAGONAL, row, start[row + 1] - start[row]));
+    PetscCall(Lengthen(sum, DIAGONAL, row, start ? start[row + 1] - start[row] : 0));
     PetscCall(Lengthen(sum, OFF_DIAGONAL, row, 0));
   }
+  *number = end;
+  if (!start) PetscFunctionReturn(PETSC_SUCCESS);
   PlacementAppend(&sum->bulk->placement, DIAGONAL, sum->row_start[DIAGONAL][first], start[end] - start[first]);
-  *number = sum->bulk->next_row = end;
+  sum->bulk->next_row = end;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -166,7 +168,7 @@ PetscErrorCode SumMerge(Pool *pool, Sum *sum)
   PetscFunctionBegin;
   PetscCall(Allocate(pool, sum, buffers));
   for (PetscInt number = 0; number < sum->rows; number++) {
-    if (sum->bulk) PetscCall(TakeBulkRows(sum, &number));
+    PetscCall(TakeBulkRows(sum, &number));
     if (number < sum->rows) PetscCall(TakeRow(sum, number, buffers));
   }
   for (int k = 0; k < 2; k++) PoolRelease(pool, buffers[k]);
