@@ -4,6 +4,7 @@
 #include "core/solve/fused.h"
 #include "core/solve/vectors.h"
 #include "mat/impls/essla/esslaimpl.h"
+#include <petscksp.h>
 
 /* An operator's two blocks, and the matrix that adds up what other ranks send in a transposed product. */
 enum { LOCAL, REMOTE, BLOCKS, COLLECTOR = BLOCKS, PARTS_OF_OPERATOR };

@@ -14,8 +14,10 @@ void PlaceFollowStream(PETSC_UNUSED Place *place)
 
 static EsslaDevice DeviceOf(Mat M)
 {
-  if (MatHasOperator(M)) return MatESSLACurrentDevice(M);
-  return PetscDefined(HAVE_CUDA) && !M->boundtocpu && strstr(M->defaultvectype, VECCUDA) ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU;
+#if defined(PETSC_HAVE_CUDA)
+  if (!MatHasOperator(M) && !M->boundtocpu && strstr(M->defaultvectype, VECCUDA)) return ESSLA_DEVICE_CUDA;
+#endif
+  return MatHasOperator(M) ? MatESSLACurrentDevice(M) : ESSLA_DEVICE_CPU;
 }
 
 PetscErrorCode PlaceOfMat(Mat M, Place *place)
