@@ -26,6 +26,8 @@ PETSC_EXTERN ESSLA_API PetscErrorCode PCESSLASetCoarseSolver(PC, PCESSLACoarseSo
 PETSC_EXTERN ESSLA_API PetscErrorCode PCESSLAGetCoarseSolver(PC, PCESSLACoarseSolver *);
 PETSC_EXTERN ESSLA_API PetscErrorCode PCESSLASetPrecision(PC, PCESSLAPrecision);
 PETSC_EXTERN ESSLA_API PetscErrorCode PCESSLAGetPrecision(PC, PCESSLAPrecision *);
+PETSC_EXTERN ESSLA_API PetscErrorCode PCESSLASetReuseProlongators(PC, PetscBool);
+PETSC_EXTERN ESSLA_API PetscErrorCode PCESSLAGetReuseProlongators(PC, PetscBool *);
 PETSC_EXTERN ESSLA_API PetscErrorCode PCESSLASetUseGraph(PC, PetscBool);
 PETSC_EXTERN ESSLA_API PetscErrorCode PCESSLAGetUseGraph(PC, PetscBool *);
 

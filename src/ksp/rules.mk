@@ -27,3 +27,4 @@ $(KSP_OBJECTS): LOCAL_FLAGS += $(PETSC_CFLAGS) $(SUPERLU_FLAGS)
 tidy/src/ksp/%: TIDY_FLAGS += $(SUPERLU_FLAGS)
 
 $(BUILD)/libessla.so: $(KSP_OBJECTS)
+$(BUILD)/libessla.so: private MAT_LIBS += $(call petsc_setting,BLASLAPACK_LIB)
