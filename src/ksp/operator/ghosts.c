@@ -37,17 +37,24 @@ static PetscErrorCode FindNeighbours(PetscLayout columns, PetscInt count, const 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first exchange tells the owners which of their columns are read. */
-static PetscErrorCode AskForColumns(const Place *place, PetscLayout columns, const PetscInt ghost_columns[], Ghosts *ghosts)
+static PetscErrorCode ListGhosts(const Place *place, const PetscInt ghost_columns[], Ghosts *ghosts)
 {
-  const Neighbours *owners = &ghosts->sides[OWNERS], *readers = &ghosts->sides[READERS];
-  const size_t      bytes = (size_t)RowsOf(readers) * sizeof(PetscInt);
+  const Neighbours *owners = &ghosts->sides[OWNERS];
 
   PetscFunctionBegin;
   PetscCall(GhostsReserve(place, ghosts, sizeof(PetscInt)));
   PetscCallESSLA(place->backend->copy(&place->run, owners->rows, ghost_columns, (size_t)RowsOf(owners) * sizeof(PetscInt)));
-  PetscCall(GhostsSendBegin(place, ghosts, OWNERS, sizeof(PetscInt)));
-  PetscCall(GhostsSendEnd(place, ghosts, OWNERS, sizeof(PetscInt)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The first exchange tells the owners which of their columns are read. */
+static PetscErrorCode AskForColumns(const Place *place, PetscLayout columns, Ghosts *ghosts)
+{
+  const Neighbours *readers = &ghosts->sides[READERS];
+  const size_t      bytes   = (size_t)RowsOf(readers) * sizeof(PetscInt);
+
+  PetscFunctionBegin;
+  PetscCall(GhostsSend(place, ghosts, OWNERS, sizeof(PetscInt)));
   PetscCall(PetscMalloc(bytes, &ghosts->read_columns));
   for (PetscInt k = 0; k < RowsOf(readers); k++) ghosts->read_columns[k] = ((const PetscInt *)readers->on_host)[k] - columns->rstart;
   PetscCall(PlaceAllocate(place, bytes, &ghosts->read_columns_on_device));
@@ -61,7 +68,8 @@ PetscErrorCode GhostsCreate(const Place *place, PetscLayout columns, PetscInt co
   PetscCall(PetscNew(ghosts));
   PetscCall(PetscCommGetNewTag(place->comm, &(*ghosts)->tag));
   PetscCall(FindNeighbours(columns, count, ghost_columns, *ghosts));
-  PetscCall(AskForColumns(place, columns, ghost_columns, *ghosts));
+  PetscCall(MatESSLAAgree(place->comm, ListGhosts(place, ghost_columns, *ghosts)));
+  PetscCall(MatESSLAAgree(place->comm, AskForColumns(place, columns, *ghosts)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,12 +146,14 @@ PetscErrorCode GhostsSendBegin(const Place *place, Ghosts *ghosts, int side, siz
     PetscCall(CountWords(from, k, bytes, &words));
     PetscCallMPI(MPI_Irecv(MessageOf(from, k, bytes), words, MPI_INT32_T, from->ranks[k], ghosts->tag, place->comm, request++));
   }
-  if (to->count > 0 && to->on_host != to->rows)
-    PetscCallESSLA(place->backend->copy(&place->run, to->on_host, to->rows, (size_t)RowsOf(to) * bytes));
+  const EsslaStatus status = to->count > 0 && to->on_host != to->rows
+                                 ? place->backend->copy(&place->run, to->on_host, to->rows, (size_t)RowsOf(to) * bytes)
+                                 : ESSLA_OK;
   for (int k = 0; k < to->count; k++) {
     PetscCall(CountWords(to, k, bytes, &words));
     PetscCallMPI(MPI_Isend(MessageOf(to, k, bytes), words, MPI_INT32_T, to->ranks[k], ghosts->tag, place->comm, request++));
   }
+  PetscCallESSLA(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -155,6 +165,15 @@ PetscErrorCode GhostsSendEnd(const Place *place, Ghosts *ghosts, int side, size_
   PetscCallMPI(MPI_Waitall(ghosts->sides[side].count + from->count, ghosts->requests, MPI_STATUSES_IGNORE));
   if (from->count > 0 && from->on_host != from->rows)
     PetscCallESSLA(place->backend->copy(&place->run, from->rows, from->on_host, (size_t)RowsOf(from) * bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GhostsSend(const Place *place, Ghosts *ghosts, int side, size_t bytes)
+{
+  PetscFunctionBegin;
+  const PetscErrorCode error = GhostsSendBegin(place, ghosts, side, bytes);
+  PetscCall(GhostsSendEnd(place, ghosts, side, bytes));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -68,8 +68,8 @@ PetscErrorCode OperatorMultiply(Operator *A, EsslaOperation operation, const Fus
     const Fused to_owners = plain_product(product->scalar, product->columns, product->weight, product->x, ghosts->sides[OWNERS].rows);
     PetscCall(MultiplyPart(A, REMOTE, operation, &to_owners));
   }
-  PetscCall(GhostsSendBegin(&A->place, ghosts, side, bytes));
-  const PetscErrorCode error = MultiplyPart(A, LOCAL, operation, product);
+  PetscErrorCode error = GhostsSendBegin(&A->place, ghosts, side, bytes);
+  if (!error) error = MultiplyPart(A, LOCAL, operation, product);
   PetscCall(GhostsSendEnd(&A->place, ghosts, side, bytes));
   PetscCall(error);
   if (operation == ESSLA_NORMAL) PetscCall(AddArrivals(A, REMOTE, product->weight, &ghosts->sides[OWNERS], product));
@@ -77,17 +77,24 @@ PetscErrorCode OperatorMultiply(Operator *A, EsslaOperation operation, const Fus
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorFetchGhosts(Operator *A, size_t bytes, const void *owned, void *of_ghosts)
+static PetscErrorCode Fetch(const Place *place, Ghosts *ghosts, size_t bytes, void *of_ghosts)
 {
-  const Place *place  = &A->place;
-  Ghosts      *ghosts = A->ghosts;
+  const Neighbours *owners = &ghosts->sides[OWNERS];
 
   PetscFunctionBegin;
-  if (!ghosts) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GhostsReserve(place, ghosts, bytes));
-  PetscCall(GhostsGather(place, ghosts, bytes, owned));
-  PetscCall(GhostsSendBegin(place, ghosts, READERS, bytes));
-  PetscCall(GhostsSendEnd(place, ghosts, READERS, bytes));
-  PetscCallESSLA(place->backend->copy(&place->run, of_ghosts, ghosts->sides[OWNERS].rows, (size_t)RowsOf(&ghosts->sides[OWNERS]) * bytes));
+  PetscCall(GhostsSend(place, ghosts, READERS, bytes));
+  PetscCallESSLA(place->backend->copy(&place->run, of_ghosts, owners->rows, (size_t)RowsOf(owners) * bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorFetchGhosts(Operator *A, size_t bytes, const void *owned, void *of_ghosts)
+{
+  const Place *place = &A->place;
+
+  PetscFunctionBegin;
+  if (!A->ghosts) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatESSLAAgree(place->comm, GhostsReserve(place, A->ghosts, bytes)));
+  PetscCall(MatESSLAAgree(place->comm, GhostsGather(place, A->ghosts, bytes, owned)));
+  PetscCall(MatESSLAAgree(place->comm, Fetch(place, A->ghosts, bytes, of_ghosts)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,6 @@
 /* Sending rows between ranks. Every message is a slice of an array, so there is nothing to pack and the order of arrival is fixed. */
 #include "spgemm.h"
 
-/* Collective. If the call that gave `error` failed on any rank, this fails on all, with that rank's reason. */
 PetscErrorCode MatESSLAAgree(MPI_Comm comm, PetscErrorCode error)
 {
   struct {

@@ -9,6 +9,7 @@
    predict.c   the size of a product */
 #pragma once
 #include "../esslaimpl.h"
+#include "agree.h"
 
 /* pool.c */
 
@@ -189,7 +190,6 @@ typedef struct {
   PetscScalar *outbox, *inbox; /* on the host, for the GPU's values */
 } Shipment;
 
-PetscErrorCode MatESSLAAgree(MPI_Comm comm, PetscErrorCode error);
 PetscErrorCode ExchangeCreate(Pool *pool, Exchange *exchange);
 void           ExchangeAddress(Exchange *exchange, PetscLayout layout, const PetscInt sorted[], PetscInt count);
 PetscErrorCode ExchangeSend(const Pool *pool, const Exchange *exchange, MPI_Datatype type, const void *from, void *to);

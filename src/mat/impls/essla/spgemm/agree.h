@@ -1,0 +1,6 @@
+/* Keeps a failure on one rank from hanging the others. */
+#pragma once
+#include <petscsys.h>
+
+/* Collective. If the call that gave `error` failed on any rank, this fails on all, with that rank's reason. */
+PetscErrorCode MatESSLAAgree(MPI_Comm comm, PetscErrorCode error);
