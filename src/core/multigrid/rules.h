@@ -88,15 +88,18 @@ SHARED_RULE bool drops_weak_connections(bool own_has_every_mode, bool a_neighbou
   return own_has_every_mode || !a_neighbours_has_every_mode;
 }
 
-/* Adds to `lost` what a dropped term, `value` times the tentative row of a local column, gave to each mode. */
+/* Adds to `lost` what dropped terms, `factor` times `terms` in the columns of an aggregate, gave to each mode. */
+SHARED_RULE void add_lost_terms(int modes, const double *triangle, double factor, const double *terms, double *lost)
+{
+  for (int m = 0; m < modes; m++)
+    for (int n = m; n < modes; n++) lost[n] += factor * terms[m] * triangle[m * modes + n];
+}
+
+/* The same for `value` times the tentative row of a column. */
 SHARED_RULE void add_lost_modes(const Tentative *tentative, int32_t column, double value, double *lost)
 {
-  const int     modes    = tentative->modes;
-  const double *triangle = triangle_of(tentative, tentative->aggregates->of_row[column]);
-  for (int m = 0; m < modes; m++) {
-    const double term = value * tentative->values[(int64_t)column * modes + m];
-    for (int n = m; n < modes; n++) lost[n] += term * triangle[m * modes + n];
-  }
+  add_lost_terms(tentative->modes, triangle_of(tentative, tentative->aggregates->of_row[column]), value,
+                 tentative->values + (int64_t)column * tentative->modes, lost);
 }
 
 /* Turns `lost` into the terms that give the same to each mode from the columns of the row's own aggregate. */

@@ -74,6 +74,15 @@ static int32_t add_wave(const Auction *auction, Range nodes, int32_t *candidates
   return count;
 }
 
+/* Candidates lie too far apart for the processor to foresee. */
+static inline __attribute__((always_inline)) void fetch_candidates(const StrongGraph *graph, const int32_t *candidates, int32_t count)
+{
+  enum { LISTS_AHEAD = 8, RANGES_AHEAD = 2 * LISTS_AHEAD };
+  if (count <= RANGES_AHEAD) return;
+  __builtin_prefetch(&graph->edges[candidates[RANGES_AHEAD]]);
+  __builtin_prefetch(&graph->neighbour[graph->edges[candidates[LISTS_AHEAD]].begin]);
+}
+
 static EsslaStatus place_bids(const void *context, Range nodes, int part)
 {
   const Auction     *auction    = context;
@@ -83,6 +92,7 @@ static EsslaStatus place_bids(const void *context, Range nodes, int part)
   if (auction->round < WAVES) count += add_wave(auction, nodes, candidates + count);
   for (int32_t c = 0; c < count; c++) {
     const int32_t node = candidates[c];
+    fetch_candidates(graph, candidates + c, count - c);
     if (!may_be_root(auction, node)) continue;
     const uint64_t bid = bid_of(auction, node);
     raise_bid(&auction->bids[node], bid);
@@ -110,6 +120,7 @@ static EsslaStatus award(const void *context, Range nodes, int part)
   int32_t            losers     = 0;
   for (int32_t c = 0; c < auction->candidate_counts[part]; c++) {
     const int32_t node = candidates[c];
+    fetch_candidates(graph, candidates + c, auction->candidate_counts[part] - c);
     if (has_won(auction, node)) {
       auction->root_of[node] = node;
       for (int32_t k = graph->edges[node].begin; k < graph->edges[node].end; k++) auction->root_of[graph->neighbour[k]] = node;
