@@ -127,6 +127,23 @@ static void test_ghosts(void)
   finish(&level, &outcome);
 }
 
+/* A chain whose every node is tied far more strongly to a ghost. */
+static void test_strong_ghosts(void)
+{
+  enum { LEAVES = 200, ROWS = LEAVES + 1 };
+  Level level  = make_star(LEAVES);
+  level.ghosts = (Sample){ROWS, 1, zeroed(ROWS + 1, sizeof(int32_t)), zeroed(ROWS, sizeof(int32_t)), zeroed(ROWS, sizeof(double))};
+  for (int32_t row = 0; row < ROWS; row++) {
+    level.ghosts.row_start[row + 1] = row + 1;
+    level.ghosts.value[row]         = -1000;
+    for (int32_t k = level.matrix.row_start[row]; k < level.matrix.row_start[row + 1]; k++)
+      if (level.matrix.column[k] == row) level.matrix.value[k] += 1000;
+  }
+  Outcome outcome = check("strong ghosts", &level);
+  expect(outcome.count == ROWS, "nodes whose strong neighbours are all ghosts stay apart");
+  finish(&level, &outcome);
+}
+
 static void test_unsymmetric(int32_t block, double removed)
 {
   Level level = make_box((Box){block == 1 ? 14 : 8, block, 1, 1});
@@ -169,6 +186,7 @@ int main(int argc, char **argv)
   test_anisotropy(3, 2 * DEFAULT_STRENGTH_THRESHOLD);
   test_jump();
   test_ghosts();
+  test_strong_ghosts();
   test_positive_entries();
   test_random_modes(1, MOST_MODES, 0);
   test_random_modes(2, 3, 1);

@@ -33,6 +33,9 @@ static void weigh(const Sweep *sweep, int32_t node)
       sweep->strength[k] = entry_strength(a->value[k], sweep->scale[row], sweep->scale[a->column[k]], row % block == a->column[k] % block);
       strongest          = fmaxf(strongest, sweep->strength[k]);
     }
+  for (int32_t row = node * block; level->ghosts.rows && row < (node + 1) * block; row++)
+    for (int32_t k = level->ghosts.row_start[row]; k < level->ghosts.row_start[row + 1]; k++)
+      strongest = fmaxf(strongest, ghost_strength(level->ghosts.value[k], sweep->scale[row]));
   for (int32_t k = first_entry(level, node); k < first_entry(level, node + 1); k++)
     if (!is_strong(sweep->strength[k], strongest, threshold_for_block(level->threshold, block))) sweep->strength[k] = 0;
 }

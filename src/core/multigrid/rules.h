@@ -12,6 +12,9 @@
    They still count for something, or a mass matrix could not be coarsened. */
 #define LIKE_SIGN_WEIGHT 0.1
 
+/* Low enough that the ghosts of an isotropic problem never count. */
+#define GHOST_WEIGHT 0.1
+
 /* A mode with less of its norm left outside the span of the earlier ones is rounding error. */
 #define RANK_TOLERANCE 1e-10
 
@@ -32,6 +35,13 @@ SHARED_RULE float entry_strength(double value, double scale_of_row, double scale
 {
   const double scaled = value * scale_of_row * fabs(scale_of_column);
   return (float)(same_component && scaled > 0 ? LIKE_SIGN_WEIGHT * scaled : fabs(scaled));
+}
+
+/* A ghost's entry only competes for the node's strongest, so that a node cut off from its line does not cling to weak neighbours.
+   Its column's scale is a guess, so it must win by far. */
+SHARED_RULE float ghost_strength(double value, double scale_of_row)
+{
+  return (float)(GHOST_WEIGHT * fmin(fabs(value * scale_of_row * scale_of_row), 1));
 }
 
 /* Nodes of several rows bring several coarse unknowns to each aggregate, which must be larger to repay them. */
@@ -93,13 +103,6 @@ SHARED_RULE void add_lost_terms(int modes, const double *triangle, double factor
 {
   for (int m = 0; m < modes; m++)
     for (int n = m; n < modes; n++) lost[n] += factor * terms[m] * triangle[m * modes + n];
-}
-
-/* The same for `value` times the tentative row of a column. */
-SHARED_RULE void add_lost_modes(const Tentative *tentative, int32_t column, double value, double *lost)
-{
-  add_lost_terms(tentative->modes, triangle_of(tentative, tentative->aggregates->of_row[column]), value,
-                 tentative->values + (int64_t)column * tentative->modes, lost);
 }
 
 /* Turns `lost` into the terms that give the same to each mode from the columns of the row's own aggregate. */

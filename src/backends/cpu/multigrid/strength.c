@@ -69,10 +69,20 @@ static int32_t weigh_blocks(const LevelRows *rows, const double *scale, int32_t 
   return count;
 }
 
-static int32_t keep_strong(double threshold, int32_t count, int32_t *neighbour, float *strength)
+static float strongest_ghost(const LevelRows *rows, const double *scale, int32_t node)
 {
-  float   strongest = 0;
-  int32_t kept      = 0;
+  const Range own       = rows_of_node(rows, node);
+  float       strongest = 0;
+  for (int32_t row = own.begin; row < own.end; row++) {
+    const Range entries = entries_of_row(&rows->remote, row);
+    for (int32_t k = entries.begin; k < entries.end; k++) strongest = fmaxf(ghost_strength(rows->remote.value[k], scale[row]), strongest);
+  }
+  return strongest;
+}
+
+static int32_t keep_strong(double threshold, float strongest, int32_t count, int32_t *neighbour, float *strength)
+{
+  int32_t kept = 0;
   for (int32_t k = 0; k < count; k++) strongest = LARGER(strength[k], strongest);
   for (int32_t k = 0; k < count; k++) {
     neighbour[kept] = neighbour[k];
@@ -94,8 +104,9 @@ static EsslaStatus list_strong(const void *context, Range nodes, int part)
     float        *strength  = graph->strength + end;
     const int32_t count     = rows->block == 1 ? weigh_row(&rows->local, graph->scale, node, neighbour, strength)
                                                : weigh_blocks(rows, graph->scale, node, neighbour, strength);
-    graph->edges[node]      = (Range){end, end + keep_strong(job->threshold, count, neighbour, strength)};
-    end                     = graph->edges[node].end;
+    graph->edges[node] =
+        (Range){end, end + keep_strong(job->threshold, strongest_ghost(rows, graph->scale, node), count, neighbour, strength)};
+    end = graph->edges[node].end;
   }
   return ESSLA_OK;
 }
