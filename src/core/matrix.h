@@ -46,6 +46,7 @@ EsslaStatus essla_count_entries(EsslaMatrix *matrix);
 EsslaStatus essla_transpose_pattern(EsslaMatrix *matrix);
 EsslaStatus essla_survey_panels(const EsslaMatrix *matrix, const Csr *csr, Plan *plan, Tile **panels);
 EsslaStatus essla_analyse(const EsslaMatrix *matrix, const Csr *csr, Plan *plan);
+int64_t     essla_plan_bytes(const Plan *plan);
 void        essla_release_plan(const Backend *backend, Plan *plan);
 EsslaStatus essla_pack(EsslaMatrix *matrix, EsslaOperation operation);
 double      essla_single_scale(double largest);

@@ -1,6 +1,7 @@
 /* y = op(A) x + z, packed or in place. */
 #include "core/error.h"
 #include "core/matrix.h"
+#include "core/precision/precision.h"
 #include "core/verify.h"
 
 static EsslaStatus ready_arrays(EsslaMatrix *matrix, EsslaOperation operation)
@@ -26,6 +27,7 @@ static EsslaStatus apply(const EsslaMatrix *matrix, EsslaOperation operation, Ve
   const Operand *operand = &matrix->operands[operation];
   const Backend *backend = matrix->backend;
   if (operand->csr.rows == 0) return ESSLA_OK;
+  if (operand->is_loaded && split_of(matrix, operation)) return essla_apply_split(matrix, operation, vectors);
   if (operand->is_loaded) return backend->apply(&matrix->run, &operand->csr, &operand->plan, vectors);
   if (operation == ESSLA_TRANSPOSE && backend->apply_transposed_in_place)
     return backend->apply_transposed_in_place(&matrix->run, &matrix->operands[ESSLA_NORMAL].csr, vectors);

@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/matrix.h"
 #include "core/memory.h"
+#include "core/precision/precision.h"
 #include "core/solve/vectors.h"
 #include <float.h>
 #include <math.h>
@@ -36,6 +37,12 @@ void essla_drop_transposed_pattern(EsslaMatrix *matrix)
   matrix->transposed_pattern = NULL;
 }
 
+int64_t essla_plan_bytes(const Plan *plan)
+{
+  return ((int64_t)plan->panels + plan->segments) * (int64_t)sizeof(Tile) + plan->segments * (int64_t)sizeof(double) + plan->pattern_bytes +
+         plan->value_bytes + plan->schedule_bytes;
+}
+
 void essla_release_plan(const Backend *backend, Plan *plan)
 {
   backend->release(plan->tiles);
@@ -51,6 +58,7 @@ static void drop_plan(EsslaMatrix *matrix, Operand *operand)
   essla_drop_spmm_plan(matrix, (EsslaOperation)(operand - matrix->operands)); /* it may read these tiles */
   if (operand == &matrix->operands[ESSLA_TRANSPOSE] && matrix->backend->apply_transposed_in_place) essla_drop_transposed_pattern(matrix);
   essla_release_plan(matrix->backend, &operand->plan);
+  essla_drop_split(matrix, (EsslaOperation)(operand - matrix->operands));
   operand->has_plan = operand->is_loaded = false;
 }
 
@@ -72,6 +80,7 @@ void essla_watch_values(EsslaMatrix *matrix, EsslaOperation operation)
 void essla_forget_values(EsslaMatrix *matrix)
 {
   matrix->knows_largest = false;
+  essla_forget_rounded_values(matrix);
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
     if (operand->products_on_values > 0) operand->products_on_previous_values = operand->products_on_values;
     operand->products_on_values = 0;
@@ -86,6 +95,8 @@ void essla_forget_values(EsslaMatrix *matrix)
 void essla_forget_plans(EsslaMatrix *matrix)
 {
   essla_forget_spmm_plans(matrix);
+  essla_forget_rounded_values(matrix);
+  if (matrix->rounding) memset(matrix->rounding->split_was_futile, 0, sizeof matrix->rounding->split_was_futile);
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++)
     if (operand->has_plan) drop_plan(matrix, operand);
 }
@@ -96,6 +107,7 @@ void essla_forget_pattern(EsslaMatrix *matrix)
   essla_drop_transposed_pattern(matrix);
   essla_drop_workspace(matrix);
   essla_drop_fused_rooms(matrix);
+  essla_drop_rounding(matrix);
   matrix->knows_entries = matrix->knows_largest = false;
   matrix->pattern_version++;
   for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
@@ -186,6 +198,8 @@ static EsslaStatus ready_pattern(EsslaMatrix *matrix, EsslaOperation operation)
 static EsslaStatus load(EsslaMatrix *matrix, EsslaOperation operation)
 {
   TRY(ready_pattern(matrix, operation));
+  if (matrix->precision == ESSLA_PRECISION_ADAPTIVE || matrix->precision == ESSLA_PRECISION_MAGNITUDE)
+    return essla_load_rounded(matrix, operation);
   Operand *operand = &matrix->operands[operation];
   Plan    *plan    = &operand->plan;
   plan->single     = matrix->precision == ESSLA_PRECISION_SINGLE;
@@ -202,6 +216,7 @@ EsslaStatus essla_pack(EsslaMatrix *matrix, EsslaOperation operation)
 {
   Operand    *operand = &matrix->operands[operation];
   EsslaStatus status  = ESSLA_OK;
+  if (!operand->is_loaded && split_of(matrix, operation)) drop_plan(matrix, operand); /* its tiles followed from the old values */
   if (!operand->has_plan) {
     notify(matrix, ESSLA_STEP_ANALYSE, false);
     status = ready_pattern(matrix, operation);

@@ -3,6 +3,7 @@
 #include "core/matrix.h"
 #include "core/memory.h"
 #include "core/names.h"
+#include "core/precision/precision.h"
 
 /* Entries, unless the name says otherwise. */
 typedef struct {
@@ -38,17 +39,24 @@ static EsslaStatus tally_plan(const EsslaMatrix *matrix, const Plan *plan, bool 
   uint8_t     *pattern = NULL;
   EsslaStatus  status  = essla_fetch(matrix, plan->tiles, count * sizeof *tiles, &tiles);
   if (status == ESSLA_OK && with_diagonals) status = essla_fetch(matrix, plan->pattern, (size_t)plan->pattern_bytes, &pattern);
-  *tally = (Tally){0};
   for (size_t t = 0; status == ESSLA_OK && t < count; t++) tally_tile(&tiles[t], pattern, tally);
   free(tiles);
   free(pattern);
   return status;
 }
 
-static int64_t packed_bytes(const Plan *plan)
+static EsslaStatus tally_operand(const EsslaMatrix *matrix, EsslaOperation operation, bool with_diagonals, Tally *tally)
 {
-  return ((int64_t)plan->panels + plan->segments) * (int64_t)sizeof(Tile) + plan->segments * (int64_t)sizeof(double) + plan->pattern_bytes +
-         plan->value_bytes + plan->schedule_bytes;
+  const Split *split = split_of(matrix, operation);
+  *tally             = (Tally){0};
+  if (split) TRY(tally_plan(matrix, &split->wide_plan, with_diagonals, tally));
+  return tally_plan(matrix, &matrix->operands[operation].plan, with_diagonals, tally);
+}
+
+static int64_t packed_bytes(const EsslaMatrix *matrix, EsslaOperation operation)
+{
+  const Split *split = split_of(matrix, operation);
+  return essla_plan_bytes(&matrix->operands[operation].plan) + (split ? essla_plan_bytes(&split->wide_plan) : 0);
 }
 
 static int64_t csr_bytes(const EsslaMatrix *matrix, EsslaOperation operation)
@@ -64,17 +72,24 @@ EsslaStatus essla_matrix_get_count(const EsslaMatrix *matrix, EsslaOperation ope
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(count);
   REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
-  REQUIRE_ENUM(which, ESSLA_COUNT_SPMM_LIGHT_ENTRIES);
+  REQUIRE_ENUM(which, ESSLA_COUNT_DROPPED_ENTRIES);
   const Operand *operand = &matrix->operands[operation];
   switch (which) {
   case ESSLA_COUNT_PACKED_PRODUCTS: *count = operand->packed_products; break;
   case ESSLA_COUNT_IN_PLACE_PRODUCTS: *count = operand->in_place_products; break;
   case ESSLA_COUNT_ANALYSES: *count = operand->analyses; break;
   case ESSLA_COUNT_LOADS: *count = operand->loads; break;
-  case ESSLA_COUNT_PACKED_BYTES: *count = packed_bytes(&operand->plan); break;
+  case ESSLA_COUNT_PACKED_BYTES: *count = packed_bytes(matrix, operation); break;
   case ESSLA_COUNT_CSR_BYTES:
     TRY(essla_count_entries((EsslaMatrix *)matrix)); /* only fills a cache */
     *count = csr_bytes(matrix, operation);
+    break;
+  case ESSLA_COUNT_FP64_ENTRIES:
+  case ESSLA_COUNT_FP32_ENTRIES:
+  case ESSLA_COUNT_FP16_ENTRIES:
+  case ESSLA_COUNT_DROPPED_ENTRIES:
+    TRY(essla_count_entries((EsslaMatrix *)matrix));
+    *count = essla_rounded_entries(matrix, which);
     break;
   default: *count = essla_spmm_count(matrix, operation, which);
   }
@@ -89,7 +104,7 @@ EsslaStatus essla_matrix_count_tiles(const EsslaMatrix *matrix, EsslaOperation o
   REQUIRE(kernel != ESSLA_KERNEL_AUTO, "tiles are counted by form, and auto is not one");
   REQUIRE_ENUM(kernel, ESSLA_KERNEL_DENSE);
   Tally tally;
-  TRY(tally_plan(matrix, &matrix->operands[operation].plan, false, &tally));
+  TRY(tally_operand(matrix, operation, false, &tally));
   *tiles = tally.tiles_by_form[kernel];
   return ESSLA_OK;
 }
@@ -114,18 +129,18 @@ static void describe_tiles(const Tally *tally, int block, double entries, FILE *
   if (tally->split_rows) (void)fprintf(output, "  rows split over several tiles: %lld\n", (long long)tally->split_rows);
 }
 
-static void describe_values(const Tally *tally, double entries, FILE *output)
+static void describe_values(const Tally *tally, double entries, bool rounded, FILE *output)
 {
   const struct {
     const char *name;
     int64_t     entries;
   } kinds[]             = {{"fp64", tally->by_coding[CODING_FP64]},
-                           {"exact in fp32", tally->by_coding[CODING_FP32]},
-                           {"exact in fp16", tally->by_coding[CODING_FP16]},
+                           {rounded ? "fp32" : "exact in fp32", tally->by_coding[CODING_FP32]},
+                           {rounded ? "fp16" : "exact in fp16", tally->by_coding[CODING_FP16]},
                            {"from a dictionary", tally->by_coding[CODING_DICTIONARY]},
                            {"constant", tally->by_coding[CODING_UNIFORM] + tally->constant},
                            {"shared by symmetry", tally->mirrored}};
-  const char *separator = "  values:";
+  const char *separator = rounded ? "  values as stored:" : "  values:";
   for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
     if (kinds[k].entries == 0) continue;
     (void)fprintf(output, "%s %.1f%% %s", separator, 100 * (double)kinds[k].entries / entries, kinds[k].name);
@@ -148,13 +163,14 @@ static EsslaStatus describe_operand(const EsslaMatrix *matrix, EsslaOperation op
   if (!operand->has_plan) return ESSLA_OK;
 
   Tally tally;
-  TRY(tally_plan(matrix, &operand->plan, true, &tally));
-  (void)fprintf(output, "  packed copy: %lld bytes, %.2f of the CSR matrix's\n", (long long)packed_bytes(&operand->plan),
-                (double)packed_bytes(&operand->plan) / (double)csr_bytes(matrix, ESSLA_NORMAL));
+  TRY(tally_operand(matrix, operation, true, &tally));
+  (void)fprintf(output, "  packed copy: %lld bytes, %.2f of the CSR matrix's\n", (long long)packed_bytes(matrix, operation),
+                (double)packed_bytes(matrix, operation) / (double)csr_bytes(matrix, ESSLA_NORMAL));
   if (matrix->kernel != ESSLA_KERNEL_AUTO)
     (void)fprintf(output, "  the %s kernel is forced wherever it can run\n", essla_kernel_names[matrix->kernel]);
   describe_tiles(&tally, operand->plan.block, operand->csr.entries, output);
-  describe_values(&tally, operand->csr.entries, output);
+  describe_values(&tally, operand->csr.entries, is_rounded(matrix), output);
+  if (is_rounded(matrix)) essla_describe_storage(matrix, operation, output);
   return ESSLA_OK;
 }
 
@@ -164,6 +180,7 @@ EsslaStatus essla_matrix_describe(const EsslaMatrix *matrix, FILE *output)
   REQUIRE_POINTER(output);
   const Operand *transposed = &matrix->operands[ESSLA_TRANSPOSE];
   matrix->backend->describe(&matrix->run, output);
+  essla_describe_precision(matrix, output);
   if (matrix->scalar == ESSLA_SCALAR_FLOAT64) TRY(describe_operand(matrix, ESSLA_NORMAL, output));
   if (transposed->has_plan || transposed->products_on_pattern > 0) TRY(describe_operand(matrix, ESSLA_TRANSPOSE, output));
   essla_describe_spmm(matrix, ESSLA_NORMAL, output);

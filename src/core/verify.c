@@ -1,6 +1,7 @@
 #include "core/verify.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/precision/precision.h"
 #include "core/scalar.h"
 #include <fenv.h>
 #include <float.h>
@@ -9,6 +10,7 @@ typedef struct {
   int32_t *row_start, *column;
   void    *value;
   Dense    x, y;
+  double  *bounds; /* on each entry's rounding, or NULL */
 } HostCopies;
 
 static void free_copies(HostCopies *host)
@@ -16,6 +18,7 @@ static void free_copies(HostCopies *host)
   free(host->row_start);
   free(host->column);
   free(host->value);
+  free(host->bounds);
   free(host->x.values);
   free(host->y.values);
 }
@@ -52,6 +55,24 @@ EsslaStatus essla_expect_zeros(const EsslaMatrix *matrix, int64_t rows, int64_t 
   return ESSLA_OK;
 }
 
+/* An entry that may be dropped may also keep an infinity or NaN out of its row. */
+static long double slack_of_term(double value, double bound, long double x)
+{
+  if (!isfinite(value)) return 0;
+  return isfinite(x) ? bound * fabsl(x) : fabs(value) <= bound ? INFINITY : 0;
+}
+
+static EsslaStatus bound_rounding(const EsslaMatrix *matrix, HostCopies *host)
+{
+  if (!is_rounded(matrix)) return ESSLA_OK;
+  Csr csr       = matrix->operands[ESSLA_NORMAL].csr;
+  csr.row_start = host->row_start;
+  csr.column    = host->column;
+  csr.value     = host->value;
+  TRY(essla_allocate((size_t)csr.entries * sizeof *host->bounds, &host->bounds));
+  return essla_bound_rounding(matrix, &csr, host->bounds);
+}
+
 static void add_products(const HostCopies *host, EsslaOperation operation, Expectation *expectation)
 {
   const EsslaMatrix *matrix  = expectation->matrix;
@@ -61,8 +82,12 @@ static void add_products(const HostCopies *host, EsslaOperation operation, Expec
   for (int32_t row = 0; row < matrix->operands[ESSLA_NORMAL].csr.rows; row++)
     for (int32_t k = host->row_start[row]; k < host->row_start[row + 1]; k++) {
       const int32_t to = operation == ESSLA_NORMAL ? row : host->column[k], from = operation == ESSLA_NORMAL ? host->column[k] : row;
-      for (int64_t c = 0; c < columns; c++)
-        add_term(&expectation->reference[to * columns + c], scalar_at(matrix->scalar, host->value, k) * dense_at(matrix, host->x, from, c));
+      const double  value = scalar_at(matrix->scalar, host->value, k);
+      for (int64_t c = 0; c < columns; c++) {
+        const long double x = dense_at(matrix, host->x, from, c);
+        add_term(&expectation->reference[to * columns + c], value * x);
+        if (host->bounds) expectation->reference[to * columns + c].slack += slack_of_term(value, host->bounds[k], x);
+      }
     }
 }
 
@@ -71,6 +96,7 @@ EsslaStatus essla_expect_product(const EsslaMatrix *matrix, EsslaOperation opera
 {
   HostCopies  host   = {0};
   EsslaStatus status = fetch_copies(matrix, operation, x, z, columns, &host);
+  if (status == ESSLA_OK) status = bound_rounding(matrix, &host);
   if (status == ESSLA_OK) status = essla_expect_zeros(matrix, matrix->operands[operation].csr.rows, columns, expectation);
   if (status == ESSLA_OK) add_products(&host, operation, expectation);
   free_copies(&host);
@@ -96,10 +122,13 @@ static bool agrees(EsslaScalarType scalar, const Reference *reference, long doub
 {
   const bool        fp64     = scalar == ESSLA_SCALAR_FLOAT64;
   const long double rounding = scalar == ESSLA_SCALAR_BFLOAT16 ? 0x1p-8L : 0;
+  if (isinf(reference->slack)) return true;
   if (!isfinite(reference->magnitude)) return !isfinite(result);
-  if (reference->magnitude * (1 + rounding) > (fp64 ? DBL_MAX : FLT_MAX)) return true;
-  const long double each_term = fp64 ? DBL_EPSILON * reference->magnitude + DBL_MIN : FLT_EPSILON * reference->magnitude + FLT_MIN;
-  return isfinite(result) && fabsl(result - reference->sum) <= (long double)reference->terms * each_term + rounding * fabsl(reference->sum);
+  if (reference->magnitude * (1 + rounding) + reference->slack > (fp64 ? DBL_MAX : FLT_MAX)) return true;
+  const long double each_term =
+      fp64 ? DBL_EPSILON * (reference->magnitude + reference->slack) + DBL_MIN : FLT_EPSILON * reference->magnitude + FLT_MIN;
+  return isfinite(result) &&
+         fabsl(result - reference->sum) <= (long double)reference->terms * each_term + reference->slack + rounding * fabsl(reference->sum);
 }
 
 static EsslaStatus compare(const Expectation *expectation, Dense result, const char *what)

@@ -6,6 +6,7 @@
 typedef struct {
   long double sum, magnitude;
   int64_t     terms;
+  long double slack; /* what the rounding of the matrix's values may add to the error */
 } Reference;
 
 static inline void add_term(Reference *reference, long double term)

@@ -1,6 +1,7 @@
 static const char help[] = "Tests MATESSLA.\n"
                            "  -device cpu|cuda   where the products run\n"
-                           "  -suites a,b        some of products, changes, raw, types, derived, settings, solvers, gpu, dense, reuse\n"
+                           "  -suites a,b        some of products, changes, raw, types, derived, settings, solvers, gpu, dense, reuse,\n"
+                           "                     spgemm, lu, precision\n"
                            "  -matrices FOLDER   also multiply with the Matrix Market files there\n"
                            "  -verbose           name each test before it runs\n";
 
@@ -89,7 +90,8 @@ static PetscErrorCode RunSuites(void)
     PetscErrorCode (*run)(void);
   } suites[]       = {{"products", TestProducts},   {"changes", TestChanges},   {"raw", TestRawWrites},         {"types", TestTypes},
                       {"derived", TestDerived},     {"settings", TestSettings}, {"solvers", TestSolvers},       {"gpu", TestGPU},
-                      {"dense", TestDenseProducts}, {"reuse", TestDenseReuse},  {"spgemm", TestSparseProducts}, {"lu", TestLU}};
+                      {"dense", TestDenseProducts}, {"reuse", TestDenseReuse},  {"spgemm", TestSparseProducts}, {"lu", TestLU},
+                      {"precision", TestPrecision}};
   char chosen[256] = "", folder[PETSC_MAX_PATH_LEN] = "";
 
   PetscFunctionBeginUser;

@@ -21,5 +21,5 @@ if [ -n "${ESSLA_MATRICES:-}" ]; then matrices=(-matrices "$ESSLA_MATRICES"); el
 
 run 1 "${matrices[@]}"
 run 2
-run 3 -suites products,dense,reuse,spgemm "${matrices[@]}"
+run 3 -suites products,dense,reuse,spgemm,precision "${matrices[@]}"
 finish

@@ -79,4 +79,5 @@ PetscErrorCode TestSettings(void);
 PetscErrorCode TestSolvers(void);
 PetscErrorCode TestGPU(void);
 PetscErrorCode TestSparseProducts(void); /* in tests/matproduct */
+PetscErrorCode TestPrecision(void);      /* in tests/precision */
 PetscErrorCode TestLU(void);             /* in tests/ksp */

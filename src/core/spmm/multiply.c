@@ -1,6 +1,7 @@
 /* Y = op(A) X, packed or in place. */
 #include "core/error.h"
 #include "core/matrix.h"
+#include "core/precision/precision.h"
 #include "core/verify.h"
 
 static EsslaStatus take_operands(const EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, const EsslaDense *y,
@@ -30,6 +31,7 @@ static EsslaStatus apply_by_vectors(EsslaMatrix *matrix, EsslaOperation operatio
 
 static EsslaStatus apply(EsslaMatrix *matrix, EsslaOperation operation, DenseOperands *operands)
 {
+  matrix                     = dense_worker(matrix);
   const Operand     *operand = &matrix->operands[operation];
   const SpmmBackend *spmm    = matrix->backend->spmm;
   const SpmmPlan    *plan    = operand->spmm.is_loaded ? &operand->spmm.plan : NULL;
@@ -46,7 +48,7 @@ static EsslaStatus apply_to_probe(EsslaMatrix *matrix, EsslaOperation operation,
 
 static EsslaStatus apply_and_verify(EsslaMatrix *matrix, EsslaOperation operation, DenseOperands *operands)
 {
-  if (matrix->operands[operation].spmm.is_loaded) TRY(essla_verify_packed_copy(matrix, operation, apply_to_probe));
+  if (dense_worker(matrix)->operands[operation].spmm.is_loaded) TRY(essla_verify_packed_copy(matrix, operation, apply_to_probe));
   Expectation expectation;
   TRY(essla_expect_product(matrix, operation, operands->x, operands->add ? &operands->y : NULL, operands->columns, &expectation));
   return essla_verify_result(&expectation, apply(matrix, operation, operands), operands->y, "the product");
@@ -80,7 +82,8 @@ EsslaStatus essla_matrix_prepare_dense(EsslaMatrix *matrix, EsslaOperation opera
   TRY(take_operands(matrix, operation, x, y, &operands));
   if (y->rows == 0 || y->columns == 0) return ESSLA_OK;
   if (goes_by_vectors(matrix, &operands)) return essla_matrix_prepare(matrix, operation);
-  return essla_prepare_spmm(matrix, operation, &operands);
+  TRY(essla_ready_twin(matrix));
+  return essla_prepare_spmm(dense_worker(matrix), operation, &operands);
 }
 
 EsslaStatus essla_prepare_spmm(EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands)
@@ -92,12 +95,13 @@ EsslaStatus essla_prepare_spmm(EsslaMatrix *matrix, EsslaOperation operation, co
 
 EsslaStatus essla_multiply_dense(EsslaMatrix *matrix, EsslaOperation operation, DenseOperands *operands)
 {
-  Operand   *operand = &matrix->operands[operation];
-  SpmmState *state   = &operand->spmm;
+  const Operand *operand = &matrix->operands[operation];
   if (operand->csr.rows == 0 || operands->columns == 0) return ESSLA_OK;
   const bool by_vectors = goes_by_vectors(matrix, operands);
-  TRY(by_vectors ? essla_ready_vectors(matrix, operation) : pack_if_due(matrix, operation, operands));
+  TRY(by_vectors ? essla_ready_vectors(matrix, operation) : essla_ready_twin(matrix));
+  if (!by_vectors) TRY(pack_if_due(dense_worker(matrix), operation, operands));
 
+  SpmmState      *state  = &dense_worker(matrix)->operands[operation].spmm;
   const bool      packed = by_vectors ? operand->is_loaded : state->is_loaded;
   const EsslaStep step   = packed ? ESSLA_STEP_SPMM_PACKED : ESSLA_STEP_SPMM_IN_PLACE;
   notify(matrix, step, false);

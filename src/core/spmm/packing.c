@@ -1,6 +1,7 @@
 /* The life of the packed copy for dense operands: when it is made, and when it is dropped. */
 #include "core/error.h"
 #include "core/matrix.h"
+#include "core/precision/precision.h"
 
 /* In columns of X: as much again as there has been, this product included, unless the caller expects more. */
 static double expected_work(const EsslaMatrix *matrix, const SpmmState *state, int32_t columns)
@@ -52,6 +53,7 @@ void essla_drop_spmm_plan(EsslaMatrix *matrix, EsslaOperation operation)
 
 void essla_forget_spmm_plans(EsslaMatrix *matrix)
 {
+  essla_drop_twin(matrix);
   essla_drop_spmm_plan(matrix, ESSLA_NORMAL);
   essla_drop_spmm_plan(matrix, ESSLA_TRANSPOSE);
 }

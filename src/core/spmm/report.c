@@ -1,12 +1,13 @@
 /* What a matrix tells about its products with dense matrices. */
 #include "core/matrix.h"
+#include "core/precision/precision.h"
 
 static int64_t packed_bytes(const SpmmPlan *plan)
 {
   return plan->bytes + plan->order.count * (int64_t)sizeof *plan->order.row;
 }
 
-int64_t essla_spmm_count(const EsslaMatrix *matrix, EsslaOperation operation, EsslaCount which)
+static int64_t own_count(const EsslaMatrix *matrix, EsslaOperation operation, EsslaCount which)
 {
   const SpmmState *state = &matrix->operands[operation].spmm;
   switch (which) {
@@ -21,6 +22,16 @@ int64_t essla_spmm_count(const EsslaMatrix *matrix, EsslaOperation operation, Es
   case ESSLA_COUNT_SPMM_REORDERED_ROWS: return state->plan.reordered ? state->plan.order.count : 0;
   default: return state->plan.entries[which - ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES];
   }
+}
+
+/* A matrix keeps the history of its earlier twins. Its other counts are the present one's. */
+int64_t essla_spmm_count(const EsslaMatrix *matrix, EsslaOperation operation, EsslaCount which)
+{
+  const EsslaMatrix *worker = dense_worker(matrix);
+  if (worker == matrix) return own_count(matrix, operation, which);
+  const int64_t count = own_count(worker, operation, which);
+  if (which == ESSLA_COUNT_SPMM_PACKED_BYTES) return count + essla_twin_bytes(matrix, operation);
+  return which <= ESSLA_COUNT_SPMM_LOADS ? count + own_count(matrix, operation, which) : count;
 }
 
 static void describe_plan(const SpmmState *state, double entries, FILE *output)
@@ -45,12 +56,15 @@ static void describe_plan(const SpmmState *state, double entries, FILE *output)
 
 void essla_describe_spmm(const EsslaMatrix *matrix, EsslaOperation operation, FILE *output)
 {
+  const int64_t packed     = essla_spmm_count(matrix, operation, ESSLA_COUNT_SPMM_PACKED_PRODUCTS);
+  const int64_t in_place   = essla_spmm_count(matrix, operation, ESSLA_COUNT_SPMM_IN_PLACE_PRODUCTS);
+  matrix                   = dense_worker(matrix);
   const Operand   *operand = &matrix->operands[operation];
   const SpmmState *state   = &operand->spmm;
   if (!state->has_plan && state->columns_on_pattern == 0) return;
   (void)fprintf(output,
                 "%sproducts with dense matrices (%lld packed, %lld in place so far): ", operation == ESSLA_NORMAL ? "" : "transposed ",
-                (long long)state->packed_products, (long long)state->in_place_products);
+                (long long)packed, (long long)in_place);
   const char *reason = essla_reason_not_to_pack_spmm(matrix, operation, state->columns);
   if (state->is_loaded) (void)fputs("packed\n", output);
   else if (state->pass_columns == 0 && state->columns > 0) (void)fputs("as vectors, because there are so few columns\n", output);

@@ -52,6 +52,7 @@ PetscErrorCode MatESSLAUpdateBlocks(Mat A)
   }
   outer->settings_applied = PETSC_TRUE;
   outer->outer_state      = ((PetscObject)A)->state;
+  if (outer->settings[SETTING_PRECISION] == ESSLA_PRECISION_ADAPTIVE) PetscCall(MatESSLACutRowsByOwner(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -263,6 +263,7 @@ PetscErrorCode MatESSLAGet(Mat A, MatESSLASetting which, PetscInt64 *value);
 /* precision.c */
 PetscInt64     MatESSLAToleranceSetting(PetscReal tolerance);
 PetscErrorCode MatESSLAApplyPrecision(const PetscInt64 settings[], EsslaMatrix *core);
+PetscErrorCode MatESSLACutRowsByOwner(Mat A);
 
 /* query.c */
 PetscErrorCode MatESSLAGetCores(Mat A, EsslaMatrix *cores[2]);

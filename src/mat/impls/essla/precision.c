@@ -1,5 +1,6 @@
-/* The settings of mixed precision in C. */
+/* Mixed precision: its settings, and what it needs to know of a parallel matrix. */
 #include "esslaimpl.h"
+#include "core/precision/runs.h"
 
 PetscInt64 MatESSLAToleranceSetting(PetscReal tolerance)
 {
@@ -13,6 +14,51 @@ PetscErrorCode MatESSLAApplyPrecision(const PetscInt64 settings[], EsslaMatrix *
   PetscFunctionBegin;
   PetscCallESSLA(essla_matrix_set_precision(core, (EsslaPrecision)settings[SETTING_PRECISION]));
   PetscCallESSLA(essla_matrix_set_tolerance(core, (MatESSLAReal){.setting = settings[SETTING_TOLERANCE]}.real));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A run starts with each row, and wherever its columns pass to another owner. Without `run_start`, it only counts them. */
+static PetscInt ListRuns(PetscInt rows, const PetscInt row_start[], const PetscInt column[], const PetscMPIInt owner[],
+                         PetscInt run_start[])
+{
+  PetscInt runs = 0;
+
+  for (PetscInt row = 0; row < rows; row++)
+    for (PetscInt k = row_start[row]; k < row_start[row + 1]; k++) {
+      if (k > row_start[row] && owner[column[k]] == owner[column[k - 1]]) continue;
+      if (run_start) run_start[runs] = k;
+      runs++;
+    }
+  if (run_start) run_start[runs] = row_start[rows];
+  return runs;
+}
+
+/* A rank sees only its own rows of a ghost's column. The adaptive rule treats (i, j) and (j, i) alike, with no communication,
+   if it also sees only as much of a row as the ghost's owner has columns. */
+PetscErrorCode MatESSLACutRowsByOwner(Mat A)
+{
+  Mat             block;
+  Mat_ESSLA      *context;
+  const PetscInt *ghost, *row_start, *column;
+  PetscInt        rows, *run_start;
+  PetscMPIInt    *owner;
+  PetscBool       done;
+
+  PetscFunctionBegin;
+  PetscCall(MatMPIAIJGetSeqAIJ(A, NULL, &block, &ghost));
+  if (!A->assembled || A->structure_only || !ghost || !MatIsESSLA(block)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatESSLAGetCurrent(block, &context));
+  if (context->entries == 0 || essla_matrix_has_runs(context->core)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(block->cmap->n, &owner));
+  for (PetscInt k = 0; k < block->cmap->n; k++) PetscCall(PetscLayoutFindOwner(A->cmap, ghost[k], &owner[k]));
+  PetscCall(MatGetRowIJ(block, 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &column, &done));
+  const PetscInt runs = ListRuns(rows, row_start, column, owner, NULL);
+  PetscCall(PetscMalloc1(runs + 1, &run_start));
+  const EsslaStatus status = essla_matrix_set_runs(context->core, ListRuns(rows, row_start, column, owner, run_start), run_start);
+  PetscCall(MatRestoreRowIJ(block, 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &column, &done));
+  PetscCall(PetscFree(run_start));
+  PetscCall(PetscFree(owner));
+  PetscCallESSLA(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
