@@ -10,11 +10,12 @@ void split_eagerly(const Subject *subject)
 {
   static Backend          backend;
   static PrecisionBackend precision;
-  backend                  = *subject->matrix->backend;
-  precision                = *backend.precision;
-  precision.costs          = (ProductCosts){0};
-  backend.precision        = &precision;
-  subject->matrix->backend = &backend;
+  backend                      = *subject->matrix->backend;
+  precision                    = *backend.precision;
+  precision.costs.pass         = 0;
+  precision.costs.cached_bytes = 0;
+  backend.precision            = &precision;
+  subject->matrix->backend     = &backend;
 }
 
 static int64_t packed_bytes(const Subject *subject)
@@ -64,7 +65,7 @@ static void test_split(const char *name, Sample sample, double tolerance, EsslaK
 
 static void test_splits(void)
 {
-  test_split("a wide diagonal", make_dominant(1e-4), 1e-11, ESSLA_KERNEL_DIAGONAL, " 0.0% of the entries are left out");
+  test_split("a wide diagonal", make_dominant(1e-5), 1e-11, ESSLA_KERNEL_DIAGONAL, " 0.0% of the entries are left out");
   test_split("negligible diagonals", make_dominant(1e-9), ESSLA_DEFAULT_TOLERANCE, ESSLA_KERNEL_DIAGONAL, " 0.0% are in a wider part");
   Sample blocks = make_sample("6 x 6 blocks", VALUES_NONSYMMETRIC);
   for (int32_t row = 0; row < blocks.rows; row++) /* only one corner of a few blocks matters */
@@ -155,7 +156,7 @@ static EsslaStatus allocate_scarcely(size_t bytes, void *pointer)
 /* Whichever allocation fails, the product is exact or rounded, and stays so. */
 static void test_lack_of_memory(void)
 {
-  Sample        sample  = make_dominant(1e-4);
+  Sample        sample  = make_dominant(1e-5);
   const Setting setting = adaptive(1e-11);
   sample.rows           = 1024;
   for (int failing = 0; failing == 0 || allocations_left < 0; failing++) {

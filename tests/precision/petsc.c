@@ -1,5 +1,6 @@
 /* Mixed precision through PETSc, on any number of ranks. The tests read off the whole matrix that each kind of product sees. */
 #include "../mat/tests.h"
+#include <stdbool.h>
 
 enum { SIZE = 45 };
 
@@ -166,7 +167,7 @@ static PetscErrorCode EveryPrecision(PETSC_UNUSED const void *unused)
   PetscCall(ReadByProduct(A, PETSC_FALSE, seen));
   EXPECT(CountDifferences(exact, seen, false) == 0, "a sparse product saw rounded values");
   PetscCall(MatESSLASetPack(A, ESSLA_PACK_NEVER));
-  PetscCall(CheckESSLA(A));
+  PetscCall(CheckProducts(A));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
