@@ -1,0 +1,203 @@
+/* From PETSc's vectors and dense matrices to a solve's own arrays, and back. */
+#include "refine.h"
+
+static PetscErrorCode ChooseMethod(const KSP_ESSLA *essla, Mat matrix, const Method **method)
+{
+  PetscBool known, definite;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsSPDKnown(matrix, &known, &definite));
+  if (essla->method == KSP_ESSLA_AUTO) *method = known && definite ? &essla_cg : &essla_gmres;
+  else *method = essla->method == KSP_ESSLA_CG ? &essla_cg : essla->method == KSP_ESSLA_GMRES ? &essla_gmres : &essla_bcgs;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FollowOperator(Solve *s)
+{
+  KSP_ESSLA *essla = s->essla;
+
+  PetscFunctionBegin;
+  PetscCall(PCGetOperators(s->ksp->pc, &s->matrix, NULL));
+  PetscCheck(s->matrix->rmap->N == s->matrix->cmap->N && s->matrix->rmap->n == s->matrix->cmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "ESSLA: the solver needs a square matrix whose rows and columns are divided alike, not %" PetscInt_FMT " x %" PetscInt_FMT
+             " with %" PetscInt_FMT " x %" PetscInt_FMT " on this rank",
+             s->matrix->rmap->N, s->matrix->cmap->N, s->matrix->rmap->n, s->matrix->cmap->n);
+  PetscCall((s->ksp->transpose_solve ? MatGetTransposeNullSpace : MatGetNullSpace)(s->matrix, &s->null_space));
+  s->weight = 1;
+  if (!MatHasOperator(s->matrix)) {
+    PetscCall(OperatorRelease(&essla->A));
+    PetscFunctionReturn(PlaceOfMat(s->matrix, &s->place));
+  }
+  PetscCall(OperatorFollow(s->matrix, &essla->A));
+  PetscCall(OperatorGetWeight(essla->A, &s->weight));
+  s->A     = essla->A;
+  s->place = s->A->place;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Begin(KSP ksp, Mat dense, Solve *s)
+{
+  KSP_ESSLA *essla = ksp->data;
+
+  PetscFunctionBegin;
+  *s          = (Solve){.ksp = ksp, .essla = essla, .dense = dense, .operation = ksp->transpose_solve ? ESSLA_TRANSPOSE : ESSLA_NORMAL};
+  ksp->its    = 0;
+  ksp->reason = KSP_CONVERGED_ITERATING;
+  PetscCall(FollowOperator(s));
+  PetscCall(ChooseMethod(essla, s->matrix, &s->method));
+  s->rows        = s->matrix->rmap->n;
+  s->columns     = dense ? dense->cmap->N : 1;
+  s->restart     = s->method->keeps_directions ? 0 : PetscMax(PetscMin(essla->restart, PetscMin(ksp->max_it, s->matrix->rmap->N)), 1);
+  s->sweep       = (Sweep){.scalar = s->A ? ESSLA_SCALAR_FLOAT32 : ESSLA_SCALAR_FLOAT64, .rows = s->rows, .columns = s->columns};
+  essla->outcome = (Outcome){.method = s->method, .device = s->place.device, .scalar = s->sweep.scalar};
+  if (!essla->in && dense) PetscCall(MatCreateVecs(s->matrix, &essla->in, NULL));
+  if (!essla->in) PetscCall(VecDuplicate(ksp->vec_rhs, &essla->in));
+  if (!essla->out) PetscCall(VecDuplicate(essla->in, &essla->out));
+  PetscCall(ReserveWide(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Monitors and tests may ask for the iterate meanwhile. */
+static PetscErrorCode Run(Solve *s)
+{
+  PetscFunctionBegin;
+  if (s->ksp->guess_zero) PetscCall(ZeroArray(s, Wide(s->x)));
+  s->essla->running          = s;
+  const PetscErrorCode error = Refine(s, s->ksp->guess_zero);
+  s->essla->running          = NULL;
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPSolve_ESSLA(KSP ksp)
+{
+  Solve s;
+
+  PetscFunctionBegin;
+  PetscCall(Begin(ksp, NULL, &s));
+  PetscCall(ColumnFromVec(&s, ksp->vec_rhs, 1, 0, Wide(s.b), 0));
+  if (!ksp->guess_zero) PetscCall(ColumnFromVec(&s, ksp->vec_sol, 1, 0, Wide(s.x), 0));
+  PetscCall(Run(&s));
+  PetscCall(ColumnToVec(&s, Wide(s.x), 0, ksp->vec_sol));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPBuildSolution_ESSLA(KSP ksp, Vec v, Vec *V)
+{
+  KSP_ESSLA *essla = ksp->data;
+  Solve     *s     = essla->running;
+
+  PetscFunctionBegin;
+  if (!s) PetscFunctionReturn(KSPBuildSolutionDefault(ksp, v, V));
+  if (!v && !essla->built) PetscCall(VecDuplicate(ksp->vec_sol, &essla->built));
+  if (!v) v = essla->built;
+  PetscCall(BufferReserve(&essla->iterate, s->place.device, (size_t)s->rows * sizeof(double)));
+  double *x = essla->iterate.memory;
+  PetscCall(BlendColumns(s, ALL_COLUMNS, Wide(s->x), NULL, 0, Wide(x)));
+  if (s->age > 0) PetscCall(AddCorrection(s, VectorOf(s, SPARE), x));
+  PetscCall(ColumnToVec(s, Wide(x), 0, v));
+  if (V) *V = v;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* KSPSolve() does this for a single right-hand side. */
+static PetscErrorCode GetLeftNullSpace(KSP ksp, MatNullSpace *null_space)
+{
+  Mat matrix;
+
+  PetscFunctionBegin;
+  PetscCall(PCGetOperators(ksp->pc, &matrix, NULL));
+  PetscCall((ksp->transpose_solve ? MatGetNullSpace : MatGetTransposeNullSpace)(matrix, null_space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveTogether(KSP ksp, Mat B, Mat X)
+{
+  MatNullSpace left;
+  Solve        s;
+
+  PetscFunctionBegin;
+  PetscCall(Begin(ksp, B, &s));
+  PetscCall(ColumnsFromDense(&s, B, 1, Wide(s.b)));
+  PetscCall(GetLeftNullSpace(ksp, &left));
+  PetscCall(RemoveNullSpace(&s, left, s.b));
+  if (!ksp->guess_zero) PetscCall(ColumnsFromDense(&s, X, 1, Wide(s.x)));
+  PetscCall(Run(&s));
+  PetscCall(ColumnsToDense(&s, Wide(s.x), X));
+  PetscCall(MatDestroy(&s.essla->many_in));
+  PetscCall(MatDestroy(&s.essla->many_out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveColumns(KSP ksp, Mat B, Mat X, PetscInt first, PetscInt end)
+{
+  Mat some_B, some_X;
+
+  PetscFunctionBegin;
+  if (end - first == B->cmap->N) PetscFunctionReturn(SolveTogether(ksp, B, X));
+  PetscCall(MatDenseGetSubMatrix(B, PETSC_DECIDE, PETSC_DECIDE, first, end, &some_B));
+  PetscCall(MatDenseGetSubMatrix(X, PETSC_DECIDE, PETSC_DECIDE, first, end, &some_X));
+  PetscCall(SolveTogether(ksp, some_B, some_X));
+  PetscCall(MatDenseRestoreSubMatrix(X, &some_X));
+  PetscCall(MatDenseRestoreSubMatrix(B, &some_B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The column becomes the KSP's own problem, which is where monitors and tests look for it. */
+static PetscErrorCode SolveColumnAlone(KSP ksp, Mat B, Mat X, PetscInt column)
+{
+  MatNullSpace left;
+  Mat          matrix;
+  Vec          view;
+
+  PetscFunctionBegin;
+  PetscCall(VecDestroy(&ksp->vec_rhs));
+  PetscCall(VecDestroy(&ksp->vec_sol));
+  PetscCall(PCGetOperators(ksp->pc, &matrix, NULL));
+  PetscCall(MatCreateVecs(matrix, &ksp->vec_sol, &ksp->vec_rhs));
+  PetscCall(MatDenseGetColumnVecRead(B, column, &view));
+  PetscCall(VecCopy(view, ksp->vec_rhs));
+  PetscCall(MatDenseRestoreColumnVecRead(B, column, &view));
+  PetscCall(GetLeftNullSpace(ksp, &left));
+  if (left) PetscCall(MatNullSpaceRemove(left, ksp->vec_rhs));
+#if PETSC_VERSION_GE(3, 26, 0)
+  ksp->mat_rhs = NULL;
+#endif
+  PetscCall(MatDenseGetColumnVec(X, column, &view));
+  PetscCall(VecCopy(view, ksp->vec_sol));
+  PetscCall(KSPSolve_ESSLA(ksp));
+  PetscCall(VecCopy(ksp->vec_sol, view));
+  PetscCall(MatDenseRestoreColumnVec(X, column, &view));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Monitors and a caller's test expect one right-hand side, and an operator without entries has nothing to share between several. */
+PetscErrorCode KSPMatSolve_ESSLA(KSP ksp, Mat B, Mat X)
+{
+  KSP_ESSLA         *essla      = ksp->data;
+  KSPConvergedReason reason     = KSP_CONVERGED_ATOL;
+  PetscInt           iterations = 0;
+  PetscReal          norm       = 0;
+  Outcome            outcome    = {0};
+  Mat                matrix;
+
+  PetscFunctionBegin;
+  PetscCall(PCGetOperators(ksp->pc, &matrix, NULL));
+  PetscCheck(B->rmap->n == matrix->rmap->n && X->rmap->n == matrix->rmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "ESSLA: this rank has %" PetscInt_FMT " rows of the matrix, but %" PetscInt_FMT " of B and %" PetscInt_FMT " of X",
+             matrix->rmap->n, B->rmap->n, X->rmap->n);
+  const PetscInt width = IsWatched(ksp) || !MatHasOperator(matrix) ? 1 : MOST_COLUMNS;
+  for (PetscInt first = 0; first < B->cmap->N; first += width) {
+    PetscCall(width == 1 ? SolveColumnAlone(ksp, B, X, first) : SolveColumns(ksp, B, X, first, PetscMin(first + width, B->cmap->N)));
+    reason     = WorseReason(reason, ksp->reason);
+    iterations = PetscMax(iterations, ksp->its);
+    norm       = hypot(norm, ksp->rnorm);
+    if (!outcome.raised) outcome = essla->outcome;
+    ksp->totalits += ksp->its;
+  }
+  ksp->reason    = reason;
+  ksp->its       = iterations;
+  ksp->rnorm     = norm;
+  essla->outcome = outcome;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
