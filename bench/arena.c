@@ -195,6 +195,10 @@ PetscErrorCode ArenaSetUp(Arena *arena)
   } else if (operation & TRIPLE_PRODUCTS) PetscCall(SetUpProlongator(arena));
   else if (arena->operation == OPERATION_TRANSPOSE) PetscCall(CreateVectors(arena, own->rows, own->columns));
   else PetscCall(CreateVectors(arena, own->columns, own->rows));
+  if (arena->problem->elastic) {
+    PetscCall(CreateInput(arena, own->rows, arena->problem->coordinates, &arena->coordinates));
+    PetscCall(VecSetBlockSize(arena->coordinates, 3));
+  }
   PetscFunctionReturn(0);
 }
 
@@ -205,6 +209,7 @@ PetscErrorCode ArenaDestroy(Arena *arena)
   PetscCall(MatDestroy(&arena->prolongator));
   PetscCall(VecDestroy(&arena->x));
   PetscCall(VecDestroy(&arena->z));
+  PetscCall(VecDestroy(&arena->coordinates));
   PetscCall(VecDestroy(&arena->y));
   PetscCall(DenseDestroy(&arena->dense));
   PetscCall(FreeResident(arena, &arena->resident));
@@ -230,7 +235,7 @@ PetscErrorCode ArenaSpoil(const Arena *arena)
   return arena->y ? VecSet(arena->y, NAN) : DenseSpoil(&arena->dense);
 }
 
-PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH])
+PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH], double *error)
 {
   const PetscScalar *own;
   double            *whole = NULL;
@@ -247,6 +252,7 @@ PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH])
     PetscCall(PetscFree2(shares.start, shares.count));
   }
   if (arena->machine->rank == 0) (void)reference_accepts(arena->reference, whole ? whole : own, cause);
+  if (arena->machine->rank == 0 && arena->operation == OPERATION_ROUNDED) *error = reference_error(arena->reference, whole ? whole : own);
   PetscCall(VecRestoreArrayRead(arena->y, &own));
   PetscCall(PetscFree(whole));
   PetscFunctionReturn(0);

@@ -16,7 +16,8 @@ typedef struct {
   MPI_Comm         comm;
   Csr              own; /* this rank's rows, with global column indices; `columns` counts those that it owns */
   Mat              aij;
-  Vec              x, z, y; /* z only for OPERATION_ADD; x and y probe a sparse product, and a dense one has none */
+  Vec              x, z, y;     /* z only for OPERATION_ADD; x and y probe a sparse product, and a dense one has none */
+  Vec              coordinates; /* of an elastic body */
   /* The rest are for products of two matrices. */
   Dense dense;
   Mat   prolongator;
@@ -37,8 +38,8 @@ PetscErrorCode ArenaCreateCoreMatrix(const Arena *arena, const Csr *resident, Es
 /* Fills the output with NaN. */
 PetscErrorCode ArenaSpoil(const Arena *arena);
 
-/* If y is wrong, says how on rank 0. */
-PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH]);
+/* If y is wrong, says how on rank 0. A rounded product also gives its error there, over what is allowed. */
+PetscErrorCode ArenaCheck(const Arena *arena, char cause[CAUSE_LENGTH], double *error);
 
 /* The same for a sparse product, as a Mat or as arrays on the layout's device. Any rank may say how. */
 PetscErrorCode ArenaCheckMat(const Arena *arena, Mat C, char cause[CAUSE_LENGTH]);

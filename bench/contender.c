@@ -34,7 +34,7 @@ static PetscErrorCode Judge(const Contender *contender)
 {
   char *cause = contender->timing->failure;
 
-  return contender->check ? contender->check(contender, cause) : ArenaCheck(contender->arena, cause);
+  return contender->check ? contender->check(contender, cause) : ArenaCheck(contender->arena, cause, &contender->timing->error);
 }
 
 PetscErrorCode ContenderCheck(Contender *contender)
@@ -46,21 +46,24 @@ PetscErrorCode ContenderCheck(Contender *contender)
   PetscFunctionReturn(0);
 }
 
-/* How far the resident memory rises during a first product. */
+/* How far the memory in use rises during a first run. */
 static PetscErrorCode CheckAndWeigh(Contender *contender)
 {
   const Arena *arena = contender->arena;
-  double      *bytes = &contender->timing->memory_bytes, before, peak;
+  double      *bytes = &contender->timing->memory_bytes, before, peak, start, end;
 
   PetscFunctionBeginUser;
   PetscCall(ArenaSpoil(arena));
   if (contender->reset) PetscCall(contender->reset(contender));
   PetscCall(MachineMarkMemory(arena->layout, &before));
-  const double start = MPI_Wtime();
-  PetscCall(contender->run(contender, 1));
-  contender->estimate = MPI_Wtime() - start;
-  PetscCall(MachinePeakMemory(arena->layout, &peak));
-  *bytes = peak - before;
+  if (arena->layout == LAYOUT_GPU) PetscCall(GpuWatchMemory());
+  PetscCall(MachineClock(arena->machine, arena->layout, &start));
+  const PetscErrorCode error = contender->run(contender, 1);
+  PetscCall(arena->layout == LAYOUT_GPU ? GpuMostMemorySeen(&peak) : MachinePeakMemory(arena->layout, &peak));
+  PetscCall(error);
+  PetscCall(MachineClock(arena->machine, arena->layout, &end));
+  contender->estimate = end - start;
+  *bytes              = peak - before;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, bytes, 1, MPI_DOUBLE, MPI_SUM, arena->comm));
   PetscCallMPI(MPI_Bcast(&contender->estimate, 1, MPI_DOUBLE, 0, arena->comm));
   PetscCall(Judge(contender));
@@ -75,7 +78,11 @@ PetscErrorCode ContenderEnter(Contender *contender)
   PetscCall(contender->set_up(contender));
   contender->timing->entered = contender->run != NULL;
   if (!contender->run) PetscFunctionReturn(0);
-  PetscCall(WEIGHED & BIT(arena->operation) && arena->layout != LAYOUT_GPU ? CheckAndWeigh(contender) : ContenderCheck(contender));
+  /* The GPU's first run loads kernels, which take memory too. The CPU's solves are too long to waste one. */
+  if (arena->layout == LAYOUT_GPU || !(WEIGHED & BIT(arena->operation))) PetscCall(ContenderCheck(contender));
+  if (arena->layout == LAYOUT_GPU ? arena->operation == OPERATION_MULTIGRID : WEIGHED & BIT(arena->operation))
+    PetscCall(CheckAndWeigh(contender));
+  if (arena->layout != LAYOUT_GPU && SOLVES & BIT(arena->operation)) contender->samples[contender->sample_count++] = contender->estimate;
   PetscFunctionReturn(0);
 }
 
@@ -99,7 +106,7 @@ PetscErrorCode ContenderSample(Contender *contender)
   PetscFunctionBeginUser;
   /* These have no calibration: each batch is sized by the one before. */
   if (operation & LONG_OPERATIONS) contender->repetitions = operation & WEIGHED ? 1 : (PetscInt)ceil(SAMPLE_SECONDS / contender->estimate);
-  if (operation & PRODUCTS || (operation & DENSE_PRODUCTS && contender->estimate < LONG_SECONDS))
+  if (operation & VECTOR_PRODUCTS || (operation & DENSE_PRODUCTS && contender->estimate < LONG_SECONDS))
     PetscCall(contender->run(contender, (contender->repetitions + 3) / 4));
   PetscCall(ContenderTime(contender, contender->repetitions, &contender->estimate));
   contender->samples[contender->sample_count++] = contender->estimate;
@@ -113,6 +120,11 @@ PetscErrorCode ContenderSampleAndCheck(Contender *contender)
   PetscCall(ContenderSample(contender));
   PetscCall(Judge(contender));
   PetscFunctionReturn(0);
+}
+
+PetscErrorCode ContenderConclude(Contender *contender)
+{
+  return contender->conclude ? contender->conclude(contender) : 0;
 }
 
 static PetscErrorCode KeepCause(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char *function,

@@ -29,15 +29,17 @@ struct Contender {
   PetscErrorCode (*reset)(const Contender *contender);
   /* Optional, for an answer that is not in the arena's y. If it is wrong, some rank says how. */
   PetscErrorCode (*check)(const Contender *contender, char cause[CAUSE_LENGTH]);
+  /* Optional. Further measurements, after the last round. */
+  ContenderStep *conclude;
   /* Optional. It is called after a failure too. */
   ContenderStep *destroy;
 
   PetscInt repetitions, sample_count;
-  double   estimate, samples[MOST_ROUNDS];
+  double   estimate, samples[MOST_ROUNDS + 1];
 };
 
 /* Entering sets the contender up and checks it. Calibrating finds a batch that lasts a sample. */
-ContenderStep ContenderEnter, ContenderCalibrate, ContenderSample, ContenderCheck, ContenderSampleAndCheck;
+ContenderStep ContenderEnter, ContenderCalibrate, ContenderSample, ContenderCheck, ContenderSampleAndCheck, ContenderConclude;
 
 /* Takes a step. An error puts only this contender out, with its cause, on all the layout's ranks. */
 PetscErrorCode ContenderAttempt(ContenderStep *step, Contender *contender);

@@ -25,16 +25,24 @@ typedef struct {
 
 typedef const char *FamilyGenerator(const FamilyRequest *request, Csr *matrix);
 
+/* Gives an elastic body's nodes, three coordinates each, from malloc(). */
+typedef const char *FamilyLocator(const FamilyRequest *request, double **coordinates);
+
 typedef struct {
   const char      *name;
   FamilyGenerator *generate;
   Group            group;
   int              block_size;
   bool             needs_folder;
+  FamilyLocator   *locate;    /* or NULL */
+  bool             free_body; /* its rigid motions are its null space */
 } Family;
 
 enum { FAMILY_COUNT = 8 };
 extern const Family families[FAMILY_COUNT];
+
+/* Only multigrid is raced on it. */
+extern const Family ex56_family;
 
 /* NULL if there is no such family. */
 const Family *family_find(const char *name);

@@ -2,6 +2,8 @@
 
 #if PetscDefined(HAVE_CUDA)
   #include <petscdevice_cuda.h>
+  #include <pthread.h>
+  #include <stdatomic.h>
 
 PetscErrorCode GpuSynchronize(void)
 {
@@ -32,6 +34,46 @@ PetscErrorCode GpuMemoryInUse(double *bytes)
   PetscCall(GpuSynchronize());
   PetscCallCUDA(cudaMemGetInfo(&available, &total));
   *bytes = (double)(total - available);
+  PetscFunctionReturn(0);
+}
+
+static struct {
+  pthread_t   thread;
+  int         device;
+  atomic_bool stop;
+  double      most;
+} watch;
+
+static void *Watch(void *unused)
+{
+  size_t available, total;
+  bool   last = false;
+
+  if (cudaSetDevice(watch.device) != cudaSuccess) return unused;
+  while (!last) {
+    last = watch.stop;
+    if (cudaMemGetInfo(&available, &total) == cudaSuccess) watch.most = fmax(watch.most, (double)(total - available));
+  }
+  return unused;
+}
+
+PetscErrorCode GpuWatchMemory(void)
+{
+  PetscFunctionBeginUser;
+  PetscCallCUDA(cudaGetDevice(&watch.device));
+  watch.stop = false;
+  watch.most = NAN;
+  PetscCheck(!pthread_create(&watch.thread, NULL, Watch, NULL), PETSC_COMM_SELF, PETSC_ERR_SYS,
+             "cannot start a thread to watch the memory");
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GpuMostMemorySeen(double *bytes)
+{
+  PetscFunctionBeginUser;
+  watch.stop = true;
+  PetscCheck(!pthread_join(watch.thread, NULL), PETSC_COMM_SELF, PETSC_ERR_SYS, "cannot stop the thread that watches the memory");
+  *bytes = watch.most;
   PetscFunctionReturn(0);
 }
 

@@ -9,6 +9,10 @@ PetscErrorCode GpuSynchronize(void);
 PetscErrorCode GpuGetName(char *name, size_t room);
 PetscErrorCode GpuMemoryInUse(double *bytes);
 
+/* CUDA keeps no peak, so between these two a thread keeps asking for the memory in use. */
+PetscErrorCode GpuWatchMemory(void);
+PetscErrorCode GpuMostMemorySeen(double *bytes);
+
 /* Makes PETSc copy a sequential GPU matrix to the device now. */
 PetscErrorCode GpuUpload(Mat A);
 
@@ -32,18 +36,20 @@ PetscErrorCode GpuClearError(void);
 PetscErrorCode GpuTimeCopies(size_t bytes, int passes, double *bandwidth);
 #else
   /* No race has LAYOUT_GPU then, so these only have to compile. */
-  #define GpuSynchronize()    PETSC_ERR_SUP
-  #define GpuGetName(...)     PETSC_ERR_SUP
-  #define GpuMemoryInUse(...) PETSC_ERR_SUP
-  #define GpuUpload(...)      PETSC_ERR_SUP
-  #define GpuTimeCopies(...)  PETSC_ERR_SUP
-  #define GpuAllocate(...)    PETSC_ERR_SUP
-  #define GpuFree(...)        PETSC_ERR_SUP
-  #define GpuSetBytes(...)    PETSC_ERR_SUP
-  #define GpuDuplicate(...)   PETSC_ERR_SUP
-  #define GpuCopy(...)        PETSC_ERR_SUP
-  #define GpuGather(...)      PETSC_ERR_SUP
-  #define GpuClearError()     PETSC_ERR_SUP
+  #define GpuSynchronize()       PETSC_ERR_SUP
+  #define GpuGetName(...)        PETSC_ERR_SUP
+  #define GpuMemoryInUse(...)    PETSC_ERR_SUP
+  #define GpuWatchMemory()       PETSC_ERR_SUP
+  #define GpuMostMemorySeen(...) PETSC_ERR_SUP
+  #define GpuUpload(...)         PETSC_ERR_SUP
+  #define GpuTimeCopies(...)     PETSC_ERR_SUP
+  #define GpuAllocate(...)       PETSC_ERR_SUP
+  #define GpuFree(...)           PETSC_ERR_SUP
+  #define GpuSetBytes(...)       PETSC_ERR_SUP
+  #define GpuDuplicate(...)      PETSC_ERR_SUP
+  #define GpuCopy(...)           PETSC_ERR_SUP
+  #define GpuGather(...)         PETSC_ERR_SUP
+  #define GpuClearError()        PETSC_ERR_SUP
 #endif
 
 #endif

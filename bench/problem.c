@@ -5,7 +5,7 @@ _Static_assert(sizeof(PetscInt) == sizeof(int32_t) && sizeof(PetscScalar) == siz
 PetscErrorCode ProblemGenerate(const Family *family, int64_t nonzeros, uint64_t seed, const char *folder, Problem *problem)
 {
   PetscFunctionBeginUser;
-  *problem = (Problem){.group = family->group, .block_size = family->block_size};
+  *problem = (Problem){.group = family->group, .block_size = family->block_size, .seed = seed};
   PetscCall(PetscStrncpy(problem->name, family->name, sizeof problem->name));
   if (family->needs_folder && !folder[0]) {
     PetscCall(PetscStrncpy(problem->skipped, "its mesh comes from -bench_matrices FOLDER", sizeof problem->skipped));
@@ -15,6 +15,17 @@ PetscErrorCode ProblemGenerate(const Family *family, int64_t nonzeros, uint64_t 
   PetscCheck(!error, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "cannot generate %s%s%s: %s", family->name,
              family->needs_folder ? " from " : "", family->needs_folder ? folder : "", error);
   problem->symmetric = csr_is_symmetric(&problem->matrix);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode ProblemLocate(const Family *family, int64_t nonzeros, const char *folder, Problem *problem)
+{
+  PetscFunctionBeginUser;
+  if (!family->locate) PetscFunctionReturn(0);
+  const char *error = family->locate(&(FamilyRequest){nonzeros, problem->seed, folder}, &problem->coordinates);
+  PetscCheck(!error, PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "cannot find the nodes of %s: %s", family->name, error);
+  problem->elastic   = true;
+  problem->free_body = family->free_body;
   PetscFunctionReturn(0);
 }
 

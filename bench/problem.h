@@ -7,20 +7,26 @@
 #include <petscmat.h>
 
 typedef struct {
-  char  name[NAME_LENGTH];
-  char  skipped[CAUSE_LENGTH]; /* why there is no matrix, or empty */
-  Group group;
-  int   block_size;
-  bool  symmetric; /* bit for bit */
-  Csr   matrix;
-  int   dense_columns; /* for a product with a dense matrix */
-  Csr   prolongator;   /* for a triple product */
+  char     name[NAME_LENGTH];
+  char     skipped[CAUSE_LENGTH]; /* why there is no matrix, or empty */
+  Group    group;
+  int      block_size;
+  bool     symmetric; /* bit for bit */
+  Csr      matrix;
+  int      dense_columns; /* for a product with a dense matrix */
+  Csr      prolongator;   /* for a triple product */
+  uint64_t seed;
+  bool     elastic, free_body; /* an elastic body has coordinates, and a free one is singular */
+  double  *coordinates;
 } Problem;
 
 /* None of these is collective. */
 
 /* The folder may be empty. A family that needs it is then skipped. */
 PetscErrorCode ProblemGenerate(const Family *family, int64_t nonzeros, uint64_t seed, const char *folder, Problem *problem);
+
+/* Adds the coordinates to a generated problem, if its family has any. */
+PetscErrorCode ProblemLocate(const Family *family, int64_t nonzeros, const char *folder, Problem *problem);
 
 /* Copies a sequential AIJ matrix. */
 PetscErrorCode ProblemFromMat(Mat A, const char *name, Group group, Problem *problem);

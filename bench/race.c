@@ -3,7 +3,8 @@
 #include "race.h"
 
 /* A product of two matrices can take a second, and there are hundreds of such races. Unless the rounds were asked for, they
-   end once the fewest are done and the device's patience is spent. Tilings differ by little, and get more rounds instead. */
+   end once the fewest are done and the device's patience is spent. Tilings differ by little, and get more rounds instead. A solve takes
+   seconds, and gets one. */
 enum { FEWEST_ROUNDS = 3, TILING_ROUNDS = 21 };
 static const double PATIENCE_SECONDS[DEVICE_COUNT] = {0.5, 0.05};
 
@@ -81,22 +82,24 @@ static PetscErrorCode RunRounds(const Settings *settings, Field *field, int *rou
   PetscFunctionReturn(0);
 }
 
-/* For products of two matrices, and factorisations. The last round is also the last check. */
+/* For products of two matrices, and solves. The last round is also the last check. */
 static PetscErrorCode RunFewRounds(const Settings *settings, Field *field, int *rounds)
 {
   const bool    tiling   = field->contest->operation == OPERATION_TILING;
   const int64_t most     = tiling && !settings->rounds_given ? TILING_ROUNDS : settings->rounds;
   const double  deadline = MPI_Wtime() + PATIENCE_SECONDS[ContestDevice(field->contest)];
-  int           late     = 0;
+  const bool    solves   = SOLVES & BIT(field->contest->operation);
+  int           late     = solves && !settings->rounds_given;
 
   PetscFunctionBeginUser;
-  for (*rounds = 1; *rounds < most && !(late && *rounds >= FEWEST_ROUNDS); ++*rounds) {
+  for (*rounds = 1; *rounds < most && !(late && *rounds >= (solves ? 1 : FEWEST_ROUNDS)); ++*rounds) {
     PetscCall(TakeTurns(field, ContenderSample));
     PetscCall(MachineMeet(field->machine));
     late = !settings->rounds_given && !tiling && MPI_Wtime() > deadline;
     PetscCallMPI(MPI_Bcast(&late, 1, MPI_INT, 0, field->machine->comm));
   }
   PetscCall(TakeTurns(field, ContenderSampleAndCheck));
+  PetscCall(TakeTurns(field, ContenderConclude));
   PetscFunctionReturn(0);
 }
 
@@ -171,7 +174,10 @@ PetscErrorCode Race(Bench *bench, const Contest *contest, const Problem *problem
   BenchProgress(bench, contest->section, problem->name);
   PetscCall(MachineMeet(&bench->machine));
   PetscCallMPI(MPI_Bcast(&shared, sizeof shared, MPI_BYTE, 0, bench->machine.comm));
-  if (bench->machine.rank > 0) shared.matrix = shared.prolongator = (Csr){0};
+  if (bench->machine.rank > 0) {
+    shared.matrix = shared.prolongator = (Csr){0};
+    shared.coordinates                 = NULL;
+  }
   StartResult(&possible, &shared, &result);
   if (!shared.skipped[0]) PetscCall(RunField(bench, &possible, &shared, &result));
   PetscCall(BenchRecord(bench, &result));

@@ -46,6 +46,22 @@ static void multiply(Reference *reference)
   }
 }
 
+/* Adaptive precision may move each entry by the tolerance times its row's largest. */
+static void allow_rounding(Reference *reference)
+{
+  const Csr *A = reference->matrix;
+
+  for (int32_t row = 0; row < A->rows; row++) {
+    double largest = 0, inputs = 0;
+
+    for (int32_t k = A->row_start[row]; k < A->row_start[row + 1]; k++) {
+      largest = fmax(largest, fabs(A->values[k]));
+      inputs += fabs(reference->x[A->column_index[k]]);
+    }
+    reference->allowance[row] += ROUNDED_TOLERANCE * largest * inputs;
+  }
+}
+
 static bool multiply_transpose(Reference *reference)
 {
   const Csr *A     = reference->matrix;
@@ -83,6 +99,7 @@ bool reference_create(const Csr *matrix, Operation operation, uint64_t seed, Ref
 
   if (made && transposed) made = multiply_transpose(reference);
   else if (made) multiply(reference);
+  if (made && operation == OPERATION_ROUNDED) allow_rounding(reference);
   if (!made) reference_free(reference);
   return made;
 }
@@ -116,6 +133,16 @@ bool reference_accepts(const Reference *reference, const double *y, char cause[C
     return false;
   }
   return true;
+}
+
+double reference_error(const Reference *reference, const double *y)
+{
+  double worst = 0;
+
+  for (int32_t i = 0; i < reference->outputs; i++)
+    if (isfinite(reference->expected[i]))
+      worst = fmax(worst, isnan(y[i]) ? INFINITY : fabs(y[i] - reference->expected[i]) / reference->allowance[i]);
+  return worst;
 }
 
 void reference_free(Reference *reference)

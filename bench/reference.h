@@ -16,6 +16,9 @@ typedef struct {
   double     allowed_bytes;            /* its target for the peak of memory */
 } Reference;
 
+/* Of the races in adaptive precision. */
+#define ROUNDED_TOLERANCE 0x1p-24
+
 /* False if memory ran out. */
 bool reference_create(const Csr *matrix, Operation operation, uint64_t seed, Reference *reference);
 
@@ -28,7 +31,10 @@ double *reference_draw_vector(uint64_t seed, int32_t stream, int32_t length);
 /* If y is wrong, returns false and says how. */
 bool reference_accepts(const Reference *reference, const double *y, char cause[CAUSE_LENGTH]);
 
-/* The same for a sparse product's pattern. Its rows may be any stretch, and `columns` then starts with that. */
+/* The largest of the differences, each over its allowance. */
+double reference_error(const Reference *reference, const double *y);
+
+/* Likewise for a sparse product's pattern. Its rows may be any stretch, and `columns` then starts with that. */
 bool reference_accepts_entries(const Reference *reference, int64_t entries, char cause[CAUSE_LENGTH]);
 bool reference_accepts_order(int32_t rows, const int32_t *row_start, const int32_t *columns, char cause[CAUSE_LENGTH]);
 

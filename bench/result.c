@@ -5,12 +5,13 @@
 #include <string.h>
 
 const char *const layout_names[LAYOUT_COUNT]       = {"core", "threads", "ranks", "gpu"};
-const char *const operation_names[OPERATION_COUNT] = {"mult", "transpose",  "add",       "assembly", "gmres", "newton",
-                                                      "spmm", "spmm-fp32",  "spmm-bf16", "tiling",   "aa",    "aa-reuse",
-                                                      "ptap", "ptap-reuse", "ex56",      "lu"};
-const char *const peer_names[PEER_COUNT] = {"aij",        "sell",       "baij",    "mkl",     "mkl-sym",      "mkl-bsr",      "aijcusparse",
-                                            "cusparse-1", "cusparse-2", "mkl-row", "mkl-col", "cusparse-row", "cusparse-col", "graphblas",
-                                            "cusparse",   "superlu",    "sweep",   "essla",   "essla-core",   "essla-col"};
+const char *const operation_names[OPERATION_COUNT] = {"mult",      "transpose", "add",     "assembly", "gmres",    "newton", "spmm",
+                                                      "spmm-fp32", "spmm-bf16", "tiling",  "aa",       "aa-reuse", "ptap",   "ptap-reuse",
+                                                      "ex56",      "lu",        "rounded", "cg",       "gmres-30", "cg-16",  "amg"};
+const char *const peer_names[PEER_COUNT]           = {
+              "aij",     "sell",      "baij",         "mkl",          "mkl-sym",   "mkl-bsr",    "aijcusparse", "cusparse-1", "cusparse-2",
+              "mkl-row", "mkl-col",   "cusparse-row", "cusparse-col", "graphblas", "cusparse",   "superlu",     "sweep",      "exact",
+              "single",  "magnitude", "separate",     "boomeramg",    "essla",     "essla-core", "essla-col"};
 
 void result_clear_figures(Result *result)
 {
@@ -19,7 +20,14 @@ void result_clear_figures(Result *result)
     result->packing[layout]    = (Packing){NAN, NAN, NAN, NAN, NAN};
     result->prediction[layout] = (Prediction){NAN, NAN};
     for (Peer peer = 0; peer < PEER_COUNT; peer++)
-      result->timing[layout][peer] = (Timing){.seconds = NAN, .spread = NAN, .preparation_seconds = NAN, .memory_bytes = NAN};
+      result->timing[layout][peer] = (Timing){.seconds             = NAN,
+                                              .spread              = NAN,
+                                              .preparation_seconds = NAN,
+                                              .memory_bytes        = NAN,
+                                              .error               = NAN,
+                                              .iterations          = NAN,
+                                              .solve_seconds       = NAN,
+                                              .renewal_seconds     = NAN};
   }
 }
 
@@ -104,6 +112,13 @@ double result_memory_over(const Result *result, Layout layout, Peer peer)
   return result->timing[layout][PEER_ESSLA].memory_bytes / result->timing[layout][peer].memory_bytes;
 }
 
+double result_renewal_share(const Result *result, Layout layout)
+{
+  const Timing *timing = &result->timing[layout][PEER_ESSLA];
+
+  return timing->renewal_seconds / (timing->seconds - timing->solve_seconds);
+}
+
 double result_prediction_error(const Result *result, Layout layout)
 {
   return 100 * fabs(result->prediction[layout].entries - result->entries) / result->entries;
@@ -120,6 +135,7 @@ double result_byte_rate(const Result *result, Layout layout, Peer peer)
   const double csr     = nonzeros * (sizeof(double) + sizeof(int32_t)) + rows * sizeof(int32_t);
   const double vectors = (result->columns + (result->operation == OPERATION_ADD ? 2 : 1) * rows) * sizeof(double);
 
-  if (!(PRODUCTS & BIT(result->operation))) return NAN;
+  if (result->operation == OPERATION_ROUNDED && PRECISIONS & BIT(peer)) return NAN; /* their bytes are not counted */
+  if (!(VECTOR_PRODUCTS & BIT(result->operation))) return NAN;
   return ((peer == PEER_ESSLA && packed > 0 ? packed : csr) + vectors) / result->timing[layout][peer].seconds;
 }

@@ -28,7 +28,12 @@ typedef enum {
   PEER_GRAPHBLAS,
   PEER_CUSPARSE,
   PEER_SUPERLU,
-  PEER_SWEEP,         /* ESSLA with the best tiling of a sweep */
+  PEER_SWEEP,  /* ESSLA with the best tiling of a sweep */
+  PEER_EXACT,  /* MATESSLA in exact precision, under PETSc's own Krylov method */
+  PEER_SINGLE, /* MATESSLA in its other precisions */
+  PEER_MAGNITUDE,
+  PEER_SEPARATE, /* KSPESSLA, a column at a time */
+  PEER_BOOMERAMG,
   PEER_ESSLA,         /* through PETSc; all before it are rivals */
   PEER_ESSLA_CORE,    /* through the core interface, with any dense operands row-major */
   PEER_ESSLA_COLUMNS, /* the same, column-major */
@@ -52,6 +57,11 @@ typedef enum {
   OPERATION_PTAP_REUSE,
   OPERATION_EX56,
   OPERATION_LU,
+  OPERATION_ROUNDED,
+  OPERATION_JACOBI_CG,
+  OPERATION_JACOBI_GMRES,
+  OPERATION_BLOCK_CG,
+  OPERATION_MULTIGRID,
   OPERATION_COUNT
 } Operation;
 
@@ -63,6 +73,8 @@ enum {
   CUSPARSE_PEERS      = BIT(PEER_CUSPARSE_ALG1) | BIT(PEER_CUSPARSE_ALG2),
   CUSPARSE_SPMM_PEERS = BIT(PEER_CUSPARSE_ROWS) | BIT(PEER_CUSPARSE_COLUMNS),
   GPU_PEERS           = BIT(PEER_AIJCUSPARSE) | CUSPARSE_PEERS | CUSPARSE_SPMM_PEERS | BIT(PEER_CUSPARSE),
+  PRECISIONS          = BIT(PEER_EXACT) | BIT(PEER_SINGLE) | BIT(PEER_MAGNITUDE),
+  OWN_VARIANTS        = PRECISIONS | BIT(PEER_SWEEP) | BIT(PEER_SEPARATE), /* rivals that are ESSLA, on any device */
   RIVALS              = BIT(PEER_ESSLA) - 1,
   CORE_ENTRANTS       = BIT(PEER_ESSLA_CORE) | BIT(PEER_ESSLA_COLUMNS),
   ENTRANTS            = BIT(PEER_ESSLA) | CORE_ENTRANTS,
@@ -70,14 +82,16 @@ enum {
   SPMM_PEERS          = DEFAULT_PEERS | MKL_SPMM_PEERS | CUSPARSE_SPMM_PEERS | CORE_ENTRANTS,
   SPGEMM_PEERS        = DEFAULT_PEERS | BIT(PEER_MKL) | BIT(PEER_GRAPHBLAS) | BIT(PEER_CUSPARSE) | BIT(PEER_ESSLA_CORE),
   PRODUCTS            = BIT(OPERATION_MULT) | BIT(OPERATION_TRANSPOSE) | BIT(OPERATION_ADD),
+  VECTOR_PRODUCTS     = PRODUCTS | BIT(OPERATION_ROUNDED),
   WORKLOADS           = BIT(OPERATION_ASSEMBLY) | BIT(OPERATION_GMRES) | BIT(OPERATION_NEWTON),
   DENSE_PRODUCTS      = BIT(OPERATION_SPMM) | BIT(OPERATION_SPMM_FP32) | BIT(OPERATION_SPMM_BF16) | BIT(OPERATION_TILING),
   FIRST_PRODUCTS      = BIT(OPERATION_SQUARE) | BIT(OPERATION_PTAP),
   TRIPLE_PRODUCTS     = BIT(OPERATION_PTAP) | BIT(OPERATION_PTAP_REUSE),
   SPARSE_PRODUCTS     = FIRST_PRODUCTS | TRIPLE_PRODUCTS | BIT(OPERATION_SQUARE_REUSE),
   MATRIX_PRODUCTS     = DENSE_PRODUCTS | SPARSE_PRODUCTS,
-  WEIGHED             = FIRST_PRODUCTS | BIT(OPERATION_LU), /* each run starts afresh, and its peak memory counts */
-  LONG_OPERATIONS     = MATRIX_PRODUCTS | BIT(OPERATION_LU) /* they get few rounds and no calibration */
+  SOLVES              = BIT(OPERATION_JACOBI_CG) | BIT(OPERATION_JACOBI_GMRES) | BIT(OPERATION_BLOCK_CG) | BIT(OPERATION_MULTIGRID),
+  WEIGHED             = FIRST_PRODUCTS | SOLVES | BIT(OPERATION_LU), /* each run starts afresh, and its peak memory counts */
+  LONG_OPERATIONS     = MATRIX_PRODUCTS | SOLVES | BIT(OPERATION_LU) /* they get few rounds and no calibration */
 };
 
 enum { NAME_LENGTH = 256, CAUSE_LENGTH = 256, VARIANT_LENGTH = 32 };
@@ -89,10 +103,13 @@ typedef struct {
   char   failure[CAUSE_LENGTH]; /* empty unless the contender gave an error or a wrong result */
   double seconds;               /* the median over the rounds */
   double spread;                /* half their interquartile range, over the median */
-  /* The rest are for products of two matrices. */
+  /* Of products of two matrices. */
   char   variant[VARIANT_LENGTH]; /* the algorithm or the tiling that ran, or empty */
   double preparation_seconds;
   double memory_bytes; /* the workspace of a dense product, or the peak of a sparse one; summed over the ranks */
+  double error;        /* of a rounded product, over the adaptive rule's bound */
+  /* Of solves. Multigrid also solves with a set-up that it has, and renews that for new values. */
+  double iterations, solve_seconds, renewal_seconds;
 } Timing;
 
 /* Of the size of a sparse product. */
@@ -152,6 +169,9 @@ double result_memory_share(const Result *result, Layout layout);
 
 /* ESSLA's memory through PETSc, over a peer's in the same layout. */
 double result_memory_over(const Result *result, Layout layout, Peer peer);
+
+/* ESSLA's renewed set-up over its first. */
+double result_renewal_share(const Result *result, Layout layout);
 
 /* In percent: of the true size, and of the time of the product through the core interface. */
 double result_prediction_error(const Result *result, Layout layout);

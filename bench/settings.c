@@ -3,7 +3,8 @@
 #include <sys/stat.h>
 
 static const char *const device_names[DEVICE_COUNT] = {"cpu", "cuda"};
-static const char *const suite_names[SUITE_COUNT]   = {"spmv", "prolongators", "end-to-end", "spmm", "tiling", "spgemm", "ex56", "superlu"};
+static const char *const suite_names[SUITE_COUNT]   = {"spmv", "prolongators", "end-to-end", "spmm",   "tiling",   "spgemm",
+                                                       "ex56", "superlu",      "precision",  "krylov", "multigrid"};
 
 /* The sizes are well beyond the last-level caches, but for the solvers', which keeps their set-up short. */
 static const Settings defaults = {
@@ -19,6 +20,7 @@ static const Settings defaults = {
     .spmm_nonzeros   = {6000000, 16000000},
     .dense_bytes     = {200000000, 3000000000},
     .spgemm_nonzeros = {2000000, 8000000},
+    .ksp_nonzeros    = {8000000, 32000000},
     .columns         = {8, 32, 128},
     .rounds          = 7,
     .seed            = 1,
@@ -110,7 +112,7 @@ static PetscErrorCode GetColumns(MPI_Comm comm, int columns[MOST_COLUMN_COUNTS])
 
 static PetscErrorCode GetMatrixOptions(MPI_Comm comm, Settings *settings)
 {
-  const char *family_names[FAMILY_CHOICES] = {[FAMILY_REAL] = "real", [FAMILY_REPEATED] = "repeated"};
+  const char *family_names[FAMILY_CHOICES] = {[FAMILY_REAL] = "real", [FAMILY_REPEATED] = "repeated", [FAMILY_EX56] = ex56_family.name};
   struct stat folder;
 
   PetscFunctionBeginUser;
@@ -123,13 +125,15 @@ static PetscErrorCode GetMatrixOptions(MPI_Comm comm, Settings *settings)
              "-bench_matrices: %s is not a folder", settings->folder);
   PetscCall(GetCount(comm, "-bench_solver_nonzeros", INT32_MAX, &settings->solver_nonzeros));
   PetscCall(GetCount(comm, "-bench_lu_rows", INT32_MAX, &settings->lu_rows));
-  settings->partial =
-      settings->families != defaults.families || !settings->folder[0] || strcmp(settings->real_pattern, defaults.real_pattern) != 0;
+  settings->partial = (settings->families | BIT(FAMILY_EX56)) != defaults.families || !settings->folder[0] ||
+                      strcmp(settings->real_pattern, defaults.real_pattern) != 0;
   for (int device = 0; device < DEVICE_COUNT; device++) {
     PetscCall(GetCount(comm, "-bench_nonzeros", INT32_MAX, &settings->nonzeros[device]));
     /* Matrices that are asked to be small are so in every suite. */
     settings->spmm_nonzeros[device]   = PetscMin(settings->spmm_nonzeros[device], settings->nonzeros[device]);
     settings->spgemm_nonzeros[device] = PetscMin(settings->spgemm_nonzeros[device], settings->nonzeros[device]);
+    settings->ksp_nonzeros[device]    = PetscMin(settings->ksp_nonzeros[device], settings->nonzeros[device]);
+    PetscCall(GetCount(comm, "-bench_ksp_nonzeros", INT32_MAX, &settings->ksp_nonzeros[device]));
     PetscCall(GetCount(comm, "-bench_spmm_nonzeros", INT32_MAX, &settings->spmm_nonzeros[device]));
     PetscCall(GetCount(comm, "-bench_dense_bytes", (int64_t)1 << 40, &settings->dense_bytes[device]));
     PetscCall(GetCount(comm, "-bench_spgemm_nonzeros", INT32_MAX, &settings->spgemm_nonzeros[device]));
@@ -166,6 +170,7 @@ bool SettingsUndersized(const Settings *settings, EsslaDevice device, unsigned o
   if (operations & DENSE_PRODUCTS)
     return settings->spmm_nonzeros[device] < defaults.spmm_nonzeros[device] || settings->dense_bytes[device] < defaults.dense_bytes[device];
   if (operations & SPARSE_PRODUCTS) return settings->spgemm_nonzeros[device] < defaults.spgemm_nonzeros[device];
+  if (operations & SOLVES) return settings->ksp_nonzeros[device] < defaults.ksp_nonzeros[device];
   if (operations == BIT(OPERATION_LU)) return settings->lu_rows < defaults.lu_rows;
   if (operations == BIT(OPERATION_EX56)) return false;
   return settings->nonzeros[device] < defaults.nonzeros[device] || settings->repeat_nonzeros[device] < defaults.repeat_nonzeros[device];

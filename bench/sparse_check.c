@@ -9,7 +9,7 @@ static PetscErrorCode CheckSizeAndProbe(const Arena *arena, int64_t entries, cha
 {
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPI_INT64_T, MPI_SUM, arena->comm));
-  PetscCall(ArenaCheck(arena, cause));
+  PetscCall(ArenaCheck(arena, cause, NULL));
   if (arena->machine->rank == 0) (void)reference_accepts_entries(arena->reference, entries, cause);
   PetscFunctionReturn(0);
 }

@@ -4,17 +4,29 @@
 #include <string.h>
 
 const Family families[FAMILY_COUNT] = {
-    {"lap7", generate_lap7, GROUP_PDE, 1, false},       {"var27", generate_var27, GROUP_PDE, 1, false},
-    {"fem3", generate_fem3, GROUP_PDE, 3, false},       {"mesh", generate_mesh, GROUP_PDE, 1, false},
-    {"tet", generate_tet, GROUP_PDE, 3, true},          {"var27n", generate_var27n, GROUP_NONE, 1, false},
-    {"rmat", generate_rmat, GROUP_IRREGULAR, 1, false}, {"pruned", generate_pruned, GROUP_IRREGULAR, 1, false},
+    {.name = "lap7", .generate = generate_lap7, .group = GROUP_PDE, .block_size = 1},
+    {.name = "var27", .generate = generate_var27, .group = GROUP_PDE, .block_size = 1},
+    {.name = "fem3", .generate = generate_fem3, .group = GROUP_PDE, .block_size = 3},
+    {.name = "mesh", .generate = generate_mesh, .group = GROUP_PDE, .block_size = 1},
+    {.name         = "tet",
+     .generate     = generate_tet,
+     .group        = GROUP_PDE,
+     .block_size   = 3,
+     .needs_folder = true,
+     .locate       = locate_tet,
+     .free_body    = true},
+    {.name = "var27n", .generate = generate_var27n, .group = GROUP_NONE, .block_size = 1},
+    {.name = "rmat", .generate = generate_rmat, .group = GROUP_IRREGULAR, .block_size = 1},
+    {.name = "pruned", .generate = generate_pruned, .group = GROUP_IRREGULAR, .block_size = 1},
 };
+
+const Family ex56_family = {.name = "ex56", .generate = generate_ex56, .group = GROUP_PDE, .block_size = 3, .locate = locate_ex56};
 
 const Family *family_find(const char *name)
 {
   for (int i = 0; i < FAMILY_COUNT; i++)
     if (!strcmp(families[i].name, name)) return &families[i];
-  return NULL;
+  return strcmp(ex56_family.name, name) ? NULL : &ex56_family;
 }
 
 const char *family_generate(const char *name, const FamilyRequest *request, Csr *matrix)

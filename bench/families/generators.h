@@ -19,6 +19,8 @@ typedef struct {
 
 const char *csr_build(const RowSource *source, Csr *matrix);
 
-FamilyGenerator generate_lap7, generate_var27, generate_var27n, generate_fem3, generate_mesh, generate_tet, generate_rmat, generate_pruned;
+FamilyGenerator generate_lap7, generate_var27, generate_var27n, generate_fem3, generate_mesh, generate_tet, generate_rmat, generate_pruned,
+    generate_ex56;
+FamilyLocator locate_tet, locate_ex56;
 
 #endif

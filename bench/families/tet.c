@@ -131,3 +131,14 @@ const char *generate_tet(const FamilyRequest *request, Csr *matrix)
   tetmesh_free(&mesh);
   return error;
 }
+
+const char *locate_tet(const FamilyRequest *request, double **coordinates)
+{
+  TetMesh     mesh;
+  const char *error = tetmesh_for_request(request, &mesh);
+
+  *coordinates = (double *)mesh.point;
+  mesh.point   = NULL;
+  tetmesh_free(&mesh);
+  return error;
+}

@@ -91,6 +91,30 @@ static PetscErrorCode CountBytes(const Contender *contender, EsslaCount which, d
   PetscFunctionReturn(0);
 }
 
+/* These two rules promise no bound, so their error is only reported. */
+static PetscErrorCode CheckUnbounded(const Contender *contender, char cause[CAUSE_LENGTH])
+{
+  PetscFunctionBeginUser;
+  PetscCall(ArenaCheck(contender->arena, cause, &contender->timing->error));
+  if (isfinite(contender->timing->error)) cause[0] = 0;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SetPrecision(Contender *contender)
+{
+  const Peer peer = contender->peer;
+
+  PetscFunctionBeginUser;
+  if (peer == PEER_ESSLA) {
+    PetscCall(MatESSLASetPrecision(contender->data, ESSLA_PRECISION_ADAPTIVE));
+    PetscCall(MatESSLASetTolerance(contender->data, ROUNDED_TOLERANCE));
+  } else if (peer != PEER_EXACT) {
+    PetscCall(MatESSLASetPrecision(contender->data, peer == PEER_SINGLE ? ESSLA_PRECISION_SINGLE : ESSLA_PRECISION_MAGNITUDE));
+    contender->check = CheckUnbounded;
+  }
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode ESSLASetUp(Contender *contender)
 {
   const Arena *arena = contender->arena;
@@ -98,8 +122,10 @@ PetscErrorCode ESSLASetUp(Contender *contender)
   PetscFunctionBeginUser;
   PetscCall(MatTypeSetUp(contender, arena->layout == LAYOUT_GPU ? MATESSLACUDA : MATESSLA));
   PetscCall(MatESSLASetThreads(contender->data, MachineThreads(arena->machine, arena->layout)));
+  if (arena->operation == OPERATION_ROUNDED) PetscCall(SetPrecision(contender));
   if (contender->as_is) PetscCall(contender->run(contender, SETTLING_PRODUCTS));
-  else PetscCall(MeasurePacking(contender));
+  else PetscCall(contender->peer == PEER_ESSLA ? MeasurePacking(contender) : MatESSLAPrepare(contender->data, ESSLA_NORMAL));
+  if (contender->peer != PEER_ESSLA) PetscFunctionReturn(0);
   PetscCall(CountBytes(contender, ESSLA_COUNT_PACKED_BYTES, &contender->packing->packed_bytes));
   PetscCall(CountBytes(contender, ESSLA_COUNT_CSR_BYTES, &contender->packing->csr_bytes));
   PetscFunctionReturn(0);

@@ -18,6 +18,9 @@ ContenderSetUp SpMMSetUp, CoreSpMMSetUp, MKLSpMMSetUp, CuSparseSpMMSetUp;
 /* The same for sparse products. A first product is run once for each reset. */
 ContenderSetUp SpGEMMSetUp, CoreSpGEMMSetUp, MKLSpGEMMSetUp, GraphBLASSetUp, CuSparseSpGEMMSetUp;
 
+/* The same for iterative solves. */
+ContenderSetUp SolverSetUp;
+
 /* The layout of a contender's dense operands. */
 EsslaLayout SpMMLayout(const Contender *contender);
 

@@ -44,7 +44,7 @@ PetscErrorCode MatTypeSetUp(Contender *contender, MatType type)
 PetscErrorCode OperandCreate(const Contender *contender, Mat aij, const Csr *whole, Mat *A)
 {
   const Arena *arena = contender->arena;
-  const bool   gpu = arena->layout == LAYOUT_GPU, ours = contender->peer == PEER_ESSLA;
+  const bool   gpu = arena->layout == LAYOUT_GPU, ours = (OWN_VARIANTS | BIT(PEER_ESSLA)) & BIT(contender->peer);
 
   PetscFunctionBeginUser;
   if (arena->layout == LAYOUT_RANKS) PetscCall(MatDuplicate(aij, MAT_COPY_VALUES, A));

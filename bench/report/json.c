@@ -98,6 +98,12 @@ static void WriteContenders(Json *json, const Result *result, Layout layout, dou
       Number(json, "preparation_seconds", timing->preparation_seconds);
       Number(json, "memory_bytes", timing->memory_bytes);
     }
+    if (result->operation == OPERATION_ROUNDED) Number(json, "error", timing->error);
+    if (SOLVES & BIT(result->operation)) {
+      Number(json, "iterations", timing->iterations);
+      Number(json, "solve_seconds", timing->solve_seconds);
+      Number(json, "renewal_seconds", timing->renewal_seconds);
+    }
     Close(json, '}');
   }
   Close(json, '}');
@@ -156,7 +162,7 @@ static void WriteTarget(Json *json, const Bench *bench, const Target *target)
 {
   Open(json, NULL, '{');
   String(json, "target", target->label);
-  Number(json, target->measure == MEASURE_SPEEDUP ? "at_least" : "at_most", target->goal);
+  Number(json, target_is_speedup(target) ? "at_least" : "at_most", target->goal);
   Open(json, "layouts", '{');
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++) {
     const Standing standing = ReportJudge(bench, target, layout);

@@ -72,7 +72,7 @@ static void PrintTarget(const Bench *bench, const Target *target)
 {
   const Result *culprits[LAYOUT_COUNT] = {0};
 
-  printf("%-*s %s %5.2f", LABEL_WIDTH, target->label, target->measure == MEASURE_SPEEDUP ? ">=" : "<=", target->goal);
+  printf("%-*s %s %5.2f", LABEL_WIDTH, target->label, target_is_speedup(target) ? ">=" : "<=", target->goal);
   for (Layout layout = 0; layout < LAYOUT_COUNT; layout++) {
     const Standing standing = ReportJudge(bench, target, layout);
 

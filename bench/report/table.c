@@ -44,7 +44,7 @@ static bool OnGpu(const Result *result)
 
 static bool HasColumn(const Result *result, Peer peer)
 {
-  return result->peers & BIT(peer) && (peer == PEER_SWEEP || OnGpu(result) == !!(GPU_PEERS & BIT(peer)));
+  return result->peers & BIT(peer) && (OWN_VARIANTS & BIT(peer) || OnGpu(result) == !!(GPU_PEERS & BIT(peer)));
 }
 
 static void PrintColumnTitles(const Result *result)
@@ -55,6 +55,10 @@ static void PrintColumnTitles(const Result *result)
     if (HasColumn(result, peer)) printf(" %*s", RATIO_WIDTH, peer_names[peer]);
   if (result->operation == OPERATION_TILING) printf(" %9s  %-16s %s\n", "core us", "chosen", "sweep's best");
   else if (result->operation == OPERATION_LU) printf(" %7s %10s\n", "peak MB", "of superlu");
+  else if (result->operation == OPERATION_ROUNDED) printf(" %6s %5s %9s %9s %9s\n", "pack", "bytes", "error", "of single", "of magn.");
+  else if (result->operation == OPERATION_MULTIGRID)
+    printf(" %6s %6s %6s %6s %7s %6s\n", "its", "peer's", "solve", "renew", "of peer", "memory");
+  else if (SOLVES & BIT(result->operation)) printf(" %6s %6s\n", "its", "peer's");
   else if (DENSE_PRODUCTS & BIT(result->operation)) printf(" %9s %9s %6s %6s\n", "core us", "col us", "pack", "memory");
   else if (SPARSE_PRODUCTS & BIT(result->operation))
     printf(" %9s %6s %6s %7s %9s\n", "core us", "memory", "of aij", "error %", "predict %");
@@ -119,6 +123,29 @@ static void PrintFactorMemory(const Result *result, Layout layout)
   PrintFigure(10, 2, result_memory_over(result, layout, PEER_SUPERLU));
 }
 
+static void PrintRounding(const Result *result, Layout layout)
+{
+  const Timing *timings = result->timing[layout];
+
+  PrintFigure(6, 1, result->packing[layout].analysis_seconds / timings[PEER_EXACT].seconds);
+  PrintFigure(5, 2, result_packed_share(result, layout));
+  printf(" %9.2g %9.2g %9.2g", timings[PEER_ESSLA].error, timings[PEER_SINGLE].error, timings[PEER_MAGNITUDE].error);
+}
+
+static void PrintSolve(const Result *result, Layout layout)
+{
+  const Timing *ours = &result->timing[layout][PEER_ESSLA], *rival = result_rival(result, layout, DEFAULT_PEERS | BIT(PEER_SEPARATE));
+
+  PrintFigure(6, 0, ours->iterations);
+  if (!rival) return;
+  PrintFigure(6, 0, rival->iterations);
+  if (result->operation != OPERATION_MULTIGRID) return;
+  PrintFigure(6, 2, rival->solve_seconds / ours->solve_seconds);
+  PrintFigure(6, 2, result_renewal_share(result, layout));
+  PrintFigure(7, 2, ours->renewal_seconds / rival->renewal_seconds);
+  PrintFigure(6, 2, ours->memory_bytes / rival->memory_bytes);
+}
+
 static void PrintLine(const Bench *bench, const Result *result, Layout layout)
 {
   printf("%-*s %-10s %9d %-9s", NAME_WIDTH, ReportResultLabel(result).text, operation_names[result->operation], result->nonzeros,
@@ -129,6 +156,8 @@ static void PrintLine(const Bench *bench, const Result *result, Layout layout)
     if (HasColumn(result, peer)) PrintRatio(result, layout, peer);
   if (MATRIX_PRODUCTS & BIT(result->operation)) PrintMatrixProduct(result, layout);
   else if (result->operation == OPERATION_LU) PrintFactorMemory(result, layout);
+  else if (result->operation == OPERATION_ROUNDED) PrintRounding(result, layout);
+  else if (SOLVES & BIT(result->operation)) PrintSolve(result, layout);
   else PrintPacking(bench, result, layout);
   putchar('\n');
   for (Peer peer = 0; peer < PEER_COUNT; peer++)

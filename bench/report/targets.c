@@ -15,7 +15,8 @@ enum {
   UNEVEN       = BIT(GROUP_IRREGULAR) | BIT(GROUP_REAL),
   GENERATED    = BIT(GROUP_PDE) | BIT(GROUP_IRREGULAR),
   ALL          = GENERATED | BIT(GROUP_REAL),
-  LIBRARIES    = BIT(PEER_MKL) | BIT(PEER_GRAPHBLAS)
+  LIBRARIES    = BIT(PEER_MKL) | BIT(PEER_GRAPHBLAS),
+  MULTIGRIDS   = BIT(PEER_AIJ) | BIT(PEER_BOOMERAMG)
 };
 
 /* clang-format off */
@@ -35,6 +36,11 @@ enum {
 #define FINISHED(operation)     {MEAN(BIT(operation), ALL, 7), .where_rival_finishes = true}
 #define LARGE_SQUARES           {MEAN(BIT(OPERATION_SQUARE), GENERATED, 6)}
 #define LU                      {MEAN(BIT(OPERATION_LU), BIT(GROUP_PDE), 4)}
+#define ROUNDED                 {MEAN(BIT(OPERATION_ROUNDED), BIT(GROUP_PDE), 3)}
+#define WORST_ROUNDED           {.operations = BIT(OPERATION_ROUNDED), .groups = BIT(GROUP_REAL)}
+#define KRYLOV(operation)       {MEAN(BIT(operation), BIT(GROUP_PDE), 5)}
+#define AMG                     {MEAN(BIT(OPERATION_MULTIGRID), BIT(GROUP_PDE), 6)}
+#define WORST_AMG               WORST(BIT(OPERATION_MULTIGRID))
 
 const Target targets[] = {
   {"PDE over aij",                             CPU,       PDE,                               MEASURE_SPEEDUP,      BIT(PEER_AIJ),  1.9},
@@ -114,6 +120,25 @@ const Target targets[] = {
 
   {"fp32 LU with refinement over fp64 SuperLU", CORE, LU, MEASURE_SPEEDUP,             BIT(PEER_SUPERLU), 1.3},
   {"  its peak memory over SuperLU's",          CORE, LU, MEASURE_MEMORY_OVER_SUPERLU, BIT(PEER_SUPERLU), 0.7},
+
+  {"adaptive SpMV over MKL",                    CPU,       ROUNDED,                        MEASURE_SPEEDUP, BIT(PEER_MKL),      2},
+  {"adaptive SpMV over cuSPARSE",               GPU,       ROUNDED,                        MEASURE_SPEEDUP, CUSPARSE_PEERS,     2.6},
+  {"adaptive SpMV, any real matrix over exact", CPU | GPU, WORST_ROUNDED,                  MEASURE_SPEEDUP, BIT(PEER_EXACT),    0.95},
+  {"CG with Jacobi over PETSc's",               CPU | GPU, KRYLOV(OPERATION_JACOBI_CG),    MEASURE_SPEEDUP, DEFAULT_PEERS,      2.5},
+  {"  CG over PETSc's on MATESSLA",             CPU | GPU, KRYLOV(OPERATION_JACOBI_CG),    MEASURE_SPEEDUP, BIT(PEER_EXACT),    1.4},
+  {"GMRES with Jacobi over PETSc's",            CPU | GPU, KRYLOV(OPERATION_JACOBI_GMRES), MEASURE_SPEEDUP, DEFAULT_PEERS,      2.5},
+  {"  GMRES over PETSc's on MATESSLA",          CPU | GPU, KRYLOV(OPERATION_JACOBI_GMRES), MEASURE_SPEEDUP, BIT(PEER_EXACT),    1.4},
+  {"16 right-hand sides over 16 solves",        CPU | GPU, KRYLOV(OPERATION_BLOCK_CG),     MEASURE_SPEEDUP, BIT(PEER_SEPARATE), 2},
+
+  {"multigrid over GAMG",                          CPU,       AMG,       MEASURE_SPEEDUP,       DEFAULT_PEERS, 3},
+  {"  over the faster of GAMG and BoomerAMG",      CPU,       AMG,       MEASURE_SPEEDUP,       MULTIGRIDS,    2},
+  {"  the solve alone over GAMG's",                CPU,       AMG,       MEASURE_SOLVE_SPEEDUP, DEFAULT_PEERS, 1.8},
+  {"multigrid over GAMG on aijcusparse",           GPU,       AMG,       MEASURE_SPEEDUP,       DEFAULT_PEERS, 20},
+  {"  the solve alone over that one's",            GPU,       AMG,       MEASURE_SOLVE_SPEEDUP, DEFAULT_PEERS, 2},
+  {"multigrid's iterations over GAMG's, at worst", CPU | GPU, WORST_AMG, MEASURE_ITERATIONS,    DEFAULT_PEERS, 1.5},
+  {"  peak memory over GAMG's, at worst",          CPU | GPU, WORST_AMG, MEASURE_SOLVER_MEMORY, DEFAULT_PEERS, 1},
+  {"  set-up with new values over the first",      CPU | GPU, AMG,       MEASURE_RENEWAL_SHARE, 0,             0.5},
+  {"  set-up with new values over GAMG's",         CPU | GPU, AMG,       MEASURE_RENEWAL,       DEFAULT_PEERS, 1},
 };
 /* clang-format on */
 
@@ -138,7 +163,16 @@ static double speedup(const Target *target, const Result *result, Layout layout)
 
 static double measure(const Target *target, const Result *result, Layout layout)
 {
+  static const Timing absent = {.memory_bytes = NAN, .iterations = NAN, .solve_seconds = NAN, .renewal_seconds = NAN};
+  const Timing       *ours = &result->timing[layout][PEER_ESSLA], *rival = result_rival(result, layout, target->peers);
+
+  if (!rival || rival->failure[0]) rival = &absent;
   switch (target->measure) {
+  case MEASURE_SOLVE_SPEEDUP: return rival->solve_seconds / ours->solve_seconds;
+  case MEASURE_ITERATIONS: return ours->iterations / rival->iterations;
+  case MEASURE_RENEWAL: return ours->renewal_seconds / rival->renewal_seconds;
+  case MEASURE_SOLVER_MEMORY: return ours->memory_bytes / rival->memory_bytes;
+  case MEASURE_RENEWAL_SHARE: return result_renewal_share(result, layout);
   case MEASURE_SPEEDUP: return speedup(target, result, layout);
   case MEASURE_SLOWDOWN: return 1 / speedup(target, result, layout);
   case MEASURE_MEMORY: return result_memory_share(result, layout);
@@ -154,7 +188,7 @@ static double measure(const Target *target, const Result *result, Layout layout)
 
 static bool worse(const Target *target, double figure, double than)
 {
-  return target->measure == MEASURE_SPEEDUP ? figure < than : figure > than;
+  return target_is_speedup(target) ? figure < than : figure > than;
 }
 
 /* The figures in a target's scope. The real matrices are summed apart, as together they count as one family. */

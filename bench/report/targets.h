@@ -15,7 +15,12 @@ typedef enum {
   MEASURE_MEMORY_OVER_AIJ,
   MEASURE_MEMORY_OVER_SUPERLU,
   MEASURE_PREDICTION_ERROR, /* its mean is arithmetic */
-  MEASURE_PREDICTION_COST
+  MEASURE_PREDICTION_COST,
+  MEASURE_SOLVE_SPEEDUP, /* without the set-up */
+  MEASURE_ITERATIONS,    /* this and the next two are over the rival's */
+  MEASURE_RENEWAL,
+  MEASURE_SOLVER_MEMORY,
+  MEASURE_RENEWAL_SHARE
 } Measure;
 
 /* The results that a target is about. */
@@ -44,6 +49,11 @@ typedef struct {
   double        figure;
   const Result *worst; /* NULL for a mean */
 } Standing;
+
+static inline bool target_is_speedup(const Target *target)
+{
+  return target->measure == MEASURE_SPEEDUP || target->measure == MEASURE_SOLVE_SPEEDUP;
+}
 
 extern const Target      targets[];
 extern const int         target_count;

@@ -8,7 +8,8 @@
 
 typedef PetscErrorCode SuiteRunner(Bench *bench, EsslaDevice device);
 
-SuiteRunner RaceSpMV, RaceProlongators, RaceEndToEnd, RaceSpMM, RaceTiling, RaceSpGEMM, RaceEx56, RaceSuperLU;
+SuiteRunner RaceSpMV, RaceProlongators, RaceEndToEnd, RaceSpMM, RaceTiling, RaceSpGEMM, RaceEx56, RaceSuperLU, RacePrecision, RaceKrylov,
+    RaceMultigrid;
 
 /* It may replace the problem's matrix. */
 typedef PetscErrorCode ProblemRacer(Bench *bench, const Contest *contest, Problem *problem);
