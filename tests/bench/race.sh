@@ -81,6 +81,15 @@ else
   skip "the suite of direct solves, which needs the CPU and SuperLU"
 fi
 
+check "the suites of mixed precision and multigrid run" runs solves.json "$ranks" "$bench" "${tiny[@]}" -bench_nonzeros 4e4 \
+  -bench_suites precision,krylov,multigrid -bench_families mesh,ex56,real -bench_matrices matrices
+check "every contender in them is timed and right" holds solves.json \
+  '.finished and ([.results[].layouts[].contenders[]] | length > 20 and all(.failure == null and .seconds > 0))'
+check "every solve is raced, and counts its iterations" holds solves.json \
+  '[.results[] | select(.layouts[$layout].contenders.essla.iterations > 0) | .operation] == ["cg", "gmres-30", "cg-16", "amg", "amg"]'
+check "rounding shows in the error, within its bound" holds solves.json \
+  '.results[0].layouts[$layout].contenders | .exact.error < 1e-6 and .essla.error > 1e-3 and .essla.error <= 1'
+
 if [ "$DEVICE" = cpu ]; then
   printf 'core %s 81 3087 %s 10\n' aij 3 essla 2 aij 3 essla 2 > ex56.times
   check "the times of ex56 are read" runs ex56.json 1 "$bench" "${tiny[@]}" -bench_suites ex56 -bench_ex56_times ex56.times
