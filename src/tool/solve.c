@@ -1,7 +1,7 @@
 /* Solves A x = b, for the b that a known x gives. */
 #include "tool/commands.h"
 
-#include <petscksp.h>
+#include <petscesslapc.h>
 
 /* The known solution, in [1, 2), is the same on any number of ranks. It is not constant, as a Laplacian would map that to zero. */
 static PetscErrorCode SetKnownSolution(Vec x)
@@ -80,14 +80,18 @@ static PetscErrorCode CheckConverged(KSP ksp, const char *name)
   MPI_Comm           comm = PetscObjectComm((PetscObject)ksp);
   KSPConvergedReason reason;
   PCFailedReason     pc_reason;
+  PetscBool          is_ours;
+  const char        *cause = NULL;
   PC                 pc;
 
   PetscFunctionBeginUser;
   PetscCall(KSPGetConvergedReason(ksp, &reason));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCGetFailedReason(pc, &pc_reason));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCESSLA, &is_ours));
+  if (is_ours) PetscCall(PCESSLAGetFailureCause(pc, &cause));
   PetscCheck(reason != KSP_DIVERGED_PC_FAILED, comm, PETSC_ERR_NOT_CONVERGED, "%s: the preconditioner failed (%s); try another -pc_type",
-             name, PCFailedReasons[pc_reason]);
+             name, cause && cause[0] ? cause : PCFailedReasons[pc_reason]);
   PetscCheck(reason > 0, comm, PETSC_ERR_NOT_CONVERGED, "%s: the solver did not converge (%s)", name, KSPConvergedReasons[reason]);
   PetscFunctionReturn(0);
 }
@@ -109,6 +113,7 @@ PetscErrorCode ToolSolve(Mat A, const char *name)
   PetscCall(MatMult(A, x, b));
   PetscCall(VecZeroEntries(x));
   PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(MatESSLASetPrecision(A, ESSLA_PRECISION_EXACT)); /* for the true residual */
   PetscCall(PrintOutcome(ksp, A, x, b, name));
   PetscCall(CheckConverged(ksp, name));
 

@@ -206,6 +206,29 @@ static void expect_elasticity(const Csr *A, const FamilyRequest *request)
   tetmesh_free(&mesh);
 }
 
+/* A rotation strains only the cells at the clamped bottom, and the centre is soft. */
+static void expect_clamped_cube(const Csr *A, const FamilyRequest *request)
+{
+  const int32_t side = (int32_t)round(cbrt(A->rows / 3.0)), layer = 3 * side * side;
+  const int32_t centre = side / 2 * (layer + 3 * side + 3), stiff = 2 * layer + 3 * side + 3;
+  double       *point, most[2]                                    = {0, 0};
+
+  EXPECT(!ex56_family.locate(request, &point));
+  for (int32_t row = layer; row < A->rows; row++) {
+    double force = 0;
+
+    for (int32_t k = A->row_start[row]; k < A->row_start[row + 1]; k++) {
+      const int32_t column = A->column_index[k], axis = column % 3;
+
+      force += A->values[k] * (axis == 0 ? point[column + 1] : axis == 1 ? -point[column - 1] : 0);
+    }
+    most[row >= 2 * layer] = fmax(most[row >= 2 * layer], fabs(force));
+  }
+  EXPECT(most[0] > 0.1 && most[1] < 1e-14);
+  EXPECT(entry(A, 0, 0) > 0 && entry(A, 0, layer) == 0 && fabs(entry(A, centre, centre) / entry(A, stiff, stiff) - 1e-3) < 1e-15);
+  free(point);
+}
+
 /* Two cells that share a face, cut in three: shared points must be made once. A cell has 20 and a face 10. */
 static void expect_conforming_refinement(void)
 {
@@ -232,8 +255,8 @@ static void expect_seeded(const Family *family, FamilyRequest request, const Csr
 
 static void check_family(const char *name, const char *folder)
 {
-  const Family       *family = family_find(name);
-  const bool          tet = !strcmp(name, "tet"), lap7 = !strcmp(name, "lap7"), random = !tet && !lap7;
+  const Family *family = family_find(name);
+  const bool    tet = !strcmp(name, "tet"), lap7 = !strcmp(name, "lap7"), ex56 = !strcmp(name, "ex56"), random = !tet && !lap7 && !ex56;
   const FamilyRequest request = {tet ? TET_NONZEROS : NONZEROS, 7, folder};
   Csr                 A;
 
@@ -245,6 +268,7 @@ static void check_family(const char *name, const char *folder)
   EXPECT(is_symmetric(&A) == (family->group == GROUP_PDE) && csr_is_symmetric(&A) == (family->group == GROUP_PDE));
   expect_seeded(family, request, &A, random);
   if (tet) expect_elasticity(&A, &request);
+  else if (ex56) expect_clamped_cube(&A, &request);
   else if (!strcmp(name, "mesh")) expect_mesh(&A);
   else if (!strcmp(name, "rmat")) expect_rmat(&A);
   else if (!strcmp(name, "pruned")) expect_pruned(&A);

@@ -3,7 +3,7 @@
 . tests/checks.bash
 only_on_cpu
 
-for name in lap7 var27 var27n fem3 mesh rmat pruned repeat refinement errors; do
+for name in lap7 var27 var27n fem3 mesh ex56 rmat pruned repeat refinement errors; do
   check "$name" "$BUILD/tests/bench_families" "$name"
 done
 if [ -n "${ESSLA_MATRICES:-}" ]; then
