@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The tutorial's material and boundary. Poisson's ratio 0.25 makes Lame's two parameters equal. */
-static const double LAME = 0.4, SOFT_RADIUS = 0.25, SOFTNESS = 1e-3, CLAMPED_DIAGONAL = 0.1;
+/* The tutorial's material and boundary. The moduli are for Young's 1 and Poisson's ratio 0.25. */
+static const double SHEAR = 0.4, BULK = 2.0 / 3, SOFT_RADIUS = 0.25, SOFTNESS = 1e-3, CLAMPED_DIAGONAL = 0.1;
 
 typedef struct {
   int32_t side; /* in nodes */
@@ -33,15 +33,17 @@ static double integrate(int a, int i, int b, int j)
   return product;
 }
 
+/* The volume's change is taken as constant in a cell. */
 static void make_element(Cube *cube)
 {
   for (int a = 0; a < 8; a++)
     for (int b = 0; b < 8; b++)
       for (int i = 0; i < 3; i++)
         for (int j = 0; j < 3; j++) {
-          const double along = i == j ? integrate(a, 0, b, 0) + integrate(a, 1, b, 1) + integrate(a, 2, b, 2) : 0;
+          const double along            = i == j ? integrate(a, 0, b, 0) + integrate(a, 1, b, 1) + integrate(a, 2, b, 2) : 0;
+          const double mean_dilatations = (a >> i & 1) == (b >> j & 1) ? 1.0 / 16 : -1.0 / 16;
 
-          cube->element[a][b][i][j] = LAME * (integrate(a, i, b, j) + integrate(a, j, b, i) + along);
+          cube->element[a][b][i][j] = SHEAR * (along + integrate(a, j, b, i) - 2 * integrate(a, i, b, j) / 3) + BULK * mean_dilatations;
         }
 }
 
