@@ -93,13 +93,22 @@ static EsslaStatus dot(const Execution *run, EsslaScalarType scalar, int64_t row
   return ESSLA_OK;
 }
 
+/* Magnitudes are ordered as their bits are. A line seldom holds a new record, and one subtraction for each value tells. */
 static EsslaStatus largest(const Execution *run, int64_t count, const double *values, double *found)
 {
+  enum { LINE = 8, AHEAD = 512 };
   double most = 0;
 #pragma omp parallel for schedule(static) num_threads(essla_cpu_threads_for(run, count)) reduction(max : most)
-  for (int64_t k = 0; k < count; k++) {
-    /* Seldom true, so the branch is predicted and no comparison waits for the one before. */
-    if (__builtin_expect(isgreater(fabs(values[k]), most), 0) && isfinite(values[k])) most = fabs(values[k]);
+  for (int64_t first = 0; first < count; first += LINE) {
+    const uint64_t record  = most > 0 ? bits_of(most) : 0; /* a thread starts from minus infinity */
+    uint64_t       borrows = UINT64_MAX;
+    __builtin_prefetch(values + first + AHEAD, 0, 2);
+    if (first + LINE <= count) {
+      borrows = 0;
+      for (int k = 0; k < LINE; k++) borrows |= record - (bits_of(values[first + k]) & INT64_MAX);
+    }
+    for (int64_t k = first; borrows > INT64_MAX && k < SMALLER(first + LINE, count); k++)
+      if (isfinite(values[k]) && fabs(values[k]) > most) most = fabs(values[k]);
   }
   *found = most;
   return ESSLA_OK;
