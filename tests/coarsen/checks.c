@@ -98,6 +98,47 @@ bool prolongator_is_smoothed(const Level *level, const Outcome *outcome)
   return right;
 }
 
+static Csr view_of(const Sample *sample)
+{
+  return (Csr){.rows      = sample->rows,
+               .columns   = sample->columns,
+               .entries   = entries_of(sample),
+               .row_start = sample->row_start,
+               .column    = sample->column,
+               .value     = sample->value};
+}
+
+static bool is_same_matrix(const Csr *found, const Sample *wanted, const Sample *fine)
+{
+  double largest = 0;
+  for (int32_t k = 0; k < entries_of(fine); k++) largest = fmax(largest, fabs(fine->value[k]));
+  return found->rows == wanted->rows && found->entries == entries_of(wanted) &&
+         memcmp(found->row_start, wanted->row_start, ((size_t)wanted->rows + 1) * sizeof(int32_t)) == 0 &&
+         memcmp(found->column, wanted->column, (size_t)found->entries * sizeof(int32_t)) == 0 &&
+         are_close(found->entries, found->value, wanted->value, ROUNDING * largest);
+}
+
+bool galerkin_matches_product(const Level *level, const Outcome *outcome)
+{
+  const Csr a = view_of(&level->matrix), p = view_of(&outcome->prolongator);
+  Level     wanted = make_coarse_level(level, outcome);
+  bool      right  = true;
+  for (EsslaIsa isa = ESSLA_ISA_BASELINE; isa <= ESSLA_ISA_AVX512 && essla_cpu_has(isa); isa++) {
+    Csr     coarse = {0};
+    int64_t multiplications;
+    for (int threads = 3; threads > 0; threads -= 2) {
+      must(essla_cpu_multigrid.galerkin(&(Execution){threads, isa, NULL}, &a, &p, level->modes, &coarse, &multiplications));
+      right = right && is_same_matrix(&coarse, &wanted.matrix, &level->matrix) && multiplications >= coarse.entries;
+      memset((void *)coarse.value, 0xff, (size_t)coarse.entries * sizeof(double));
+    }
+    free((void *)coarse.row_start);
+    free((void *)coarse.column);
+    free((void *)coarse.value);
+  }
+  free_level(&wanted);
+  return right;
+}
+
 bool outcomes_agree(const Level *level, const Outcome *a, const Outcome *b, double tolerance)
 {
   const Sample *p = &a->prolongator, *q = &b->prolongator;

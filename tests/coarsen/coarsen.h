@@ -46,4 +46,6 @@ bool aggregates_match_sweep(const Level *level, const Outcome *outcome);
 bool modes_are_factored(const Level *level, const Outcome *outcome);
 bool pattern_has_whole_blocks(const Level *level, const Outcome *outcome);
 bool prolongator_is_smoothed(const Level *level, const Outcome *outcome);
+/* The CPU's own Galerkin step, with each instruction set, first and again. */
+bool galerkin_matches_product(const Level *level, const Outcome *outcome);
 bool outcomes_agree(const Level *level, const Outcome *a, const Outcome *b, double tolerance);

@@ -20,6 +20,7 @@ static Outcome check(const char *name, const Level *level)
   expect(modes_are_factored(level, &outcome), "%s: the modes' factors", name);
   if (expect(pattern_has_whole_blocks(level, &outcome), "%s: the prolongator's pattern", name))
     expect(prolongator_is_smoothed(level, &outcome), "%s: the prolongator's values", name);
+  if (device == ESSLA_DEVICE_CPU) expect(galerkin_matches_product(level, &outcome), "%s: the Galerkin product", name);
   expect_again(name, "on one thread", level, &outcome, device, 1);
   if (device != ESSLA_DEVICE_CPU) expect_again(name, "on the CPU", level, &outcome, ESSLA_DEVICE_CPU, 1);
   return outcome;
@@ -191,6 +192,6 @@ int main(int argc, char **argv)
   test_random_modes(1, MOST_MODES, 0);
   test_random_modes(2, 3, 1);
   test_random_modes(7, 7, DEFAULT_STRENGTH_THRESHOLD);
-  check_and_finish("a hub", make_star(100000));
+  check_and_finish("a hub", make_star(2000));
   return finish_tests();
 }

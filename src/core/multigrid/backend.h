@@ -59,6 +59,11 @@ struct MultigridBackend {
      dropped. New values of A repeat only this step. */
   EsslaStatus (*smooth)(const Execution *run, const LevelRows *rows, const Tentative *tentative, double damping, const Csr *pattern,
                         double *values);
+
+  /* Optional: P' A P without a stored A P, for a prolongator of the steps above. If `coarse` is all zeros it gets sorted arrays for the
+     caller to release, after a failure too. Otherwise it is an earlier result, and only its values are rewritten. */
+  EsslaStatus (*galerkin)(const Execution *run, const Csr *local, const Csr *prolongator, int32_t modes, Csr *coarse,
+                          int64_t *multiplications);
 };
 
 #ifdef __cplusplus

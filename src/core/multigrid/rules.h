@@ -41,7 +41,7 @@ SHARED_RULE float entry_strength(double value, double scale_of_row, double scale
    Its column's scale is a guess, so it must win by far. */
 SHARED_RULE float ghost_strength(double value, double scale_of_row)
 {
-  return (float)(GHOST_WEIGHT * fmin(fabs(value * scale_of_row * scale_of_row), 1));
+  return (float)(GHOST_WEIGHT * fmin(fabs(value * scale_of_row * scale_of_row), 1.0));
 }
 
 /* Nodes of several rows bring several coarse unknowns to each aggregate, which must be larger to repay them. */

@@ -84,6 +84,26 @@ PetscErrorCode InteriorSmooth(TransferWork *work, const Operator *fine, const do
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Pd' Ad Pd. The first call also finds its pattern. */
+PetscErrorCode InteriorMultiply(TransferWork *work, const Operator *fine)
+{
+  const MultigridBackend *backend  = work->place.backend->multigrid;
+  Interior               *interior = &work->interior;
+  int64_t                 multiplications;
+
+  PetscFunctionBegin;
+  if (backend->galerkin) {
+    PetscCallESSLA(backend->galerkin(&work->place.run, &fine->blocks[LOCAL], &interior->prolongator, work->modes, &interior->coarse,
+                                     &multiplications));
+    PetscCall(PetscLogFlops(2.0 * (PetscLogDouble)multiplications));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (!interior->galerkin)
+    PetscCall(WorkAnalyse(&work->device, ESSLA_PRODUCT_PTAP, interior->a, interior->p, &interior->galerkin, &interior->coarse));
+  PetscCall(PoolCompute(&work->device, interior->galerkin, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 void InteriorForgetTentative(TransferWork *work)
 {
   Interior *interior = &work->interior;
@@ -100,4 +120,8 @@ void InteriorRelease(TransferWork *work)
   ReleaseMembers(work);
   PlaceRelease(&work->place, (void *)&work->interior.prolongator.row_start);
   PlaceRelease(&work->place, (void *)&work->interior.prolongator.column);
+  if (work->interior.galerkin) return;
+  PlaceRelease(&work->place, (void *)&work->interior.coarse.row_start);
+  PlaceRelease(&work->place, (void *)&work->interior.coarse.column);
+  PlaceRelease(&work->place, (void *)&work->interior.coarse.value);
 }

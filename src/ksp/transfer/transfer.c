@@ -43,15 +43,14 @@ static PetscErrorCode Begin(const Operator *fine, const Modes *modes, Transfer *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The patterns of the Galerkin product and of both operators. */
+/* The interior's Galerkin product, and the patterns of both operators. */
 static PetscErrorCode Analyse(Operator *fine, Transfer *transfer)
 {
   TransferWork *work     = transfer->work;
   Interior     *interior = &work->interior;
 
   PetscFunctionBegin;
-  PetscCallAgreed(&work->host,
-                  WorkAnalyse(&work->device, ESSLA_PRODUCT_PTAP, interior->a, interior->p, &interior->galerkin, &interior->coarse));
+  PetscCallAgreed(&work->host, InteriorMultiply(work, fine));
   work->prolongator.blocks[LOCAL] = interior->prolongator;
   work->coarse.blocks[LOCAL]      = interior->coarse;
   transfer->coarse_modes          = (Modes){work->modes, work->modes, interior->coarse_modes};
@@ -59,11 +58,10 @@ static PetscErrorCode Analyse(Operator *fine, Transfer *transfer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Their values, once the interior has been smoothed. */
+/* Their values, once the interior has been multiplied. */
 static PetscErrorCode Compute(const Operator *fine, const double *diagonal, double radius, TransferWork *work)
 {
   PetscFunctionBegin;
-  PetscCallAgreed(&work->host, PoolCompute(&work->device, work->interior.galerkin, NULL));
   if (work->place.ranks > 1) PetscCall(RanksCompute(work, fine, diagonal, Damping(work, radius)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -118,6 +116,7 @@ PetscErrorCode TransferUpdate(Operator *fine, const double *diagonal, double rad
     PetscCallAgreed(&work->host, InteriorSmooth(work, fine, diagonal, Damping(work, radius)));
     PetscCall(Clock(transfer, PHASE_PROLONGATOR));
   }
+  PetscCallAgreed(&work->host, InteriorMultiply(work, fine));
   PetscCall(Compute(fine, diagonal, radius, work));
   if (work->smooths) PetscCall(OperatorValuesChanged(transfer->prolongator));
   PetscCall(OperatorValuesChanged(transfer->coarse));

@@ -19,7 +19,7 @@ typedef struct {
   double       *tentative, *coarse_modes;
   Csr           prolongator, coarse;
   EsslaMatrix  *a, *p;
-  EsslaProduct *galerkin;
+  EsslaProduct *galerkin; /* which owns `coarse`, unless the backend has a step of its own for that */
 } Interior;
 
 /* A matrix on the host that follows one on the device. On the CPU it is that matrix. */
@@ -87,6 +87,7 @@ struct TransferWork {
 PetscErrorCode InteriorAggregate(TransferWork *work, const Operator *fine, const double *diagonal, double threshold);
 PetscErrorCode InteriorAnalyse(TransferWork *work, const Operator *fine, const double *diagonal, const double *fine_modes);
 PetscErrorCode InteriorSmooth(TransferWork *work, const Operator *fine, const double *diagonal, double damping);
+PetscErrorCode InteriorMultiply(TransferWork *work, const Operator *fine);
 void           InteriorForgetTentative(TransferWork *work);
 void           InteriorRelease(TransferWork *work);
 

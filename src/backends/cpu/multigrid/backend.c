@@ -6,4 +6,5 @@ const MultigridBackend essla_cpu_multigrid = {
     .factor_modes       = essla_cpu_factor_modes,
     .find_prolongator   = essla_cpu_find_prolongator,
     .smooth             = essla_cpu_smooth,
+    .galerkin           = essla_cpu_galerkin,
 };

@@ -50,6 +50,13 @@ EsslaStatus essla_cpu_find_prolongator(const Execution *run, const LevelRows *ro
                                        int32_t **column, int32_t *entries);
 EsslaStatus essla_cpu_smooth(const Execution *run, const LevelRows *rows, const Tentative *tentative, double damping, const Csr *pattern,
                              double *values);
+EsslaStatus essla_cpu_galerkin(const Execution *run, const Csr *local, const Csr *prolongator, int32_t modes, Csr *coarse,
+                               int64_t *multiplications);
+
+static inline Range equal_share(int64_t count, int part, int parts)
+{
+  return (Range){(int32_t)(count * part / parts), (int32_t)(count * (part + 1) / parts)};
+}
 
 static inline Range rows_of_nodes(const LevelRows *rows, Range nodes)
 {

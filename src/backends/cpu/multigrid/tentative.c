@@ -118,8 +118,7 @@ static Range rows_to_search(const Factoring *job, Range aggregates, int parts)
 static EsslaStatus factor_part(void *context, int part, int parts)
 {
   const Factoring *job     = context;
-  const int64_t    count   = job->aggregates->count;
-  const Range      own     = {(int32_t)(count * part / parts), (int32_t)(count * (part + 1) / parts)};
+  const Range      own     = equal_share(job->aggregates->count, part, parts);
   Members          members = {.aggregates = own, .rows = rows_to_search(job, own, parts)};
 
   const EsslaStatus status = list_members(job, &members);

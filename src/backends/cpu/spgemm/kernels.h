@@ -8,6 +8,7 @@ enum {
   LINE_WORDS = 16,
   LINE_BYTES = LINE_WORDS * sizeof(uint32_t),
 
+  QUAD        = 4,
   GROUP_ROWS  = 8, /* their sums for one column fill a cache line */
   WRITE_SLACK = 32 /* columns that a kernel may write past the end of a row */
 };

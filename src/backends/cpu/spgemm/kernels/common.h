@@ -17,6 +17,10 @@ enum { BATCH_ALIGNMENT = 1024 };
 
 enum { INDEX_LANES = 2 * LANES };
 
+/* A group's rows take a lane each, and up to DEPTH lists with the same columns go together. */
+enum { MOST_QUADS = GROUP_ROWS / QUAD, DEPTH = 3 };
+
+typedef double  Quad __attribute__((vector_size(QUAD * sizeof(double)), aligned(8), may_alias));
 typedef int32_t Step __attribute__((vector_size(STEP * sizeof(int32_t)), aligned(4), may_alias));
 typedef int32_t Indices __attribute__((vector_size(INDEX_LANES * sizeof(int32_t)), aligned(4), may_alias));
 

@@ -1,6 +1,6 @@
 /* A row's values, in a dense accumulator that the known pattern then reads and clears. The accumulator covers a window of the
    columns, which moves only when a row leaves it, so a banded matrix needs little more than its band. */
-#include "backends/cpu/spgemm/kernels/common.h"
+#include "backends/cpu/spgemm/kernels/batch.h"
 
 enum {
   LONG_LIST     = 4 * STEP, /* a shorter one seldom has a whole step of consecutive columns */
@@ -38,25 +38,8 @@ INLINE void add_list(const Csr *right, Range list, double scale, double *sums, i
   if (j < list.end) add_entries(right, j, 1, scale, sums, first);
 }
 
-typedef struct {
-  _Alignas(BATCH_ALIGNMENT) int32_t column[BATCH + 2 * STEP];
-  _Alignas(BATCH_ALIGNMENT) double term[BATCH + 2 * STEP];
-} Batch;
-
-/* Copies `reach` entries. The values beyond the list's end are read, but not multiplied. */
-INLINE void copy_list(const Csr *right, Range list, int reach, double scale, Batch *batch, int64_t place)
-{
-  const Mask wanted = first_lanes(list.end - list.begin);
-  memcpy(batch->column + place, right->column + list.begin, reach * sizeof(int32_t));
-  UNROLLED_FOR (int lane = 0; lane < reach; lane += LANES) {
-    const Vec values = vec_load(right->value + list.begin + lane);
-    vec_store(batch->term + place + lane, vec_fma_masked(wanted >> lane & ALL_LANES, values, vec_splat(scale), vec_splat(0)));
-  }
-}
-
 INLINE void add_batch(const Batch *batch, int64_t count, double *sums, int64_t first)
 {
-
   for (int64_t j = 0; j < count; j++) sums[batch->column[j] - first] += batch->term[j];
 }
 

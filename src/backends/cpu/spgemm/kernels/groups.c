@@ -4,10 +4,6 @@
    block without asking for one block size. In a stencil, each row's lists follow those of the row before, one column on. */
 #include "backends/cpu/spgemm/kernels/common.h"
 
-enum { QUAD = 4, MOST_QUADS = GROUP_ROWS / QUAD, DEPTH = 3 };
-
-typedef double Quad __attribute__((vector_size(QUAD * sizeof(double)), aligned(8), may_alias));
-
 /* Spare lanes repeat the last row, and so raise no exception of their own. */
 #define LAST_OR(lane) SMALLER((int64_t)(lane), rows - 1)
 #define LANES_OF(AT, q)                                                                                                                    \
