@@ -174,6 +174,14 @@ static void test_random_modes(int32_t block, int32_t modes, double threshold)
   check_and_finish("random modes", level);
 }
 
+static void test_hub(int32_t leaves)
+{
+  Level   level   = make_star(leaves);
+  Outcome outcome = check("a long row", &level);
+  expect(outcome.prolongator.row_start[1] == (leaves < HUB_NEIGHBOURS ? outcome.count : 1), "a long row is smoothed unless it is a hub's");
+  finish(&level, &outcome);
+}
+
 int main(int argc, char **argv)
 {
   start_tests(argc, argv);
@@ -192,6 +200,7 @@ int main(int argc, char **argv)
   test_random_modes(1, MOST_MODES, 0);
   test_random_modes(2, 3, 1);
   test_random_modes(7, 7, DEFAULT_STRENGTH_THRESHOLD);
-  check_and_finish("a hub", make_star(2000));
+  test_hub(HUB_NEIGHBOURS - 1);
+  test_hub(100000);
   return finish_tests();
 }

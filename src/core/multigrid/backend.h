@@ -52,7 +52,7 @@ struct MultigridBackend {
 
   /* The sorted pattern of P = (I - damping D^-1 A) T, with A the local block, in arrays for the caller to release. A row without an
      aggregate is empty. The other rows of a node all have every mode of the same aggregates: the node's own, its strong neighbours'
-     and, unless drops_weak_connections(), those of all its columns. */
+     and, unless drops_weak_connections(), those of all its columns. If is_hub(), they have only its own. */
   EsslaStatus (*find_prolongator)(const Execution *run, const LevelRows *rows, const Tentative *tentative, int32_t **row_start,
                                   int32_t **column, int32_t *entries);
   /* Its values. Terms outside the pattern are lumped onto the row's own aggregate, so that P maps the coarse modes as if none had been

@@ -18,6 +18,9 @@
 /* A mode with less of its norm left outside the span of the earlier ones is rounding error. */
 #define RANK_TOLERANCE 1e-10
 
+/* Smoothing a node with more would tie all their aggregates to each other, and fill the coarse level. */
+enum { HUB_NEIGHBOURS = 512 };
+
 /* Whether an entry off the diagonal, a ghost's too, keeps its row from being lone. */
 SHARED_RULE bool couples_row(double value, double diagonal)
 {
@@ -96,6 +99,12 @@ SHARED_RULE bool has_every_mode(const Tentative *tentative, int32_t aggregate)
 SHARED_RULE bool drops_weak_connections(bool own_has_every_mode, bool a_neighbours_has_every_mode)
 {
   return own_has_every_mode || !a_neighbours_has_every_mode;
+}
+
+/* From a node's local entries. A hub drops all its connections. */
+SHARED_RULE bool is_hub(int32_t entries, int32_t block)
+{
+  return entries > (int64_t)HUB_NEIGHBOURS * block * block;
 }
 
 /* Adds to `lost` what dropped terms, `factor` times `terms` in the columns of an aggregate, gave to each mode. */

@@ -49,13 +49,13 @@ static int32_t list_aggregates(const Listing *job, Reach reach)
   const LevelRows  *rows       = job->rows;
   const Aggregates *aggregates = job->tentative->aggregates;
   const Grouping   *grouping   = aggregates->own;
-  const Range       own_rows   = rows_of_node(rows, reach.node);
+  const Range       entries    = entries_of_rows(&rows->local, rows_of_node(rows, reach.node));
   const int32_t     own        = grouping->of_node[reach.node];
   if (own == NO_AGGREGATE) return 0;
   reach_for(&reach, grouping->of_node, &reach.node, (Range){0, 1});
+  if (is_hub(entries.end - entries.begin, rows->block)) return reach.length;
   reach_for(&reach, grouping->of_node, grouping->graph.neighbour, grouping->graph.edges[reach.node]);
-  if (keeps_weak_connections(job->tentative, &reach))
-    reach_for(&reach, aggregates->of_row, rows->local.column, entries_of_rows(&rows->local, own_rows));
+  if (keeps_weak_connections(job->tentative, &reach)) reach_for(&reach, aggregates->of_row, rows->local.column, entries);
   return reach.length;
 }
 
