@@ -6,6 +6,6 @@ $(TRANSFER_TEST_OBJECTS): LOCAL_FLAGS += $(PETSC_CFLAGS)
 
 $(BUILD)/tests/transfer: $(TRANSFER_TEST_OBJECTS) $(KSP_OBJECTS) $(filter-out %/essla/load.o,$(MAT_OBJECTS)) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
-	$(PETSC_CC) $(LDFLAGS) $^ $(PETSC_LIBS) $(CORE_LIBS) $(MAT_LIBS) $(SUPERLU_LIBS) -o $@
+	$(PETSC_CC) $(LDFLAGS) $^ $(PETSC_LIBS) $(CORE_LIBS) $(MAT_LIBS) $(SUPERLU_LIBS) $(call petsc_setting,BLASLAPACK_LIB) -o $@
 
 TEST_PROGRAMS += $(BUILD)/tests/transfer
