@@ -9,18 +9,6 @@ PetscErrorCode AssemblyBegin(TransferWork *work, PetscInt rows, int most_pieces,
   return PoolHostArray(&work->host, most_pieces, &assembly->sum.pieces);
 }
 
-/* Lists the global columns that are in use, and numbers them in their order. */
-static PetscErrorCode FindGhosts(TransferWork *work, PetscInt entries, PetscInt column[], Assembly *assembly, PetscInt *ghosts)
-{
-  PetscFunctionBegin;
-  *ghosts = entries;
-  PetscCall(PoolHostArray(&work->host, entries, &assembly->ghost_columns));
-  PetscCall(PetscArraycpy(assembly->ghost_columns, column, entries));
-  PetscCall(PetscSortRemoveDupsInt(ghosts, assembly->ghost_columns));
-  for (PetscInt k = 0; k < entries; k++) PetscCall(PetscFindInt(column[k], *ghosts, assembly->ghost_columns, &column[k]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* One block of the pieces' sum as it is. */
 static PetscErrorCode Upload(TransferWork *work, int block, PetscInt columns, const PetscInt column[], Assembly *assembly)
 {
@@ -91,7 +79,8 @@ static PetscErrorCode Merge(TransferWork *work, const PetscInt column[], Assembl
 PetscErrorCode AssemblyEnd(TransferWork *work, const Csr *bulk, Assembly *assembly)
 {
   Sum      *sum = &assembly->sum;
-  PetscInt *column[BLOCKS], ghosts;
+  PetscInt *column[BLOCKS];
+  Columns   ghosts;
 
   PetscFunctionBegin;
   assembly->bulk = bulk;
@@ -102,8 +91,10 @@ PetscErrorCode AssemblyEnd(TransferWork *work, const Csr *bulk, Assembly *assemb
   }
   SumWriteColumns(sum, column);
   PetscCall(SumFinish(&work->host, sum));
-  PetscCall(FindGhosts(work, sum->entries[REMOTE], column[REMOTE], assembly, &ghosts));
-  if (ghosts > 0) PetscCall(Upload(work, REMOTE, ghosts, column[REMOTE], assembly));
+  PetscCall(ColumnsCreate(&work->host, 0, 0, column[REMOTE], sum->entries[REMOTE], &ghosts));
+  PetscCall(ColumnsRenumber(&ghosts, column[REMOTE], sum->entries[REMOTE], column[REMOTE]));
+  assembly->ghost_columns = ghosts.global;
+  if (ghosts.count > 0) PetscCall(Upload(work, REMOTE, ghosts.count, column[REMOTE], assembly));
   if (!bulk) PetscCall(Upload(work, LOCAL, work->layout->n, column[LOCAL], assembly));
   else if (sum->entries[LOCAL] > 0) PetscCall(Merge(work, column[LOCAL], assembly));
   else assembly->blocks[LOCAL] = *bulk;

@@ -88,7 +88,14 @@ static PetscErrorCode AssembleCoarse(TransferWork *work)
     PetscCall(ParallelCollectTerm(host, &term, work->layout, &work->gathered_arrivals, sum));
   }
   PetscCall(ParallelCollectTerm(host, &work->seam.term, work->layout, &work->seam.arrivals, sum));
-  PetscCallAgreed(host, AssemblyEnd(work, work->gathers ? NULL : &work->interior.coarse, &work->coarse));
+  const Csr *bulk = work->gathers ? NULL : &work->interior.coarse;
+  if (bulk && sum->piece_count > 0 && work->place.device == ESSLA_DEVICE_CPU) {
+    /* It is on the host already, so it needs no stack. */
+    sum->bulk  = &sum->pieces[sum->piece_count++];
+    *sum->bulk = (Piece){.pattern = PatternOf(bulk), .columns.shift = work->layout->rstart, .values = bulk->value};
+    bulk       = NULL;
+  }
+  PetscCallAgreed(host, AssemblyEnd(work, bulk, &work->coarse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

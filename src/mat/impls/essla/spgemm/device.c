@@ -1,4 +1,4 @@
-/* The GPU's memory, on PETSc's stream. */
+/* What a step does only on the GPU, on PETSc's stream. */
 #include "spgemm.h"
 
 #if defined(PETSC_HAVE_CUDA)
@@ -9,27 +9,10 @@ void *DeviceStream(void)
   return PetscDefaultCudaStream;
 }
 
-PetscErrorCode DeviceAllocate(size_t bytes, void *pointer)
+PetscErrorCode DeviceCopyWithin(void *to, const void *from, size_t bytes)
 {
   PetscFunctionBegin;
-  PetscCallCUDA(cudaMalloc(pointer, PetscMax(bytes, 1)));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-void DeviceRelease(void *memory)
-{
-  (void)cudaFree(memory);
-}
-
-/* On return the host's side may be used. */
-PetscErrorCode DeviceCopy(Direction direction, void *to, const void *from, size_t bytes)
-{
-  PetscFunctionBegin;
-  if (bytes == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallCUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, PetscDefaultCudaStream));
-  if (direction == WITHIN_DEVICE) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallCUDA(cudaStreamSynchronize(PetscDefaultCudaStream));
-  PetscCall(direction == TO_DEVICE ? PetscLogCpuToGpu((PetscLogDouble)bytes) : PetscLogGpuToCpu((PetscLogDouble)bytes));
+  if (bytes > 0) PetscCallCUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, PetscDefaultCudaStream));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -109,14 +92,7 @@ void *DeviceStream(void)
   return NULL;
 }
 
-PetscErrorCode DeviceAllocate(PETSC_UNUSED size_t bytes, PETSC_UNUSED void *pointer)
-{
-  return MatESSLARequireCUDA();
-}
-
-void DeviceRelease(PETSC_UNUSED void *memory) {}
-
-PetscErrorCode DeviceCopy(PETSC_UNUSED Direction direction, PETSC_UNUSED void *to, PETSC_UNUSED const void *from, PETSC_UNUSED size_t bytes)
+PetscErrorCode DeviceCopyWithin(PETSC_UNUSED void *to, PETSC_UNUSED const void *from, PETSC_UNUSED size_t bytes)
 {
   return MatESSLARequireCUDA();
 }

@@ -155,9 +155,8 @@ static PetscErrorCode Download(const Shipment *shipment, const PetscScalar *valu
     const PetscMPIInt offset = exchange->sent.offset[to];
     const size_t      bytes  = (size_t)exchange->sent.count[to] * sizeof *values;
 
-    if (to == exchange->rank)
-      PetscCall(DeviceCopy(WITHIN_DEVICE, shipment->values + exchange->received.offset[to], values + offset, bytes));
-    else PetscCall(DeviceCopy(TO_HOST, shipment->outbox + offset, values + offset, bytes));
+    if (to == exchange->rank) PetscCall(DeviceCopyWithin(shipment->values + exchange->received.offset[to], values + offset, bytes));
+    else PetscCall(BytesCopyTo(ESSLA_DEVICE_CPU, shipment->outbox + offset, values + offset, bytes));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -178,6 +177,7 @@ PetscErrorCode ShipmentSend(const Pool *pool, const Shipment *shipment, const Pe
   const PetscErrorCode error           = ExchangeSend(pool, exchange, MPIU_SCALAR, shipment->outbox, shipment->inbox);
   exchange->sent.count[exchange->rank] = exchange->received.count[exchange->rank] = own;
   PetscCall(error);
-  PetscCallAgreed(pool, DeviceCopy(TO_DEVICE, shipment->values, shipment->inbox, (size_t)(exchange->total - own) * sizeof *values));
+  PetscCallAgreed(pool,
+                  BytesCopyTo(ESSLA_DEVICE_CUDA, shipment->values, shipment->inbox, (size_t)(exchange->total - own) * sizeof *values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,33 +1,6 @@
 /* Making the factors of a parallel step's terms from the operands' blocks, and keeping their values current. */
 #include "parallel.h"
 
-static PetscErrorCode CreateColumns(Pool *pool, PetscLayout layout, const PetscInt used[], PetscInt count, Columns *columns)
-{
-  PetscInt ghosts = 0, lower = 0, *global;
-
-  PetscFunctionBegin;
-  PetscCall(PoolHostArray(pool, (size_t)count + (size_t)layout->n, &global));
-  for (PetscInt k = 0; k < count; k++)
-    if (used[k] < layout->rstart || used[k] >= layout->rend) global[ghosts++] = used[k];
-  PetscCall(PetscSortRemoveDupsInt(&ghosts, global));
-  while (lower < ghosts && global[lower] < layout->rstart) lower++;
-  PetscCall(PetscArraymove(global + lower + layout->n, global + lower, ghosts - lower));
-  for (PetscInt k = 0; k < layout->n; k++) global[lower + k] = layout->rstart + k;
-  *columns = (Columns){global, ghosts + layout->n, lower};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* From global numbers to those of `columns`. */
-static PetscErrorCode Renumber(const Columns *columns, PetscLayout layout, const PetscInt global[], PetscInt count, PetscInt local[])
-{
-  PetscFunctionBegin;
-  for (PetscInt k = 0; k < count; k++) {
-    if (global[k] >= layout->rstart && global[k] < layout->rend) local[k] = columns->first_own + (global[k] - layout->rstart);
-    else PetscCall(PetscFindInt(global[k], columns->count, columns->global, &local[k]));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The rows follow `padding` empty ones. */
 static PetscErrorCode Join(Pool *pool, const Operand *operand, PetscInt padding, const Numbering numbering[PARTS], Joined *joined)
 {
@@ -64,9 +37,9 @@ PetscErrorCode JoinInOrder(Pool *pool, const Operand *operand, PetscLayout layou
   PetscInt      *ghost_number;
 
   PetscFunctionBegin;
-  PetscCall(CreateColumns(pool, layout, operand->ghosts, ghosts, columns));
+  PetscCall(ColumnsCreate(pool, layout->rstart, layout->rend, operand->ghosts, ghosts, columns));
   PetscCall(PoolHostArray(pool, ghosts, &ghost_number));
-  PetscCall(Renumber(columns, layout, operand->ghosts, ghosts, ghost_number));
+  PetscCall(ColumnsRenumber(columns, operand->ghosts, ghosts, ghost_number));
   PetscCall(Join(pool, operand, 0, (Numbering[]){{.shift = columns->first_own}, {.list = ghost_number}}, joined));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -156,20 +129,6 @@ static PetscErrorCode PackAskedRows(Step *step, Mat B, const PetscInt asked[], P
   }
   PetscCall(PlacementFinish(&step->pool, placement, (PetscInt[]){PatternEntries(own), PatternEntries(other)}));
   *packed = (Pattern){count, B->cmap->N, row_start, column};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* From a pattern with global columns, which it renumbers in place. */
-PetscErrorCode LocalCreateCompact(Pool *pool, PetscLayout layout, Pattern *pattern, const PetscScalar *values, Columns *columns,
-                                  Local *local)
-{
-  const PetscInt entries = PatternEntries(pattern);
-
-  PetscFunctionBegin;
-  PetscCall(CreateColumns(pool, layout, pattern->column, entries, columns));
-  PetscCall(Renumber(columns, layout, pattern->column, entries, (PetscInt *)pattern->column));
-  pattern->columns = columns->count;
-  PetscCall(LocalCreate(pool, pattern, values, local));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

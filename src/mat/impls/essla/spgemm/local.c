@@ -41,7 +41,7 @@ static PetscErrorCode Upload(Pool *pool, PetscInt count, const PetscInt **array)
 
   PetscFunctionBegin;
   PetscCall(PoolDeviceArray(pool, count, &copy));
-  PetscCall(DeviceCopy(TO_DEVICE, copy, *array, (size_t)count * sizeof *copy));
+  PetscCall(BytesCopyTo(ESSLA_DEVICE_CUDA, copy, *array, (size_t)count * sizeof *copy));
   *array = copy;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -133,6 +133,7 @@ PetscErrorCode OperandStage(const Operand *operand)
   PetscFunctionBegin;
   for (const Block *block = operand->blocks; block < operand->blocks + PARTS; block++)
     if (block->staging)
-      PetscCall(DeviceCopy(TO_DEVICE, block->staging, block->arrays.values, (size_t)block->identity.entries * sizeof(PetscScalar)));
+      PetscCall(
+          BytesCopyTo(ESSLA_DEVICE_CUDA, block->staging, block->arrays.values, (size_t)block->identity.entries * sizeof(PetscScalar)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

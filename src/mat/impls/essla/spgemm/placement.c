@@ -24,7 +24,7 @@ static PetscErrorCode CreateSelection(Pool *pool, Placement *placement, int part
     }
   if (count > 0) {
     PetscCall(PoolDeviceArray(pool, count, &values));
-    PetscCall(DeviceCopy(TO_DEVICE, values, ones, (size_t)count * sizeof *ones));
+    PetscCall(BytesCopyTo(ESSLA_DEVICE_CUDA, values, ones, (size_t)count * sizeof *ones));
     PetscCall(LocalCreate(pool, &(Pattern){entries, size, row_start, column}, values, &selection));
     placement->selection[part] = selection.core;
   }

@@ -1,13 +1,13 @@
 /* The memory, matrices and products that a step holds. */
 #include "spgemm.h"
-#include "core/memory.h"
 
-typedef enum { HOST_ARRAY, DEVICE_ARRAY, MATRIX, PRODUCT } Kind;
+typedef enum { ARRAY, MATRIX, PRODUCT } Kind;
 
 struct Holding {
   Holding    *next;
   Kind        kind;
   void       *object;
+  Buffer      buffer; /* of an array */
   const void *values; /* of a matrix */
 };
 
@@ -28,8 +28,7 @@ static void Drop(Holding **link)
   Holding *holding = *link;
 
   switch (holding->kind) {
-  case HOST_ARRAY: free(holding->object); break;
-  case DEVICE_ARRAY: DeviceRelease(holding->object); break;
+  case ARRAY: (void)BufferFree(&holding->buffer); break;
   case MATRIX: essla_matrix_destroy(holding->object); break;
   case PRODUCT: essla_product_destroy(holding->object); break;
   }
@@ -55,9 +54,9 @@ void PoolClear(Pool *pool)
 PetscErrorCode PoolAllocate(Pool *pool, EsslaDevice device, size_t bytes, void *pointer)
 {
   PetscFunctionBegin;
-  PetscCall(Hold(pool, device == ESSLA_DEVICE_CUDA ? DEVICE_ARRAY : HOST_ARRAY));
-  if (device == ESSLA_DEVICE_CUDA) PetscCall(DeviceAllocate(bytes, &pool->held->object));
-  else PetscCallESSLA(essla_allocate(bytes, &pool->held->object));
+  PetscCall(Hold(pool, ARRAY));
+  PetscCall(BufferReserve(&pool->held->buffer, device, bytes));
+  pool->held->object = pool->held->buffer.memory;
   memcpy(pointer, &pool->held->object, sizeof(void *));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -186,7 +186,7 @@ static PetscErrorCode TakePattern(Pool *pool, const Pattern *pattern, const Room
 
   PetscFunctionBegin;
   if (pool->device == ESSLA_DEVICE_CPU) PetscCall(PetscArraycpy(room->column, pattern->column, entries));
-  else PetscCall(DeviceCopy(TO_HOST, room->column, pattern->column, entries * sizeof *room->column));
+  else PetscCall(BytesCopyTo(ESSLA_DEVICE_CPU, room->column, pattern->column, entries * sizeof *room->column));
   PetscCall(DeclaresByColumns(pool, pattern) ? MatSeqAIJSetColumnIndices(room->block, room->column) : DeclareRows(room));
   PoolRelease(pool, pattern->row_start);
   PetscCall(AssemblePattern(room->block));
@@ -283,7 +283,7 @@ PetscErrorCode ResultClose(const Step *step, Mat C, PetscScalar *values[PARTS])
     else if (MatESSLACurrentDevice(blocks[part]) == ESSLA_DEVICE_CUDA) PetscCall(DeviceCloseValues(blocks[part], &values[part]));
     else {
       PetscCall(MatSeqAIJGetArrayWrite(blocks[part], &host));
-      PetscCall(DeviceCopy(TO_HOST, host, values[part], (size_t)step->result[part].entries * sizeof *host));
+      PetscCall(BytesCopyTo(ESSLA_DEVICE_CPU, host, values[part], (size_t)step->result[part].entries * sizeof *host));
       PetscCall(MatSeqAIJRestoreArrayWrite(blocks[part], &host));
     }
   }

@@ -6,9 +6,9 @@
    step.c      the two phases of a step         result.c     filling the result
    parallel.c  the terms of a parallel step     exchange.c   rows that pass between ranks
    factors.c   the matrices of those terms      sum.c        merging patterns; placement.c moves their values
-   predict.c   the size of a product */
+   predict.c   the size of a product            columns.c    compact numbers for global columns */
 #pragma once
-#include "../esslaimpl.h"
+#include "../spmm/buffer.h"
 #include "agree.h"
 
 /* pool.c */
@@ -36,12 +36,8 @@ void           PoolClear(Pool *pool);
 
 /* device.c */
 
-typedef enum { TO_DEVICE, TO_HOST, WITHIN_DEVICE } Direction;
-
 void          *DeviceStream(void);
-PetscErrorCode DeviceAllocate(size_t bytes, void *pointer);
-void           DeviceRelease(void *memory);
-PetscErrorCode DeviceCopy(Direction direction, void *to, const void *from, size_t bytes);
+PetscErrorCode DeviceCopyWithin(void *to, const void *from, size_t bytes);
 PetscBool      DevicePin(void *host, size_t bytes);
 void           DeviceUnpin(void *host);
 PetscErrorCode DeviceZero(void *memory, size_t bytes);
@@ -248,15 +244,20 @@ PetscErrorCode ParallelSendTerms(Step *step);
 PetscErrorCode ParallelFetchWhole(Step *step, const Mat operands[]);
 void           ParallelGetWholeFactors(const Step *step, EsslaMatrix **left, EsslaMatrix **right);
 
-/* factors.c */
+/* columns.c */
 
 /* A rank's own columns and the others that it uses, in order. */
 typedef struct {
   PetscInt *global, count, first_own;
+  PetscInt  own_start, own_end; /* global */
 } Columns;
 
+PetscErrorCode ColumnsCreate(Pool *pool, PetscInt own_start, PetscInt own_end, const PetscInt used[], PetscInt count, Columns *columns);
+PetscErrorCode ColumnsRenumber(const Columns *columns, const PetscInt global[], PetscInt count, PetscInt local[]);
 PetscErrorCode LocalCreateCompact(Pool *pool, PetscLayout layout, Pattern *pattern, const PetscScalar *values, Columns *columns,
                                   Local *local);
+
+/* factors.c */
 PetscErrorCode ParallelUpdateFactors(Step *step);
 
 /* result.c */

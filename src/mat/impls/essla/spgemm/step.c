@@ -56,7 +56,7 @@ static PetscErrorCode Download(Pool *pool, PetscInt count, const PetscInt **arra
   PetscFunctionBegin;
   if (pool->device == ESSLA_DEVICE_CPU) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PoolHostArray(pool, count, &copy));
-  PetscCall(DeviceCopy(TO_HOST, copy, *array, (size_t)count * sizeof *copy));
+  PetscCall(BytesCopyTo(ESSLA_DEVICE_CPU, copy, *array, (size_t)count * sizeof *copy));
   *array = copy;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

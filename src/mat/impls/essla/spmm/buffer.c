@@ -1,5 +1,4 @@
-/* Memory on either device, and copies between the two. */
-#include "spmm.h"
+#include "buffer.h"
 #include "core/memory.h"
 
 #if defined(PETSC_HAVE_CUDA)
@@ -64,11 +63,17 @@ static PetscErrorCode CopyLines(PETSC_UNUSED void *to, PETSC_UNUSED size_t to_pi
 
 #endif
 
+/* From one device to the other. It waits, so the host's side may be used on return. */
+PetscErrorCode BytesCopyTo(EsslaDevice target, void *to, const void *from, size_t bytes)
+{
+  return CopyLines(to, bytes, from, bytes, bytes, 1, target);
+}
+
 PetscErrorCode BufferFill(Buffer *buffer, size_t offset, const void *host, size_t bytes)
 {
   char *to = (char *)buffer->memory + offset;
 
-  return buffer->device == ESSLA_DEVICE_CPU ? PetscMemcpy(to, host, bytes) : CopyLines(to, bytes, host, bytes, bytes, 1, buffer->device);
+  return buffer->device == ESSLA_DEVICE_CPU ? PetscMemcpy(to, host, bytes) : BytesCopyTo(buffer->device, to, host, bytes);
 }
 
 /* From one device to the other. The two have the same sizes and layout. */

@@ -6,14 +6,7 @@
    multiply.c   the blocks' products              halo.c      the rows of X or Y that other ranks own
    buffer.c     memory on either device */
 #pragma once
-#include "../esslaimpl.h"
-
-/* It only grows, so that repeated products allocate nothing. */
-typedef struct {
-  EsslaDevice device;
-  size_t      bytes;
-  void       *memory;
-} Buffer;
+#include "buffer.h"
 
 /* A ghost is a row that this rank's off-diagonal block refers to. Its owner has a slot for it. Both are kept row-major and sorted by
    the other side's rank, so each message is one piece of memory. */
@@ -92,9 +85,3 @@ PetscErrorCode HaloUpdate(Halo *halo, Mat A, const Mat_ESSLA *diagonal, PetscInt
 PetscErrorCode HaloBegin(Halo *halo, EsslaOperation operation);
 PetscErrorCode HaloEnd(Halo *halo, EsslaOperation operation);
 PetscErrorCode HaloFree(Halo *halo);
-
-/* buffer.c */
-PetscErrorCode BufferReserve(Buffer *buffer, EsslaDevice device, size_t bytes);
-PetscErrorCode BufferFree(Buffer *buffer);
-PetscErrorCode DenseCopyTo(EsslaDevice target, const EsslaDense *from, const EsslaDense *to);
-PetscErrorCode BufferFill(Buffer *buffer, size_t offset, const void *host, size_t bytes);
