@@ -41,7 +41,15 @@ struct EsslaMatrix {
   Operand         operands[2];        /* by EsslaOperation */
 };
 
+/* What the choice to pack rests on, for products with vectors or with dense matrices. */
+typedef struct {
+  EsslaPack pack;
+  int32_t   entries, fewest_entries;
+  bool      out_of_memory, repays_analysis, repays_load;
+} PackingFacts;
+
 /* packing.c */
+const char *essla_reason_to_stay_in_place(const PackingFacts *facts);
 EsslaStatus essla_count_entries(EsslaMatrix *matrix);
 EsslaStatus essla_transpose_pattern(EsslaMatrix *matrix);
 EsslaStatus essla_survey_panels(const EsslaMatrix *matrix, const Csr *csr, Plan *plan, Tile **panels);
@@ -77,6 +85,11 @@ static inline void notify(const EsslaMatrix *matrix, EsslaStep step, bool finish
 static inline bool is_rounded(const EsslaMatrix *matrix)
 {
   return matrix->precision != ESSLA_PRECISION_EXACT && matrix->pack != ESSLA_PACK_NEVER;
+}
+
+static inline bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
+{
+  return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
 }
 
 /* Copies from the backend's memory into a new host array. */

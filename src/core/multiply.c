@@ -77,11 +77,6 @@ static EsslaStatus multiply_one_column(EsslaMatrix *matrix, EsslaOperation opera
   return essla_multiply_dense(matrix, operation, &(DenseOperands){.x = as_column(x), .y = as_column(y), .columns = 1, .add = z != NULL});
 }
 
-static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
-{
-  return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
-}
-
 EsslaStatus essla_matrix_multiply(EsslaMatrix *matrix, EsslaOperation operation, const void *x, const void *z, void *y)
 {
   REQUIRE_POINTER(matrix);

@@ -10,25 +10,33 @@
 /* Transposing the pattern costs about as much again as analysing it, and the values are then read out of order. */
 enum { TRANSPOSE_COST_FACTOR = 2 };
 
-/* NULL once packing is due. Values are expected to last as long as the previous ones did, so a solver that
-   reassembles often stays in place, and one that iterates long loads at once. */
+/* NULL once packing is due. */
+const char *essla_reason_to_stay_in_place(const PackingFacts *facts)
+{
+  if (facts->pack == ESSLA_PACK_NEVER) return "packing is switched off";
+  if (facts->entries == 0) return "the matrix has no entries";
+  if (facts->out_of_memory) return "there was no memory for a packed copy";
+  if (facts->pack == ESSLA_PACK_ALWAYS) return NULL;
+  if (facts->entries < facts->fewest_entries) return "the matrix is too small to repay packing";
+  if (!facts->repays_analysis) return "too few products so far to repay packing";
+  return facts->repays_load ? NULL : "too few products between changes of the values to repay loading them";
+}
+
+/* Values are expected to last as long as the previous ones did, so a solver that reassembles often stays in place, and one that
+   iterates long loads at once. Rounded values never wait: a solver must see one matrix from its first product on. */
 const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation operation)
 {
   const Operand *operand = &matrix->operands[operation];
   const Payback *payback = &matrix->backend->payback;
   const int64_t  factor  = operation == ESSLA_TRANSPOSE ? TRANSPOSE_COST_FACTOR : 1;
-  if (matrix->pack == ESSLA_PACK_NEVER) return "packing is switched off";
-  if (!matrix->knows_entries) return "there has been no product on this pattern";
-  if (operand->csr.entries == 0) return "the matrix has no entries";
-  if (operand->out_of_memory) return "there was no memory for a packed copy";
-  if (matrix->pack == ESSLA_PACK_ALWAYS || is_rounded(matrix)) return NULL; /* a solver must see one matrix from its first product on */
-  if (operand->csr.entries < (operation == ESSLA_TRANSPOSE ? payback->fewest_transposed_entries : payback->fewest_entries))
-    return "the matrix is too small to repay packing";
-  if (!operand->has_plan && operand->products_on_pattern < factor * payback->products_per_analysis)
-    return "too few products so far to repay packing";
-  if (LARGER(operand->products_on_values, operand->products_on_previous_values) < factor * payback->products_per_load)
-    return "too few products between changes of the values to repay loading them";
-  return NULL;
+  if (!matrix->knows_entries && matrix->pack != ESSLA_PACK_NEVER) return "there has been no product on this pattern";
+  return essla_reason_to_stay_in_place(&(PackingFacts){
+      .pack            = is_rounded(matrix) ? ESSLA_PACK_ALWAYS : matrix->pack,
+      .entries         = operand->csr.entries,
+      .fewest_entries  = operation == ESSLA_TRANSPOSE ? payback->fewest_transposed_entries : payback->fewest_entries,
+      .out_of_memory   = operand->out_of_memory,
+      .repays_analysis = operand->has_plan || operand->products_on_pattern >= factor * payback->products_per_analysis,
+      .repays_load     = LARGER(operand->products_on_values, operand->products_on_previous_values) >= factor * payback->products_per_load});
 }
 
 void essla_drop_transposed_pattern(EsslaMatrix *matrix)

@@ -47,12 +47,14 @@ EsslaStatus essla_pair_operands(const char *x_name, const EsslaDense *x, const c
 /* Two blocks of one array may interleave, and then do not overlap if each line of one lies between two lines of the other. */
 bool essla_dense_overlap(const EsslaMatrix *matrix, const EsslaDense *a, const EsslaDense *b)
 {
+  const size_t bytes = (size_t)scalar_bytes(matrix->scalar);
+  if (!overlap(a->values, dense_extent(strided(a), a->rows, a->columns) * bytes, b->values,
+               dense_extent(strided(b), b->rows, b->columns) * bytes))
+    return false;
+  if (a->stride != b->stride) return true;
   const bool        ordered = (uintptr_t)a->values <= (uintptr_t)b->values;
   const EsslaDense *first = ordered ? a : b, *second = ordered ? b : a;
-  const size_t      distance = ((uintptr_t)second->values - (uintptr_t)first->values) / (size_t)scalar_bytes(matrix->scalar);
-  if (distance >= dense_extent(strided(first), first->rows, first->columns) || second->rows == 0 || second->columns == 0) return false;
-  if (a->stride != b->stride) return true;
-  const int64_t offset = (int64_t)distance % a->stride;
+  const int64_t     offset = (int64_t)(((uintptr_t)second->values - (uintptr_t)first->values) / bytes) % a->stride;
   return offset < line_length(first) || offset + line_length(second) > a->stride;
 }
 

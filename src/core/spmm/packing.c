@@ -13,19 +13,17 @@ static double expected_work(const EsslaMatrix *matrix, const SpmmState *state, i
 /* NULL once packing is due for a product of so many columns. */
 const char *essla_reason_not_to_pack_spmm(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns)
 {
-  const Operand     *operand = &matrix->operands[operation];
-  const SpmmState   *state   = &operand->spmm;
-  const SpmmPayback *payback = &matrix->backend->spmm->payback;
-  if (matrix->pack == ESSLA_PACK_NEVER) return "packing is switched off";
-  if (operand->csr.entries == 0) return "the matrix has no entries";
-  if (state->out_of_memory) return "there was no memory for a packed copy";
-  if (matrix->pack == ESSLA_PACK_ALWAYS) return NULL;
-  if (operand->csr.entries < payback->fewest_entries) return "the matrix is too small to repay packing";
-  if (!state->has_plan && expected_work(matrix, state, columns) < payback->columns_per_analysis)
-    return "too few products so far to repay packing";
-  if (state->has_plan && LARGER(state->columns_on_values + columns, state->columns_on_previous_values) < payback->columns_per_load)
-    return "too few products between changes of the values to repay loading them";
-  return NULL;
+  const Operand     *operand   = &matrix->operands[operation];
+  const SpmmState   *state     = &operand->spmm;
+  const SpmmPayback *payback   = &matrix->backend->spmm->payback;
+  const int64_t      on_values = LARGER(state->columns_on_values + columns, state->columns_on_previous_values);
+  return essla_reason_to_stay_in_place(
+      &(PackingFacts){.pack            = matrix->pack,
+                      .entries         = operand->csr.entries,
+                      .fewest_entries  = payback->fewest_entries,
+                      .out_of_memory   = state->out_of_memory,
+                      .repays_analysis = state->has_plan || expected_work(matrix, state, columns) >= payback->columns_per_analysis,
+                      .repays_load     = !state->has_plan || on_values >= payback->columns_per_load});
 }
 
 bool essla_transposing_is_due(const EsslaMatrix *matrix, int32_t columns)
