@@ -5,6 +5,8 @@
 #include <petscmat.h>
 #include <essla.h>
 #include <essla_product.h>
+#include <petscesslaksp.h>
+#include <petscesslapc.h>
 
 #define MATESSLA       "essla"
 #define MATAIJESSLA    "aijessla"

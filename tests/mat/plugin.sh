@@ -96,6 +96,9 @@ test_views() {
   solve 2 -mat_type essla -mat_essla_pack never -pc_type bjacobi -ksp_view ::ascii_info_detail -ksp_view_mat ::ascii_info_detail
   check "the detailed view has every rank" shows out 'ESSLA, rank 1, off-diagonal block' 'in place, because'
   check "each rank's subsolver shows its block" test "$(grep -c 'ESSLA:$' out)" = 2
+  solve 2 -mat_type essla -mat_essla_precision adaptive -mat_essla_tolerance 1e-9 -essla_verify -essla_summary -ksp_view
+  check "the view gives the rounding" shows out 'precision: adaptive, tolerance 1e-09' 'bound: row i' 'by the rule: ' 'which saves'
+  check "a solver sees rounded values from its first product" shows err '^essla mult calls=[1-9][0-9]* packed=[0-9]+ in_place=0 '
   for type in aij essla; do
     solve 2 -mat_type $type -da_processors_x 2 -ksp_view_mat
     grep '^ *row' out > "$type.rows"
@@ -103,7 +106,7 @@ test_views() {
   check "a DMDA's matrix still prints in natural order" cmp aij.rows essla.rows
   solve 1 -mat_type essla -help
   check "-help lists every option" shows out -essla_{takeover,verify,summary} -mat_essla_{device,pack,threads,isa,kernel} \
-    -mat_essla_{reorder,expected_products,panel_rows,pass_columns,accumulator,workspace_limit}
+    -mat_essla_{reorder,expected_products,panel_rows,pass_columns,accumulator,workspace_limit,precision,tolerance}
   check "a bad value names the choices" fails_with 'auto.*always.*never' \
     "$application" -dll_append "$library" -mat_type essla -mat_essla_pack often
 }

@@ -166,8 +166,11 @@ bool dense_follows(const Subject *subject, Setting setting, EsslaOperation opera
 {
   Model       model    = make_model(subject->sample, setting);
   Subject     modelled = *subject;
-  const Trial trial    = {
-         .operation = operation, .columns = columns, .x = {layout}, .y = {layout}, .update = columns % 2 ? ESSLA_ADD : ESSLA_OVERWRITE};
-  modelled.sample = &model.rounded;
+  const Trial trial    = {.operation = operation,
+                          .columns   = columns,
+                          .x.layout  = layout,
+                          .y.layout  = layout,
+                          .update    = columns % 2 ? ESSLA_ADD : ESSLA_OVERWRITE};
+  modelled.sample      = &model.rounded;
   return finish_model(subject, &model, spmm_is_right(&modelled, trial));
 }
