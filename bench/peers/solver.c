@@ -17,6 +17,10 @@ static const char BOOMERAMG_OPTIONS[] = "-peer_pc_hypre_boomeramg_coarsen_type H
                                         "-peer_pc_hypre_boomeramg_P_max 4 -peer_pc_hypre_boomeramg_agg_nl 1 "
                                         "-peer_pc_hypre_boomeramg_strong_threshold 0.5";
 
+/* The peers' default coarse solvers break down on a singular matrix. */
+static const char *const SINGULAR_OPTIONS[][2] = {{"-peer_mg_coarse_pc_type", "svd"},
+                                                  {"-peer_pc_hypre_boomeramg_relax_type_coarse", "symmetric-SOR/Jacobi"}};
+
 typedef struct {
   Mat          A, B, X; /* a column of B for each right-hand side */
   MatNullSpace rigid_motions;
@@ -100,7 +104,9 @@ static PetscErrorCode Reset(const Contender *contender)
   PetscCall(OperandCreate(contender, arena->aij, &arena->problem->matrix, &solver->A));
   PetscCall(MatSetOption(solver->A, MAT_SPD, PETSC_TRUE));
   PetscCall(MatSetOption(solver->A, MAT_SPD_ETERNAL, PETSC_TRUE));
-  if (arena->operation == OPERATION_MULTIGRID) PetscCall(MatSetNearNullSpace(solver->A, solver->rigid_motions));
+  if (arena->operation != OPERATION_MULTIGRID) PetscFunctionReturn(0);
+  PetscCall(MatSetNearNullSpace(solver->A, solver->rigid_motions));
+  if (arena->problem->free_body) PetscCall(MatSetNullSpace(solver->A, solver->rigid_motions));
   PetscFunctionReturn(0);
 }
 
@@ -230,6 +236,11 @@ PetscErrorCode SolverSetUp(Contender *contender)
   PetscFunctionBeginUser;
   if (!Enters(contender->peer, arena->layout)) PetscFunctionReturn(0);
   if (contender->peer == PEER_BOOMERAMG) PetscCall(PetscOptionsInsertString(NULL, BOOMERAMG_OPTIONS));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(SINGULAR_OPTIONS); i++) {
+    const char *const *option = SINGULAR_OPTIONS[i];
+
+    PetscCall(arena->problem->free_body ? PetscOptionsSetValue(NULL, option[0], option[1]) : PetscOptionsClearValue(NULL, option[0]));
+  }
   PetscCall(PetscNew(&solver));
   solver->columns    = arena->operation == OPERATION_BLOCK_CG ? BLOCK_COLUMNS : 1;
   contender->data    = solver;
