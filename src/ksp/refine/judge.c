@@ -8,14 +8,20 @@ static const double LARGEST_NARROW_ERROR = 0.02;
 static const double FIRST_REDUCTION = 1e-2, LEAST_REDUCTION = 0.1;
 /* A leg in fp64 disturbs only a method that works in cycles, and nearly any reduction can be had in one. */
 static const double WIDE_REDUCTION = 1e-2, WIDE_CYCLE_REDUCTION = 1e-10;
+/* Near fp64's limit the residual is rounding noise, which a few iterations reduce by this much, and many by little more. */
+static const double PROBING_REDUCTION = 0.3;
+/* A residual below this share of b is noise, whatever the method then complains of. */
+static const double NOISE = 1e3 * DBL_EPSILON;
 /* With this much drift, as a share of the true residual, the old directions have nothing to do with it. */
 static const double RESTARTING_DRIFT = 0.5;
 /* A residual has gained when it is below this share of the best. A leg that just missed the tolerance aims lower by as much. */
 static const double GAIN = 0.7;
 
 enum {
-  MOST_STRIKES = 2,  /* one could be bad luck in rounding */
-  LONGEST_IDLE = 400 /* iterations in fp32 without a gain */
+  MOST_STRIKES = 2,   /* one could be bad luck in rounding */
+  LONGEST_IDLE = 400, /* iterations in fp32 without a gain */
+  /* Once its iterations near the matrix's order, a method lives on orthogonality, which fp32 loses. */
+  ROWS_PER_NARROW_ITERATION = 10
 };
 
 PetscErrorCode Announce(KSP ksp, double norm)
@@ -144,6 +150,14 @@ ColumnSet FindRunaways(const Solve *s)
   return runaways;
 }
 
+static double FirstReduction(const Solve *s, const Column *column)
+{
+  if (IsNarrow(s)) return s->method->keeps_directions ? FIRST_REDUCTION : s->method->deepest_reduction;
+  /* If fp32 has only met the limit of fp64, short legs will soon say so. */
+  const double deepest = s->method->keeps_directions ? WIDE_REDUCTION : WIDE_CYCLE_REDUCTION;
+  return fmin(fmax(deepest, DBL_EPSILON * column->right_side / column->norm), PROBING_REDUCTION);
+}
+
 static RaiseCause JudgeNarrow(const Solve *s, RecurrenceHealth health, Column *column)
 {
   const double error = column->drift / fmax(column->old_norm, column->norm);
@@ -152,7 +166,18 @@ static RaiseCause JudgeNarrow(const Solve *s, RecurrenceHealth health, Column *c
   column->replaces  = PETSC_TRUE;
   if (health != RECURRENCE_SOUND) return RAISED_BREAKDOWN;
   if (error > LARGEST_NARROW_ERROR) return RAISED_DRIFT;
-  return column->idle >= LONGEST_IDLE ? RAISED_STAGNATION : NOT_RAISED;
+  if (s->ksp->its >= PetscMax(s->matrix->rmap->N / ROWS_PER_NARROW_ITERATION, LONGEST_NARROW_LEG) && s->method->keeps_directions)
+    return RAISED_STAGNATION;
+  return column->idle >= LONGEST_IDLE && !s->method->minimises_error ? RAISED_STAGNATION : NOT_RAISED;
+}
+
+/* A caller who asked for no norm wants every iteration. */
+static void StopAtLimit(Solve *s, Column *column)
+{
+  column->restarts = column->replaces = PETSC_TRUE;
+  if (s->ksp->normtype == KSP_NORM_NONE) return;
+  column->reason             = KSP_DIVERGED_BREAKDOWN;
+  s->essla->outcome.at_limit = PETSC_TRUE;
 }
 
 /* In fp64 the true residual is no more accurate than the method's own, so that stays until the two part ways. */
@@ -162,16 +187,16 @@ static PetscErrorCode JudgeWide(Solve *s, RecurrenceHealth health, bool missed, 
 
   PetscFunctionBegin;
   if (broke) column->restarts = PETSC_TRUE;
-  if (struck) column->reduction = LEAST_REDUCTION;
+  if (struck) column->reduction = PROBING_REDUCTION;
+  else if (column->drift < WIDE_REDUCTION * column->norm) column->reduction = FirstReduction(s, column);
   column->replaces = (PetscBool)(struck || !s->method->keeps_directions);
   column->strikes  = column->idle == 0 ? 0 : column->strikes + struck;
   if (health == RECURRENCE_NOT_FINITE) PetscCall(BlameNotFinite(s, &column->reason));
+  else if (health != RECURRENCE_SOUND && column->best < NOISE * column->right_side) StopAtLimit(s, column);
   else if (health == RECURRENCE_INDEFINITE_MATRIX) column->reason = KSP_DIVERGED_INDEFINITE_MAT;
   else if (health == RECURRENCE_INDEFINITE_PC) column->reason = KSP_DIVERGED_INDEFINITE_PC;
-  else if (column->strikes >= MOST_STRIKES && (broke || s->ksp->normtype != KSP_NORM_NONE)) {
-    column->reason = KSP_DIVERGED_BREAKDOWN;
-    if (!broke) s->essla->outcome.at_limit = PETSC_TRUE;
-  }
+  else if (column->strikes >= MOST_STRIKES && broke) column->reason = KSP_DIVERGED_BREAKDOWN;
+  else if (column->strikes >= MOST_STRIKES) StopAtLimit(s, column);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -213,14 +238,6 @@ static double FloorOf(const Solve *s, const Column *column)
   if (!IsNarrow(s) || !(way > 0 && way < 1)) return column->reduction * column->norm;
   const double legs = ceil(log(way) / log(column->reduction));
   return (legs > 1 ? pow(way, 1 / legs) : column->reduction) * column->norm;
-}
-
-static double FirstReduction(const Solve *s, const Column *column)
-{
-  if (IsNarrow(s)) return s->method->keeps_directions ? FIRST_REDUCTION : s->method->deepest_reduction;
-  /* If fp32 has only met the limit of fp64, short legs will soon say so. */
-  const double deepest = s->method->keeps_directions ? WIDE_REDUCTION : WIDE_CYCLE_REDUCTION;
-  return fmin(fmax(deepest, DBL_EPSILON * column->right_side / column->norm), LEAST_REDUCTION);
 }
 
 /* Fills in what the device needs to know. Only fp32 needs a new scale for each leg. */

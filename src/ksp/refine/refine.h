@@ -13,7 +13,9 @@
 #include "mat/impls/essla/spmm/spmm.h"
 
 typedef struct Solve Solve;
-typedef uint64_t ColumnSet; /* a bit for each */
+typedef uint64_t     ColumnSet; /* a bit for each */
+
+enum { LONGEST_NARROW_LEG = 200 }; /* iterations; then the true residual must show whether fp32 gets anywhere */
 
 /* Every method has these vectors, and its own follow. */
 enum { CORRECTION, SPARE, RESIDUAL, COMMON_VECTORS };
