@@ -3,7 +3,7 @@
 #define PETSCESSLAKSP_H
 
 #include <petscksp.h>
-#include <petscessla.h>
+#include <essla.h>
 
 #define KSPESSLA "essla"
 

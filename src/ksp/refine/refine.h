@@ -6,7 +6,7 @@
    refine.c    the chain of legs                              precondition.c   the four ways to apply a PC
    judge.c     convergence, stalls, and the next leg's aims   work.c           memory, products and passes */
 #pragma once
-#include <petscesslaksp.h>
+#include <petscessla.h>
 #include <petsc/private/kspimpl.h>
 #include "core/krylov/backend.h"
 #include "ksp/operator/operator.h"
