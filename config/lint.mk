@@ -13,7 +13,8 @@ MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PETSC_CC) -show)
 tidy         = $(CLANG_TIDY) --quiet $1 -- $(C_FLAGS) -fno-caret-diagnostics $2
 
 TIDY_PLAIN   := $(addprefix tidy/,$(filter-out $(CPU_KERNELS),$(C_SOURCES)))
-TIDY_KERNELS := $(foreach isa,$(CPU_ISAS),$(addprefix tidy-$(isa)/,$(CPU_KERNELS))) $(addprefix tidy-baseline.fp32/,$(TYPED_KERNELS))
+TIDY_KERNELS := $(foreach isa,$(CPU_ISAS),$(addprefix tidy-$(isa)/,$(CPU_KERNELS))) $(addprefix tidy-baseline.fp32/,$(TYPED_KERNELS)) \
+                $(foreach isa,$(filter-out baseline,$(CPU_ISAS)),tidy-$(isa).fp32/src/backends/cpu/solve/kernels/fused.c)
 
 .PHONY: format lint lint-format lint-shell $(TIDY_PLAIN) $(TIDY_KERNELS)
 lint: lint-format lint-shell $(TIDY_PLAIN) $(TIDY_KERNELS)
@@ -37,8 +38,9 @@ $(filter tidy-$1$2/%,$(TIDY_KERNELS)): tidy-$1$2/%:
 	@$$(call tidy,$$*,-DISA=$1 $3 $$(ISA_FLAGS_$1))
 endef
 $(foreach isa,$(CPU_ISAS),$(eval $(call tidy_kernel_rule,$(isa))))
-# The two types differ in the same way on every instruction set, so the quickest one stands for all.
-$(eval $(call tidy_kernel_rule,baseline,.fp32,-DFP32))
+# The two types differ in the same way on every instruction set, so the quickest one stands for all. One file brings in the
+# others' vector headers.
+$(foreach isa,$(CPU_ISAS),$(eval $(call tidy_kernel_rule,$(isa),.fp32,-DFP32)))
 
 # Compiles the C code that only a CUDA-enabled PETSc selects, without building such a PETSc: every one has the same headers.
 CUDA_ONLY_C     = $(shell grep -l HAVE_CUDA $(C_SOURCES))

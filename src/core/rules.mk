@@ -15,6 +15,8 @@ ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 
 $(BUILD)/obj/src/backends/cpu/spmm/kernels/%.o $(BUILD)/obj/src/backends/cpu/solve/kernels/%.o: KERNEL_FLAGS += -ffp-contract=fast
+# So that rounding to fp32 needs no branch, and becomes a vector loop.
+$(BUILD)/obj/src/backends/cpu/load.o: LOCAL_FLAGS += -fno-trapping-math
 
 define cpu_kernel_rule
 $(BUILD)/obj/%.$1$2.o: %.c $(BUILD)/settings

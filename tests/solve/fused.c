@@ -184,6 +184,16 @@ static void test_preparing(EsslaOperation operation)
   free_sample(&sample);
 }
 
+/* A large y is written past the caches. */
+static void test_large_result(EsslaScalarType scalar)
+{
+  Sample  sample  = make_sample("one long row", VALUES_NONSYMMETRIC);
+  Subject subject = make_solvers_subject(&sample, scalar);
+  expect(one_trial_passes(&subject, ESSLA_TRANSPOSE, scalar, MOST_COLUMNS, EVERY_TERM), "a large result in %s", essla_scalar_names[scalar]);
+  free_subject(&subject);
+  free_sample(&sample);
+}
+
 static void test_refusals(void)
 {
   Sample       sample  = make_sample("narrow", VALUES_CONSTANT);
@@ -215,6 +225,7 @@ int main(int argc, char **argv)
   }
   test_preparing(ESSLA_NORMAL);
   test_preparing(ESSLA_TRANSPOSE);
+  test_large_result(ESSLA_SCALAR_FLOAT64);
   test_refusals();
   free_pools();
   return finish_tests();

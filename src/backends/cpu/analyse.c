@@ -3,16 +3,43 @@
 #include "core/error.h"
 #include "core/memory.h"
 
+/* As survey_row() would find them without blocks, but in one loop that takes no branch between rows. */
+static Shape survey_short_rows(const Csr *csr, Range rows, int32_t longest)
+{
+  const int32_t *column = csr->column, begin = csr->row_start[rows.begin], end = csr->row_start[rows.end];
+  Shape          shape = empty_shape();
+  for (int32_t k = begin; k < end; k++) {
+    shape.lowest  = SMALLER(shape.lowest, column[k]);
+    shape.highest = LARGER(shape.highest, column[k]);
+  }
+  shape.entries     = end - begin;
+  shape.longest_row = longest;
+  return shape;
+}
+
+static Shape survey_panel(const Csr *csr, const TileRules *rules, Range rows)
+{
+  Shape shape = empty_shape();
+  for (int32_t row = rows.begin, end; row < rows.end; row = LARGER(end, row + 1)) {
+    int32_t longest = 0;
+    for (end = row; !shape.block_sizes && end < rows.end && csr_row_length(csr, end) <= rules->short_row; end++)
+      longest = LARGER(longest, csr_row_length(csr, end));
+    shape = merge_shapes(shape,
+                         end > row ? survey_short_rows(csr, (Range){row, end}, longest) : survey_row(csr, rules, row, shape.block_sizes));
+  }
+  /* More diagonals would be too empty to be chosen. */
+  const int filled =
+      rules->forced == ESSLA_KERNEL_DIAGONAL ? MOST_DIAGONALS : (int)((float)shape.entries / (rules->diagonal_fill * PANEL_ROWS)) + 1;
+  const int period = 31 - __builtin_clz(shape.block_sizes | 2);
+  shape.diagonals  = essla_cpu_count_diagonals(csr, rows, period, SMALLER(filled, MOST_DIAGONALS));
+  return shape;
+}
+
 EsslaStatus essla_cpu_survey(const Execution *run, const Csr *csr, const TileRules *rules, Shape *signature)
 {
 #pragma omp parallel for schedule(dynamic, 16) num_threads(essla_cpu_threads(run, csr))
-  for (int32_t first = 0; first < csr->rows; first += PANEL_ROWS) {
-    const int rows  = SMALLER(PANEL_ROWS, csr->rows - first);
-    Shape     shape = empty_shape();
-    for (int32_t row = first; row < first + rows; row++) shape = merge_shapes(shape, survey_row(csr, rules, row, shape.block_sizes));
-    shape.diagonals               = essla_cpu_count_diagonals(csr, first, rows);
-    signature[first / PANEL_ROWS] = shape;
-  }
+  for (int32_t first = 0; first < csr->rows; first += PANEL_ROWS)
+    signature[first / PANEL_ROWS] = survey_panel(csr, rules, (Range){first, SMALLER(first + PANEL_ROWS, csr->rows)});
   return ESSLA_OK;
 }
 
@@ -65,19 +92,21 @@ static void sort_rows(const Csr *csr, const Tile *tile, SliceHeader *header)
   }
 }
 
-static void pack_slices(const Csr *csr, const Tile *tile, uint8_t *pattern)
+static inline void pack_slices(int index_bytes, const Csr *csr, const Tile *tile, uint8_t *pattern)
 {
   SliceHeader *header = (SliceHeader *)pattern;
   sort_rows(csr, tile, header);
-  const int block = tile->block, index_bytes = tile->index_bytes, base = tile->base_column;
+  const int block = tile->block, base = tile->base_column;
   uint8_t  *columns  = pattern + sizeof *header;
   int64_t   position = 0;
   for (int first = 0; first < tile->panel.kept_rows; first += SLICE_ROWS) {
     const int32_t *column[SLICE_ROWS];
     for (int lane = 0; lane < SLICE_ROWS; lane++)
       column[lane] = csr->column + csr->row_start[tile->first_row + header->row[first + lane] * block];
-    int lanes = SLICE_ROWS;
-    for (int64_t step = 0; step < header->length[first]; step++) {
+    int64_t step = 0;
+    for (const int full_steps = header->length[first + SLICE_ROWS - 1]; step < full_steps; step++)
+      for (int lane = 0; lane < SLICE_ROWS; lane++) store_distance(columns, index_bytes, position++, base, column[lane][step * block]);
+    for (int lanes = SLICE_ROWS; step < header->length[first]; step++) {
       lanes = busy_lanes(header->length + first, lanes, step);
       for (int lane = 0; lane < lanes; lane++) store_distance(columns, index_bytes, position++, base, column[lane][step * block]);
     }
@@ -104,7 +133,9 @@ static void pack_tiles(const Csr *csr, const Plan *plan, Range range)
     uint8_t *pattern = plan->pattern + tile->index_offset;
     if (is_segment(tile)) pack_segment(csr, tile, pattern);
     else if (tile->form == ESSLA_KERNEL_DIAGONAL) essla_cpu_pack_diagonals(csr, tile, (Diagonal *)pattern);
-    else if (tile->form != FORM_COVERED) pack_slices(csr, tile, pattern);
+    else if (tile->form == FORM_COVERED) continue;
+    else if (tile->index_bytes == 2) pack_slices(2, csr, tile, pattern); /* the commonest width gets a loop of its own */
+    else pack_slices(tile->index_bytes, csr, tile, pattern);
   }
 }
 

@@ -51,7 +51,7 @@ const Kernels *essla_cpu_kernels(const Execution *run);
 void essla_cpu_look_ahead(const Csr *csr, const Plan *plan, Range panels);
 
 /* diagonals.c */
-int  essla_cpu_count_diagonals(const Csr *csr, int32_t first_row, int rows);
+int  essla_cpu_count_diagonals(const Csr *csr, Range rows, int period, int most);
 void essla_cpu_pack_diagonals(const Csr *csr, const Tile *tile, Diagonal *diagonals);
 
 /* The entries of the backend's table. */

@@ -1,9 +1,12 @@
 /* Loading values. Each thread takes its tiles in order: it arranges one's values in a scratch array, chooses their
    coding, and appends them to its share. The CSR values are read once. */
 #include "backends/cpu/cpu.h"
+#include "backends/cpu/encode.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/mirror.h"
+
+enum { LINE_VALUES = 8 }; /* in a cache line */
 
 typedef struct {
   const Csr *csr;
@@ -12,112 +15,61 @@ typedef struct {
   double    *arranged, *gathered;
 } Loader;
 
-/* The values to store for `count` entries from `first`, consecutively. */
-static const double *csr_values(const Loader *loader, int32_t first, int32_t count, double *room)
+/* The matrix's values for `count` entries from `first`, consecutively. */
+static const double *csr_values(const Csr *csr, int32_t first, int32_t count, double *room)
 {
-  const Csr    *csr    = loader->csr;
-  const bool    single = loader->plan->single;
-  const double  scale  = loader->plan->scale;
-  const double *values = csr->source ? room : csr->value + first;
-  if (csr->source)
-    for (int32_t k = 0; k < count; k++) room[k] = csr->value[csr->source[first + k]];
-  if (!single && scale == 0) return values;
-  for (int32_t k = 0; k < count; k++) room[k] = stored_value(single, scale, values[k]);
+  if (!csr->source) return csr->value + first;
+  for (int32_t k = 0; k < count; k++) room[k] = csr->value[csr->source[first + k]];
   return room;
 }
 
-/* Finds each row's values, and starts fetching them: they are about to be read across the rows. */
+/* What to store for them. They come into the cache in order, as they are about to be read across the rows. */
+static const double *stored_values(const Plan *plan, const double *values, int32_t count, double *room)
+{
+  const double scale = plan->scale != 0 ? plan->scale : 1;
+  if (plan->single) {
+#pragma omp simd
+    for (int32_t k = 0; k < count; k++) room[k] = stored_value(true, 0, scale * values[k]);
+  } else if (scale != 1) {
+    for (int32_t k = 0; k < count; k++) room[k] = scale * values[k];
+  } else {
+    for (int32_t k = 0; k < count; k += LINE_VALUES) __builtin_prefetch(values + k);
+    return values;
+  }
+  return room;
+}
+
+static const double *values_from(const Loader *loader, int32_t first, int32_t count, double *room)
+{
+  return stored_values(loader->plan, csr_values(loader->csr, first, count, room), count, room);
+}
+
+/* Takes each run of kept rows at once. */
 static void find_row_values(const Loader *loader, const Tile *tile, const double **row_values)
 {
-  const int32_t *row_start = loader->csr->row_start + tile->first_row;
-  double        *room      = loader->gathered;
-  for (int r = 0; r < tile->panel.rows; r++) {
-    const int32_t length = row_start[r + 1] - row_start[r] > tile->panel.longest_kept ? 0 : row_start[r + 1] - row_start[r];
-    row_values[r]        = csr_values(loader, row_start[r], length, room);
-    for (int32_t k = 0; k < length; k += 8) __builtin_prefetch(row_values[r] + k);
-    room += length;
+  const int32_t *start = loader->csr->row_start + tile->first_row;
+  double        *room  = loader->gathered;
+  for (int begin = 0, end; begin < tile->panel.rows; begin = end + 1) {
+    for (end = begin; end < tile->panel.rows && start[end + 1] - start[end] <= tile->panel.longest_kept;) end++;
+    const double *values = values_from(loader, start[begin], start[end] - start[begin], room);
+    for (int r = begin; r <= end && r < tile->panel.rows; r++) row_values[r] = values + (start[r] - start[begin]);
+    room += start[end] - start[begin];
   }
 }
 
-typedef struct {
-  ValueCensus found;
-  bool        single; /* then fp32 holds every value */
-  double      dictionary[DICTIONARY_SIZE];
-} Census;
-
-static Census start_census(const Plan *plan)
+/* The next tile's values, to be fetched while this one's are arranged. A transpose's lie anywhere, so it names some in cache. */
+static const double *later_values(const Loader *loader, const Tile *tile)
 {
-  return (Census){.found = {0, true, true}, .single = plan->single};
-}
-
-/* The value's place among the dictionary's first `distinct`, or `distinct`. It reads them all, as a branch would be unpredictable. */
-static int code_of(const double *dictionary, int distinct, double value)
-{
-  int code = distinct;
-  for (int place = 0; place < distinct; place++) code = bits_of(dictionary[place]) == bits_of(value) ? place : code;
-  return code;
-}
-
-/* Gives up as soon as no narrow coding is left, which ordinary values show at once. */
-static void take_census(Census *census, const double *values, int64_t count)
-{
-  ValueCensus found = census->found;
-  for (int64_t k = 0; k < count && ((census->single ? found.fit_fp16 : found.fit_fp32) || found.distinct <= DICTIONARY_SIZE); k++) {
-    if (found.distinct <= DICTIONARY_SIZE) {
-      if (code_of(census->dictionary, found.distinct, values[k]) < found.distinct) continue;
-      if (found.distinct++ < DICTIONARY_SIZE) census->dictionary[found.distinct - 1] = values[k];
-    }
-    found.fit_fp32 &= fits_fp32(values[k]);
-    found.fit_fp16 &= fits_fp16(values[k]);
-  }
-  census->found = found;
-}
-
-/* The kernels for fp32 vectors read no fp64, even where padding makes that smaller. */
-static Coding coding_for(const Census *census, int64_t count)
-{
-  ValueCensus found = census->found;
-  found.fit_fp32 |= census->single;
-  const Coding coding = choose_coding(found, count);
-  return census->single && count > 0 && coding == CODING_FP64 ? CODING_FP32 : coding;
-}
-
-static void encode_floating(Coding coding, const double *values, int64_t count, uint8_t *coded)
-{
-  if (coding == CODING_FP64) memcpy(coded, values, (size_t)count * sizeof *values);
-  else if (coding == CODING_FP32)
-    for (int64_t k = 0; k < count; k++) encode_value(CODING_FP32, coded, k, values[k]);
-  else
-    for (int64_t k = 0; k < count; k++) encode_value(CODING_FP16, coded, k, values[k]);
-}
-
-/* Returns the bytes of `count` codes with their padding. */
-static int64_t pad(Coding coding, int64_t count, uint8_t *coded)
-{
-  const int64_t bytes = coded_bytes(coding, count);
-  if (coding != CODING_FP64 && coding != CODING_UNIFORM) memset(coded + bytes - CODE_PADDING, 0, CODE_PADDING);
-  return bytes;
-}
-
-/* Returns the bytes written. */
-static int64_t encode(Coding coding, const Census *census, const double *values, int64_t count, uint8_t *coded)
-{
-  if (is_floating(coding)) encode_floating(coding, values, count, coded);
-  else if (coding == CODING_UNIFORM) memcpy(coded, values, sizeof *values);
-  else {
-    memcpy(coded, census->dictionary, DICTIONARY_BYTES);
-    const int distinct = census->found.distinct;
-    for (int64_t k = 0; k < count; k++) coded[DICTIONARY_BYTES + k] = (uint8_t)code_of(census->dictionary, distinct, values[k]);
-  }
-  return pad(coding, count, coded);
+  const Csr *csr = loader->csr;
+  return csr->source ? loader->arranged : csr->value + csr->row_start[tile->first_row + tile->panel.rows];
 }
 
 static int64_t load_consecutive(const Loader *loader, Tile *tile, const double *values)
 {
-  Census census = start_census(loader->plan);
-  take_census(&census, values, tile->entries);
-  tile->coding = coding_for(&census, tile->entries);
-  return encode(tile->coding, &census, values, tile->entries, loader->plan->values + tile->value_offset);
+  Census census = start_census(loader->plan->single);
+  essla_cpu_take_census(&census, values, tile->entries);
+  tile->coding = essla_cpu_coding_for(&census, tile->entries);
+  return essla_cpu_encode(tile->coding, &census, values, tile->entries, loader->plan->values + tile->value_offset);
 }
 
 static int64_t load_slices(const Loader *loader, Tile *tile)
@@ -125,13 +77,22 @@ static int64_t load_slices(const Loader *loader, Tile *tile)
   const SliceHeader *header = (const SliceHeader *)(loader->plan->pattern + tile->index_offset);
   const double      *row_values[LARGEST_BLOCK * PANEL_ROWS];
   find_row_values(loader, tile, row_values);
-  const int block = tile->block;
-  double   *out   = loader->arranged;
+  const int     block = tile->block;
+  double       *out   = loader->arranged;
+  const double *later = later_values(loader, tile);
   for (int first = 0; first < tile->panel.kept_rows; first += SLICE_ROWS) {
     const double *from[LARGEST_BLOCK][SLICE_ROWS];
     for (int r = 0; r < block; r++)
       for (int lane = 0; lane < SLICE_ROWS; lane++) from[r][lane] = row_values[header->row[first + lane] * block + r];
-    for (int step = 0, lanes = SLICE_ROWS; step < header->length[first]; step++) {
+    const int full_steps = header->length[first + SLICE_ROWS - 1];
+    for (int64_t r = 0; r < block; r++)
+      for (int64_t k = 0; k < (int64_t)full_steps * block; k++) {
+        double *to = out + (k * block + r) * SLICE_ROWS;
+        __builtin_prefetch(later + (to - loader->arranged), 0, 2);
+        for (int lane = 0; lane < SLICE_ROWS; lane++) to[lane] = from[r][lane][k];
+      }
+    out += (int64_t)full_steps * block * block * SLICE_ROWS;
+    for (int step = full_steps, lanes = SLICE_ROWS; step < header->length[first]; step++) {
       lanes = busy_lanes(header->length + first, lanes, step);
       for (int k = step * block; k < (step + 1) * block; k++)
         for (int r = 0; r < block; r++)
@@ -141,17 +102,69 @@ static int64_t load_slices(const Loader *loader, Tile *tile)
   return load_consecutive(loader, tile, loader->arranged);
 }
 
-/* Puts a diagonal's values in their rows, with zeros between. `next` is each row's next value. */
-static void arrange_diagonal(const Diagonal *diagonal, const double **next, double *values)
+/* A diagonal tile's rows, in runs that have the same diagonals. A run's values are a dense matrix. */
+typedef struct {
+  int count, first_row[PANEL_ROWS + 1];
+} Runs;
+
+static void find_runs(const Tile *tile, const Diagonal *diagonals, Runs *runs)
 {
-  for (int word = 0; word < MASK_WORDS; word++, next += WORD_ROWS, values += WORD_ROWS) {
-    uint32_t rows = diagonal->rows[word];
-    if (rows == UINT32_MAX) {
-      for (int row = 0; row < WORD_ROWS; row++) values[row] = *next[row]++;
-      continue;
+  runs->count = 0;
+  for (int word = 0; word < MASK_WORDS; word++) {
+    uint32_t changes = word == 0;
+    for (const Diagonal *diagonal = diagonals; diagonal < diagonals + tile->panel.diagonals; diagonal++)
+      changes |= diagonal->rows[word] ^ (diagonal->rows[word] << 1 | (word ? diagonal->rows[word - 1] >> (WORD_ROWS - 1) : 0));
+    for (; changes; changes &= changes - 1) runs->first_row[runs->count++] = word * WORD_ROWS + __builtin_ctz(changes);
+  }
+  runs->first_row[runs->count] = PANEL_ROWS;
+}
+
+static bool has_row(const Diagonal *diagonal, int row)
+{
+  return diagonal->rows[row / WORD_ROWS] >> row % WORD_ROWS & 1;
+}
+
+/* A constant stencil shows in the matrix's own values, without arranging them. Sets each diagonal's constant, if all have one. */
+static bool all_are_constant(const Loader *loader, const Tile *tile, const Runs *runs, const double *values, Diagonal *diagonals)
+{
+  const double *first[MOST_DIAGONALS] = {0};
+  for (const int *row = runs->first_row; row < runs->first_row + runs->count; row++) {
+    int64_t length = 0;
+    for (int d = 0; d < tile->panel.diagonals; d++) {
+      if (!has_row(&diagonals[d], *row)) continue;
+      if (first[d] && bits_of(*first[d]) != bits_of(values[length])) return false;
+      first[d]              = &values[length++];
+      diagonals[d].storage  = STORAGE_CONSTANT;
+      diagonals[d].constant = stored_value(loader->plan->single, loader->plan->scale, *first[d]);
     }
-    memset(values, 0, WORD_ROWS * sizeof *values);
-    for (; rows; rows &= rows - 1) values[__builtin_ctz(rows)] = *next[__builtin_ctz(rows)]++;
+    const int64_t count = (row[1] - row[0]) * length;
+    if (memcmp((const void *)values, (const void *)(values + length), (size_t)(count - length) * sizeof *values) != 0) return false;
+    values += count;
+  }
+  return true;
+}
+
+/* Puts each diagonal's values in their rows, with zeros between. */
+static void arrange_diagonals(const Loader *loader, const Tile *tile, const Runs *runs, const double *values, const Diagonal *diagonals)
+{
+  const int32_t *start = loader->csr->row_start + tile->first_row;
+  const double  *later = later_values(loader, tile);
+  for (const int *row = runs->first_row; row < runs->first_row + runs->count; row++) {
+    const int64_t rows = row[1] - row[0], length = *row < tile->panel.rows ? start[*row + 1] - start[*row] : 0;
+    const double *from = values;
+    for (int64_t d = 0; d < tile->panel.diagonals; d++) {
+      double *to = loader->arranged + d * PANEL_ROWS + *row;
+      if (!has_row(&diagonals[d], *row)) {
+        memset(to, 0, (size_t)rows * sizeof *to);
+        continue;
+      }
+      for (int64_t r = 0; r < rows; r += LINE_VALUES) __builtin_prefetch(later + r, 0, 2);
+#pragma GCC unroll 4
+      for (int64_t r = 0; r < rows; r++) to[r] = from[r * length];
+      later += rows;
+      from++;
+    }
+    values += rows * length;
   }
 }
 
@@ -206,7 +219,7 @@ static int32_t store_with_mirrors(const Loader *loader, const Tile *tile, Diagon
   for (int64_t d = 0; d < tile->panel.diagonals; d++) {
     if (diagonals[d].storage != STORAGE_OWN) continue;
     if (tile->coding != CODING_FP64)
-      encode_floating(tile->coding, loader->arranged + d * PANEL_ROWS, PANEL_ROWS, codes + d * PANEL_ROWS * width);
+      essla_cpu_encode_floating(tile->coding, loader->arranged + d * PANEL_ROWS, PANEL_ROWS, codes + d * PANEL_ROWS * width);
     if (diagonals[d].offset < 0) diagonals[d].storage = STORAGE_MIRROR;
   }
   for (;;) {
@@ -224,24 +237,26 @@ static int32_t store_with_mirrors(const Loader *loader, const Tile *tile, Diagon
 static int64_t load_diagonals(const Loader *loader, Tile *tile)
 {
   Diagonal     *diagonals = (Diagonal *)(loader->plan->pattern + tile->index_offset);
-  const double *next[PANEL_ROWS];
-  Census        census  = start_census(loader->plan);
-  int           varying = 0;
-  for (int r = 0; r < PANEL_ROWS; r++) next[r] = loader->gathered; /* stays so for rows past the matrix's last */
-  find_row_values(loader, tile, next);
+  const double *own       = csr_values(loader->csr, loader->csr->row_start[tile->first_row], tile->entries, loader->gathered);
+  Runs          runs;
+  find_runs(tile, diagonals, &runs);
+  tile->coding = CODING_FP64;
+  if (all_are_constant(loader, tile, &runs, own, diagonals)) return 0;
+  arrange_diagonals(loader, tile, &runs, stored_values(loader->plan, own, tile->entries, loader->gathered), diagonals);
+  Census census  = start_census(loader->plan->single);
+  int    varying = 0;
   for (int64_t d = 0; d < tile->panel.diagonals; d++) {
-    double *values = loader->arranged + d * PANEL_ROWS;
-    arrange_diagonal(&diagonals[d], next, values);
+    const double *values = loader->arranged + d * PANEL_ROWS;
     diagonals[d].storage = is_constant(&diagonals[d], values) ? STORAGE_CONSTANT : STORAGE_OWN;
     if (diagonals[d].storage == STORAGE_CONSTANT) continue;
-    take_census(&census, values, PANEL_ROWS);
+    essla_cpu_take_census(&census, values, PANEL_ROWS);
     varying += PANEL_ROWS;
   }
-  tile->coding = coding_for(&census, varying);
+  tile->coding = essla_cpu_coding_for(&census, varying);
   if (is_floating(tile->coding))
-    return pad(tile->coding, store_with_mirrors(loader, tile, diagonals), loader->plan->values + tile->value_offset);
+    return essla_cpu_pad(tile->coding, store_with_mirrors(loader, tile, diagonals), loader->plan->values + tile->value_offset);
   interleave(tile, diagonals, (const uint8_t *)loader->arranged, sizeof(double), (uint8_t *)loader->gathered);
-  return encode(tile->coding, &census, loader->gathered, varying, loader->plan->values + tile->value_offset);
+  return essla_cpu_encode(tile->coding, &census, loader->gathered, varying, loader->plan->values + tile->value_offset);
 }
 
 /* Returns the offset after the range's values. */
@@ -252,7 +267,7 @@ static int64_t load_tiles(const Loader *loader, Range range, int64_t offset)
     if (tile->entries == 0) continue;
     int64_t bytes;
     if (is_segment(tile))
-      bytes = load_consecutive(loader, tile, csr_values(loader, tile->segment.first_entry, tile->entries, loader->gathered));
+      bytes = load_consecutive(loader, tile, values_from(loader, tile->segment.first_entry, tile->entries, loader->gathered));
     else if (tile->form == ESSLA_KERNEL_DIAGONAL) bytes = load_diagonals(loader, tile);
     else bytes = load_slices(loader, tile);
     offset += aligned_bytes(tile, bytes);

@@ -93,6 +93,17 @@ INLINE uint32_t distance_at(const uint8_t *columns, int index_bytes, int64_t pos
 /* Plain loads are twice as fast as the gather instruction on AMD's Zen 4. */
 INLINE Vec vec_gather(const Real *x, const uint8_t *columns, int index_bytes, int64_t position)
 {
+  /* Loads are what limits it, so short distances come in pairs. The barrier keeps the compiler from splitting them again. */
+  if (index_bytes == 2 && LANES == 8) {
+    uint32_t pairs[4];
+    UNROLLED_FOR (int64_t k = 0; k < 4; k++) {
+      memcpy(&pairs[k], columns + 2 * position + 4 * k, sizeof *pairs);
+      __asm__("" : "+r"(pairs[k]));
+    }
+  #define AT(lane) x[pairs[(lane) / 2] >> (lane) % 2 * 16 & UINT16_MAX]
+    return EACH_LANE(AT);
+  #undef AT
+  }
   #define AT(lane) x[distance_at(columns, index_bytes, position + (lane))]
   return EACH_LANE(AT);
   #undef AT

@@ -16,6 +16,7 @@ struct Work {
   const Fused        *product;
   int                 parts, threads;
   int64_t             row_bytes, part_bytes;
+  Write               write;    /* of y */
   double (*dots)[MOST_COLUMNS]; /* of each part */
   char    *sums;                /* part_bytes for each */
   char    *segment_sums;        /* in the order of their rows */
@@ -42,6 +43,13 @@ static int scattering_parts(const Csr *csr, int threads)
   return (int)SMALLER(threads, LARGER(csr->entries / ((int64_t)ENTRIES_PER_SUM * csr->columns), 1));
 }
 
+/* A y that no cache would keep is not worth reading before it is overwritten. */
+static Write write_for(const Fused *product, int64_t rows, int64_t row_bytes)
+{
+  const bool aligned = ((uintptr_t)product->y | (uintptr_t)row_bytes) % LINE_BYTES == 0;
+  return aligned && rows * row_bytes > L3_BYTES && product->z != product->y && product->b != product->y ? WRITE_STREAM : WRITE_PLAIN;
+}
+
 static Work share_work(const Execution *run, const FusedJob *job, bool scatters)
 {
   const Csr *csr     = job->csr;
@@ -51,6 +59,7 @@ static Work share_work(const Execution *run, const FusedJob *job, bool scatters)
   work.threads    = SMALLER(threads, work.parts);
   work.row_bytes  = (int64_t)job->product.columns * scalar_bytes(job->product.scalar);
   work.part_bytes = round_up((scatters ? csr->columns : PANEL_ROWS * (job->plan ? job->plan->block : 1)) * work.row_bytes, PANEL_ALIGNMENT);
+  work.write      = write_for(&job->product, scatters ? csr->columns : csr->rows, work.row_bytes);
   return work;
 }
 
@@ -81,6 +90,7 @@ static void run_part(const void *context, int part)
 #else
   work->stage(work, part);
 #endif
+  if (work->write == WRITE_STREAM) work->kernels->spmm->finish_streams();
 }
 
 static void run_stage(Work *work, void (*stage)(const Work *, int))
@@ -161,7 +171,7 @@ static void multiply_panels(const Work *work, int part)
     sum_kept_rows(work, tile, sums);
     for (int32_t s = tile->panel.first_segment; gave_rows && s < plan->segments && work->segment_rows[s] < rows.end; s++)
       add_rows(work, work->segment_sums + s * work->row_bytes, 1, sums + (work->segment_rows[s] - rows.begin) * work->row_bytes);
-    work->kernels->finish(work->product, factor, rows, sums, work->dots[part]);
+    work->kernels->finish(work->product, factor, rows, sums, work->write, work->dots[part]);
   }
 }
 
@@ -186,7 +196,7 @@ static void multiply_in_place(const Work *work, int part)
   for (Range left = essla_cpu_rows_of_thread(work->csr, part, work->parts); left.begin < left.end;) {
     const Range rows = skips ? next_filled_rows(work->csr, left) : (Range){left.begin, SMALLER(left.begin + PANEL_ROWS, left.end)};
     work->kernels->rows(work->csr, rows, work->product, sums);
-    work->kernels->finish(work->product, 1, rows, sums, work->dots[part]);
+    work->kernels->finish(work->product, 1, rows, sums, work->write, work->dots[part]);
     left.begin = rows.end;
   }
 }
@@ -204,7 +214,7 @@ static void finish_scattered(const Work *work, int part)
     const Range rows = {(int32_t)begin, (int32_t)SMALLER(begin + PANEL_ROWS, end)};
     char       *sums = work->sums + begin * work->row_bytes;
     for (int other = 1; other < work->parts; other++) add_rows(work, sums + other * work->part_bytes, rows.end - rows.begin, sums);
-    work->kernels->finish(work->product, 1, rows, sums, work->dots[part]);
+    work->kernels->finish(work->product, 1, rows, sums, work->write, work->dots[part]);
   }
 }
 
@@ -248,7 +258,8 @@ static EsslaStatus scatter(const Execution *run, const FusedJob *job)
 }
 
 const FusedBackend essla_cpu_fused = {
-    .payback      = {.fewest_entries = 500, .fewest_transposed_entries = 500, .products_per_analysis = 16, .products_per_load = 8},
+    /* Packing takes as long as 4 to 8 products in place, and a load 2 to 4. A packed product saves half of one, or more. */
+    .payback      = {.fewest_entries = 500, .fewest_transposed_entries = 500, .products_per_analysis = 12, .products_per_load = 6},
     .room         = room,
     .apply        = apply,
     .scatter_room = scatter_room,

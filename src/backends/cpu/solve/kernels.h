@@ -5,7 +5,7 @@
 #include "core/solve/vectors.h"
 
 /* Completes some rows, whose s is `factor` times their sums, and adds their terms to `dots`. */
-typedef void FinishKernel(const Fused *product, double factor, Range rows, const void *sums, double *dots);
+typedef void FinishKernel(const Fused *product, double factor, Range rows, const void *sums, Write write, double *dots);
 /* The s of some rows. For the transpose, it adds the rows' terms to the s of every column. */
 typedef void InPlaceKernel(const Csr *csr, Range rows, const Fused *product, void *sums);
 typedef void WideSegmentKernel(const Plan *plan, const Tile *tile, const Input *x, const Output *y, int columns);

@@ -8,11 +8,35 @@ enum {
   LEAD_BYTES = 2048                              /* two panels of one column in fp32 */
 };
 
+/* Sums in fp64, one for each lane of a vector of Reals. Compilers keep a vector that is wider than a register in memory. */
+enum { HALVES = sizeof(double) / REAL_BYTES };
+typedef double Half __attribute__((vector_size(VECTOR_BYTES)));
+
+INLINE Half widen(Reals v, int half)
+{
+#ifndef FP32
+  (void)half;
+  return v;
+#elif defined(__AVX512DQ__)
+  return _mm512_cvtps_pd(half ? _mm512_extractf32x8_ps(v, 1) : _mm512_castps512_ps256(v));
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(half ? _mm256_extractf128_ps(v, 1) : _mm256_castps256_ps128(v));
+#else
+  return (Half){v[2 * half], v[2 * half + 1]};
+#endif
+}
+
+INLINE double lane_of(const Half *halves, int lane)
+{
+  return halves[lane / (REALS / HALVES)][lane % (REALS / HALVES)];
+}
+
 /* A product's terms, in the vectors' type. */
 typedef struct {
   const Real *x, *d, *b, *z, *w;
   Real       *y;
   Real        factor, gain, own, keep;
+  Write       write;
 } Terms;
 
 INLINE Reals load_term(Strip strip, const Real *from)
@@ -22,15 +46,18 @@ INLINE Reals load_term(Strip strip, const Real *from)
 }
 
 /* One vector of y, from `place` on. */
-INLINE void finish_vector(Strip strip, const Terms *terms, int64_t place, const Real *sums, Reals d, Doubles *dots)
+INLINE void finish_vector(Strip strip, const Terms *terms, int64_t place, const Real *sums, Reals d, Half *dots)
 {
   const Reals s = terms->factor * strip_load(strip, (const char *)sums, 0);
   Reals       y = terms->gain * d * (terms->b ? load_term(strip, terms->b + place) + s : s);
   if (terms->x) y += terms->own * load_term(strip, terms->x + place);
   if (terms->z) y += terms->keep * load_term(strip, terms->z + place);
-  if (terms->w) *dots += WIDENED(load_term(strip, terms->w + place)) * WIDENED(s);
-  prefetch(terms->y + place, LEAD_BYTES);
-  strip_write(strip, &y, (char *)(terms->y + place), WRITE_PLAIN);
+  if (terms->w) {
+    const Reals w = load_term(strip, terms->w + place);
+    UNROLLED_FOR (int half = 0; half < HALVES; half++) dots[half] += widen(w, half) * widen(s, half);
+  }
+  if (terms->write == WRITE_PLAIN) prefetch(terms->y + place, LEAD_BYTES);
+  strip_write(strip, &y, (char *)(terms->y + place), terms->write == WRITE_STREAM ? WRITE_STREAM : WRITE_PLAIN);
 }
 
 INLINE Strip first_lanes_of_vector(int64_t lanes)
@@ -41,32 +68,33 @@ INLINE Strip first_lanes_of_vector(int64_t lanes)
 /* The lanes run down the rows. */
 INLINE void finish_one_column(const Terms *terms, Range rows, const Real *sums, double *dot)
 {
-  const Strip whole = {1, false, 0, REALS};
-  const Reals ones  = vec_splat(1);
-  Doubles     dots  = {0};
-  int64_t     row   = rows.begin;
+  const Strip whole        = {1, false, 0, REALS};
+  const Reals ones         = vec_splat(1);
+  Half        dots[HALVES] = {0};
+  int64_t     row          = rows.begin;
   for (; row + REALS <= rows.end; row += REALS, sums += REALS)
-    finish_vector(whole, terms, row, sums, terms->d ? load_term(whole, terms->d + row) : ones, &dots);
+    finish_vector(whole, terms, row, sums, terms->d ? load_term(whole, terms->d + row) : ones, dots);
   if (row < rows.end) {
     const Strip rest = first_lanes_of_vector(rows.end - row);
-    finish_vector(rest, terms, row, sums, terms->d ? load_term(rest, terms->d + row) : ones, &dots);
+    finish_vector(rest, terms, row, sums, terms->d ? load_term(rest, terms->d + row) : ones, dots);
   }
   if (!terms->w) return;
   double sum = 0;
-  UNROLLED_FOR (int lane = 0; lane < REALS; lane++) sum += dots[lane];
+  UNROLLED_FOR (int lane = 0; lane < REALS; lane++) sum += lane_of(dots, lane);
   *dot += sum;
 }
 
 /* The lanes run along the rows, from column `first`. */
 INLINE void finish_strip(Strip strip, const Terms *terms, Range rows, int64_t columns, int first, const Real *sums, double *dots)
 {
-  Doubles added = {0};
+  Half added[HALVES] = {0};
   for (int64_t row = rows.begin; row < rows.end; row++, sums += columns)
-    finish_vector(strip, terms, row * columns + first, sums + first, vec_splat(terms->d ? terms->d[row] : 1), &added);
-  for (int lane = 0; terms->w && lane < strip.columns; lane++) dots[first + lane] += added[lane];
+    finish_vector(strip, terms, row * columns + first, sums + first, vec_splat(terms->d ? terms->d[row] : 1), added);
+  UNROLLED_FOR (int lane = 0; lane < REALS; lane++)
+    if (lane < strip.columns) dots[first + lane] += lane_of(added, lane);
 }
 
-static void finish(const Fused *product, double factor, Range rows, const void *sums, double *dots)
+static void finish(const Fused *product, double factor, Range rows, const void *sums, Write write, double *dots)
 {
   const Terms terms   = {.x      = product->own != 0 ? product->x : NULL,
                          .d      = product->d,
@@ -77,7 +105,8 @@ static void finish(const Fused *product, double factor, Range rows, const void *
                          .factor = (Real)factor,
                          .gain   = (Real)product->gain,
                          .own    = (Real)product->own,
-                         .keep   = (Real)product->keep};
+                         .keep   = (Real)product->keep,
+                         .write  = write};
   const int   columns = product->columns;
   if (columns == 1) {
     finish_one_column(&terms, rows, sums, dots);

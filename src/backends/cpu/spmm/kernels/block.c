@@ -98,6 +98,14 @@ static void multiply_any_block(int block, const Run *run, int rows, const Input 
   }
 }
 
+/* The rows of X that the next panel is the first to read, a stretch or two with each slice. */
+static void fetch_stretches(const Plan *plan, const Tile *tile, int slice, const Input *x)
+{
+  const Lookahead *next = &((const Schedule *)plan->schedule)->lookaheads[tile - plan->tiles];
+  for (int s = slice; s < next->count; s += PANEL_ROWS / SLICE_ROWS)
+    for (int64_t byte = 0; byte < STRETCH * x->stride; byte += LINE_BYTES) prefetch(x->values + next->first_column[s] * x->stride, byte);
+}
+
 void TYPED_NAME(block)(const Plan *plan, const Tile *tile, const Input *x, const Output *y, int columns)
 {
   const SliceHeader *header = (const SliceHeader *)(plan->pattern + tile->index_offset);
@@ -108,6 +116,7 @@ void TYPED_NAME(block)(const Plan *plan, const Tile *tile, const Input *x, const
   uint8_t            lanes[UINT8_MAX];
   Run run = {.lanes = lanes, .columns = (const uint8_t *)(header + 1), .index_bytes = tile->index_bytes, .base_column = tile->base_column};
   for (int first = 0; first < tile->panel.kept_rows; first += SLICE_ROWS) {
+    if (tile->block == 1 && x->far) fetch_stretches(plan, tile, first / SLICE_ROWS, x);
     Output to    = *y;
     run.row      = header->row + first;
     run.length   = header->length + first;

@@ -12,29 +12,33 @@ enum {
 
 typedef Real Word[WORD_ROWS];
 
-INLINE Vec decode_mirror(Coding coding, const Diagonal *diagonal, const uint8_t *values, int row)
+INLINE void decode_mirror(Coding coding, const Diagonal *diagonal, const uint8_t *values, int word, Real *out)
 {
-  const int     first = (row + shift_of(diagonal)) / LANES * LANES, second = first + LANES;
+  const size_t  shift = (size_t)diagonal->offset % PANEL_ROWS;
+  const int     twin = (int)(shift / WORD_ROWS) + word, skipped = (int)(shift % WORD_ROWS / LANES * LANES);
+  const int64_t first = word_start(diagonal, twin) + skipped, second = word_start(diagonal, twin + 1) + skipped - WORD_ROWS;
   const int64_t ahead = (int64_t)diagonal->stride[1] * 4 * WORD_ROWS * coded_width(coding);
-  return vec_window(decode(coding, values, word_start(diagonal, first / WORD_ROWS) + first % WORD_ROWS, ahead),
-                    decode(coding, values, word_start(diagonal, second / WORD_ROWS) + second % WORD_ROWS, 0), shift_of(diagonal) % LANES);
+  Vec           low   = decode(coding, values, first, 0);
+  UNROLLED_FOR (int next = LANES; next <= WORD_ROWS; next += LANES) {
+    const Vec high = decode(coding, values, (skipped + next < WORD_ROWS ? first : second) + next, ahead);
+    vec_store(out + next - LANES, vec_window(low, high, (int)(shift % LANES)));
+    low = high;
+  }
 }
 
 /* A missing entry becomes a zero. */
 INLINE void decode_diagonals(Coding coding, const Tile *tile, const Diagonal *diagonals, const uint8_t *values, int word, Word *out)
 {
-  for (int d = 0; d < tile->panel.diagonals; d++) {
-    const Diagonal diagonal = diagonals[d];
-    if (diagonal.storage == STORAGE_CONSTANT)
+  for (const Diagonal *diagonal = diagonals, *end = diagonals + tile->panel.diagonals; diagonal < end; diagonal++, out++) {
+    if (diagonal->storage == STORAGE_CONSTANT)
       UNROLLED_FOR (int64_t v = 0; v < VECTORS; v++)
-        vec_store(out[d] + v * LANES, vec_fma_masked(diagonals[d].rows[word] >> v * LANES & ALL_LANES, vec_splat((Real)diagonal.constant),
-                                                     vec_splat(1), vec_splat(0)));
-    else if (is_floating(coding) && diagonal.storage == STORAGE_MIRROR)
-      UNROLLED_FOR (int row = 0; row < WORD_ROWS; row += LANES)
-        vec_store(out[d] + row, decode_mirror(coding, &diagonal, values, word * WORD_ROWS + row));
-    else
-      UNROLLED_FOR (int row = 0; row < WORD_ROWS; row += LANES)
-        vec_store(out[d] + row, decode(coding, values, word_start(&diagonal, word) + row, PREFETCH_BYTES));
+        vec_store(*out + v * LANES, vec_fma_masked(diagonal->rows[word] >> v * LANES & ALL_LANES, vec_splat((Real)diagonal->constant),
+                                                   vec_splat(1), vec_splat(0)));
+    else if (is_floating(coding) && diagonal->storage == STORAGE_MIRROR) decode_mirror(coding, diagonal, values, word, *out);
+    else {
+      const int64_t start = word_start(diagonal, word);
+      UNROLLED_FOR (int row = 0; row < WORD_ROWS; row += LANES) vec_store(*out + row, decode(coding, values, start + row, PREFETCH_BYTES));
+    }
   }
 }
 
@@ -58,6 +62,25 @@ INLINE bool leads(const Band *band, int d)
   return d + 1 == band->count || (int64_t)band->diagonals[d + 1].offset - band->diagonals[d].offset > NEAR_ROWS;
 }
 
+/* Whether this diagonal and the next two are neighbours, and have all of some rows. */
+INLINE bool starts_triple(const Band *band, int d, uint32_t rows)
+{
+  const Diagonal *first = &band->diagonals[d];
+  return d + 2 < band->count && first[2].offset - 2 == first->offset &&
+         (first[0].rows[band->word] & first[1].rows[band->word] & first[2].rows[band->word] & rows) == rows;
+}
+
+/* Each row of X that is loaded serves three rows of Y. */
+INLINE void add_triple(Strip strip, int height, const Real *value, const char *from, int64_t stride, Reals *sums)
+{
+  UNROLLED_FOR (int64_t j = 0; j < height + 2; j++)
+    UNROLLED_FOR (int v = 0; v < strip.vectors; v++) {
+      const Reals x = strip_load_factor(strip, from + j * stride, v);
+      UNROLLED_FOR (int64_t d = 0; d < 3; d++)
+        if (j - d >= 0 && j - d < height) sums[(j - d) * strip.vectors + v] += value[d * WORD_ROWS + j - d] * x;
+    }
+}
+
 INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
 {
   const int      height = SMALLER(MOST_SUMS / strip.vectors, MOST_ROWS);
@@ -70,9 +93,12 @@ INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
       const uint32_t present = band.diagonals[d].rows[band.word] >> first & all;
       const char    *from    = x.values + strip.offset + (band.first_row + first + band.diagonals[d].offset) * x.stride;
       const Real    *value   = band.values[d] + first;
+      const bool     triple  = height == MOST_ROWS && starts_triple(&band, d, all << first);
+      if (triple) d += 2;
       if (x.far && leads(&band, d))
         UNROLLED_FOR (int r = 0; r < height; r++) strip_prefetch(strip, from + (r + lead) * x.stride);
-      if (present == all)
+      if (triple) add_triple(strip, height, value, from, x.stride, sums);
+      else if (present == all)
         UNROLLED_FOR (int64_t r = 0; r < height; r++) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
       else
         UNROLLED_FOR (int64_t r = 0; r < height; r++)
