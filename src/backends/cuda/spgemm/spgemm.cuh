@@ -130,9 +130,11 @@ EsslaStatus predict_entries(const Execution *run, const Csr *left, const Csr *ri
 
 // workspace.cu
 EsslaStatus allocate_recorded(Stage *stage, size_t bytes, void *pointer);
-EsslaStatus make_workspace(Stage *stage);
+EsslaStatus make_workspace(const Execution *run, Stage *stage);
 void        release_workspace(Stage *stage);
 EsslaStatus scan_lengths(const Execution *run, const Stage *stage, const RowChunk &chunk);
+// Adds up the rows + 1 numbers as they run. If `space` is NULL, it only sets the bytes that it needs there.
+EsslaStatus scan_offsets_in_place(const Execution *run, void *space, size_t *bytes, int32_t *offsets, int32_t rows);
 
 // bins.cu. Until its chunk is scanned, a row's length is in the result's row_start, at the row's end.
 enum class Lengths { PLAIN, SCANNED };

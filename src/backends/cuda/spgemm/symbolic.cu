@@ -131,7 +131,7 @@ static EsslaStatus count_rows(const Execution *run, Stage *stage)
 EsslaStatus analyse_product(const Execution *run, Stage *stage, bool with_values)
 {
   TRY(allocate_recorded(stage, (static_cast<size_t>(stage->left.rows) + 1) * sizeof(int32_t), &stage->row_start));
-  TRY(make_workspace(stage));
+  TRY(make_workspace(run, stage));
   TRY(predict_rows(run, stage));
   TRY(find_twins(run, stage));
   TRY(count_rows(run, stage));

@@ -31,6 +31,11 @@ struct Range {
   uint32_t begin, end;
 };
 
+DEVICE uint32_t length_of(Range range)
+{
+  return range.end - range.begin;
+}
+
 // Every thread of the block must call this and the next.
 DEVICE void sync_team(int threads)
 {

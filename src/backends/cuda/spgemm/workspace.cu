@@ -17,23 +17,23 @@ EsslaStatus allocate_recorded(Stage *stage, size_t bytes, void *pointer)
 }
 
 // Unsigned, so that the lengths survive in a result too large to index, until it is refused.
-static EsslaStatus scan(void *space, size_t *bytes, int32_t *offsets, int32_t rows, cudaStream_t stream)
+EsslaStatus scan_offsets_in_place(const Execution *run, void *space, size_t *bytes, int32_t *offsets, int32_t rows)
 {
   uint32_t *const numbers = reinterpret_cast<uint32_t *>(offsets);
-  return status_of(cub::DeviceScan::InclusiveSum(space, *bytes, numbers, numbers, static_cast<uint32_t>(rows) + 1, stream));
+  return status_of(cub::DeviceScan::InclusiveSum(space, *bytes, numbers, numbers, static_cast<uint32_t>(rows) + 1, stream_of(run)));
 }
 
 EsslaStatus scan_lengths(const Execution *run, const Stage *stage, const RowChunk &chunk)
 {
   size_t bytes = workspace_of(stage).list_bytes;
-  return scan(workspace_of(stage).list, &bytes, stage->row_start + chunk.first_row, chunk.rows, stream_of(run));
+  return scan_offsets_in_place(run, workspace_of(stage).list, &bytes, stage->row_start + chunk.first_row, chunk.rows);
 }
 
-static EsslaStatus allocate_for_chunks(Stage *stage, int32_t chunk_rows)
+static EsslaStatus allocate_for_chunks(const Execution *run, Stage *stage, int32_t chunk_rows)
 {
   Workspace &workspace  = workspace_of(stage);
   size_t     scan_bytes = 0;
-  TRY(scan(nullptr, &scan_bytes, nullptr, chunk_rows, nullptr));
+  TRY(scan_offsets_in_place(run, nullptr, &scan_bytes, nullptr, chunk_rows));
   workspace.list_bytes    = LARGER(scan_bytes, chunk_rows * sizeof(int32_t));
   const bool   is_free    = stage->workspace_limit == 0 && chunk_rows == stage->left.rows;
   const size_t twin_bytes = is_free ? static_cast<size_t>(stage->left.rows) + stage->right.rows : 0;
@@ -52,13 +52,13 @@ static int32_t rows_within_limit(const Stage *stage)
   return static_cast<int32_t>(SMALLER(LARGER(fitting, SMALLEST_CHUNK), stage->left.rows));
 }
 
-EsslaStatus make_workspace(Stage *stage)
+EsslaStatus make_workspace(const Execution *run, Stage *stage)
 {
   stage->plan = calloc(1, sizeof(Workspace));
   if (!stage->plan) return FAILURE(ESSLA_ERROR_MEMORY, "there is no host memory for a product's plan");
   int32_t     chunk_rows = rows_within_limit(stage);
   EsslaStatus status;
-  while ((status = allocate_for_chunks(stage, chunk_rows)) == ESSLA_ERROR_MEMORY && chunk_rows / 2 >= SMALLEST_CHUNK) chunk_rows /= 2;
+  while ((status = allocate_for_chunks(run, stage, chunk_rows)) == ESSLA_ERROR_MEMORY && chunk_rows / 2 >= SMALLEST_CHUNK) chunk_rows /= 2;
   TRY(status);
 
   Workspace &workspace  = workspace_of(stage);

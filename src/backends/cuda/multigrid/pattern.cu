@@ -1,0 +1,165 @@
+// The prolongator's pattern, counted and then listed for each node. A team holds the aggregates of a node's entries in registers, and
+// peels them off from the least. A node with too many entries for that is marked in a bitmap by the whole warp.
+#include "backends/cuda/multigrid/multigrid.cuh"
+
+namespace essla
+{
+
+constexpr int      HELD_AGGREGATES = 8;   // by each member
+constexpr double   MEAN_HELD       = 7.7; // leaves room for the nodes of a mesh, which are seldom far above their mean
+constexpr int      WINDOW_WORDS    = 512; // of a warp's bitmap; more would leave room for fewer warps
+constexpr uint32_t WINDOW          = 32 * WINDOW_WORDS;
+
+// Without `column`, each row's length goes after it in row_start, and is added to `entries`.
+struct Listing {
+  LevelRows  rows;
+  Aggregates aggregates;
+  Tentative  tentative; // whose own pointer to the aggregates is the host's
+  int32_t   *row_start, *column;
+  int64_t   *entries;
+};
+
+// NO_AGGREGATE is NONE here.
+struct Node {
+  int32_t       first_row;
+  uint32_t      own        = NONE;
+  bool          drops_weak = false;
+  JoinedEntries entries;
+
+  __device__ Node(const Listing &work, int32_t node) : first_row(node * work.rows.block), entries(work.rows, first_row, work.rows.block)
+  {
+    for (int32_t i = 0; node != NO_ROW && i < work.rows.block; i++) own = min(own, __ldg(work.aggregates.of_row + first_row + i));
+    if (own == NONE) entries.local = entries.remote = {};
+    else drops_weak = drops_weak_connections(&work.tentative, own);
+  }
+
+  __device__ uint32_t aggregate_at(const Listing &work, uint32_t i) const
+  {
+    if (i >= entries.length()) return NONE;
+    const int32_t selected = entries.selected(work.rows, i);
+    if (drops_weak && entries.is_local(i) && !strong_entries(work.aggregates)[entries.entry(i)]) return NONE;
+    return __ldg(work.aggregates.of_row + selected);
+  }
+};
+
+// Writes the aggregate's columns as the node's `place`-th, into every `stride`-th row from `first` on.
+DEVICE void list_aggregate(const Listing &work, const Node &node, int32_t place, uint32_t aggregate, int first, int stride)
+{
+  const int modes = work.tentative.modes;
+  for (int32_t i = first; work.column && i < work.rows.block; i += stride) {
+    const Range row = row_range(work.row_start, node.first_row + i);
+    for (int m = 0; length_of(row) > 0 && m < modes; m++) work.column[row.begin + place * modes + m] = aggregate * modes + m;
+  }
+}
+
+// This and the next return the number of aggregates.
+DEVICE int32_t peel_aggregates(const Listing &work, const Node &node, Teams teams)
+{
+  uint32_t held[HELD_AGGREGATES];
+  UNROLLED_FOR (int i = 0; i < HELD_AGGREGATES; i++) held[i] = node.aggregate_at(work, (i << teams.bits) + teams.member());
+  int32_t count = 0;
+  for (uint32_t from = 0; __any_sync(WHOLE_WARP, from != NONE);) {
+    uint32_t least = node.own >= from ? node.own : NONE;
+    UNROLLED_FOR (int i = 0; i < HELD_AGGREGATES; i++) least = held[i] >= from ? min(least, held[i]) : least;
+    least = reduce_team(teams, least, [](uint32_t a, uint32_t b) { return min(a, b); });
+    if (least != NONE) list_aggregate(work, node, count++, least, teams.member(), teams.threads());
+    from = least == NONE ? NONE : least + 1;
+  }
+  return count;
+}
+
+// Each window starts at the least aggregate that the one before did not reach.
+DEVICE int32_t mark_aggregates(const Listing &work, const Node &node, uint32_t *words)
+{
+  int32_t count = 0;
+  for (uint32_t first = 0; first != NONE;) {
+    const int  used = SMALLER(divide_up(work.tentative.aggregate_count - first, 32), WINDOW_WORDS);
+    uint32_t   next = NONE;
+    const auto mark = [&](uint32_t aggregate) {
+      if (aggregate == NONE || aggregate < first) return;
+      if (aggregate - first < WINDOW) atomicOr(words + (aggregate - first) / 32, 1u << (aggregate - first) % 32);
+      else next = min(next, aggregate);
+    };
+    for (int word = lane_number(); word < used; word += WARP) words[word] = 0;
+    __syncwarp();
+    mark(node.own);
+#pragma unroll 4
+    for (uint32_t i = lane_number(); i < node.entries.length(); i += WARP) mark(node.aggregate_at(work, i));
+    __syncwarp();
+    for (int word = lane_number(); word - lane_number() < used; word += WARP) {
+      uint32_t bits = word < used ? words[word] : 0;
+      if (!__any_sync(WHOLE_WARP, bits)) continue;
+      int32_t found, place = count + scan_team(WARP, __popc(bits), &found);
+      for (; bits; bits &= bits - 1) list_aggregate(work, node, place++, first + 32 * word + __ffs(bits) - 1, 0, 1);
+      count += found;
+    }
+    first = __reduce_min_sync(WHOLE_WARP, next);
+  }
+  return count;
+}
+
+static __global__ __launch_bounds__(TEAM_BLOCK) void list_nodes(const __grid_constant__ Listing work, Teams teams)
+{
+  __shared__ uint32_t words[TEAM_BLOCK / WARP][WINDOW_WORDS];
+  const int32_t       own     = item_of(teams, nodes_of(work.rows));
+  const bool          is_long = JoinedEntries(work.rows, own * work.rows.block, work.rows.block).length() > HELD_AGGREGATES << teams.bits;
+  int64_t             count   = peel_aggregates(work, Node(work, is_long ? NO_ROW : own), teams);
+  share_long_items(teams, own, is_long, [&](int32_t node) {
+    const int32_t marked = mark_aggregates(work, Node(work, node), words[threadIdx.x / WARP]);
+    if (node == own) count = marked;
+  });
+  if (work.column) return;
+
+  int64_t entries = 0;
+  for (int32_t i = teams.member(); own != NO_ROW && i < work.rows.block; i += teams.threads()) {
+    const int32_t row       = own * work.rows.block + i;
+    const int64_t length    = work.aggregates.of_row[row] == NO_AGGREGATE ? 0 : count * work.tentative.modes;
+    work.row_start[row + 1] = length;
+    entries += length;
+  }
+  scan_team(TEAM_BLOCK, entries, &entries);
+  if (threadIdx.x == 0) add_count(work.entries, entries);
+}
+
+static EsslaStatus list_all(const Execution *run, const Listing &work)
+{
+  const Teams teams = teams_for(static_cast<double>(work.rows.local.entries) + work.rows.remote.entries, nodes_of(work.rows), MEAN_HELD);
+  return launch(list_nodes, team_for_each(nodes_of(work.rows), teams), run, work, teams);
+}
+
+// The total and the scan's space lie behind the rows' starts, which saves an allocation.
+static EsslaStatus count_entries(const Execution *run, Listing work, Scratch<int32_t> *row_start, int64_t *entries)
+{
+  const size_t rows = work.rows.local.rows, starts = round_up(rows + 1, 2);
+  size_t       scan_bytes = 0;
+  TRY(scan_offsets_in_place(run, nullptr, &scan_bytes, nullptr, rows));
+  TRY(row_start->reserve(starts + divide_up(sizeof(int64_t) + scan_bytes, sizeof(int32_t))));
+  work.row_start = row_start->data;
+  work.entries   = reinterpret_cast<int64_t *>(work.row_start + starts);
+  TRY(clear(run, work.row_start, starts * sizeof(int32_t) + sizeof(int64_t)));
+  TRY(list_all(run, work));
+  TRY(scan_offsets_in_place(run, work.entries + 1, &scan_bytes, work.row_start, rows));
+  return copy(run, entries, work.entries, sizeof *entries);
+}
+
+EsslaStatus find_prolongator(const Execution *run, const LevelRows *rows, const Tentative *tentative, int32_t **row_start, int32_t **column,
+                             int32_t *entries)
+{
+  Listing          work = {*rows, *tentative->aggregates, *tentative, nullptr, nullptr, nullptr};
+  Scratch<int32_t> starts, columns;
+  int64_t          total;
+  TRY(count_entries(run, work, &starts, &total));
+  if (total > INT32_MAX)
+    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the prolongator has %lld entries, and 32-bit indices count only to %d",
+                   static_cast<long long>(total), INT32_MAX);
+  TRY(columns.reserve(total));
+  work.row_start = starts.data;
+  work.column    = columns.data;
+  TRY(list_all(run, work));
+  *row_start = std::exchange(starts.data, nullptr);
+  *column    = std::exchange(columns.data, nullptr);
+  *entries   = static_cast<int32_t>(total);
+  return ESSLA_OK;
+}
+
+} // namespace essla
