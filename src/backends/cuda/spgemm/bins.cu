@@ -17,7 +17,7 @@ struct BinStarts {
 
 struct ChunkRows {
   const int32_t *left_start, *result_start;
-  int32_t        first, count;
+  int32_t        first, count, block;
   Lengths        lengths;
 };
 
@@ -44,7 +44,7 @@ static __global__ __launch_bounds__(BINNING_THREADS, 2) void bin_rows(ChunkRows 
   __syncthreads();
 
   const int32_t  row    = rows.first + SMALLER(thread_number(), rows.count);
-  const uint32_t length = thread_number() < rows.count ? length_of(rows, row) : 0;
+  const uint32_t length = thread_number() < rows.count && (rows.block == 1 || row % rows.block == 0) ? length_of(rows, row) : 0;
   const int      bin    = bin_of(rows, row, length);
   const unsigned alike  = __match_any_sync(WHOLE_WARP, bin);
   int32_t        place  = bin != NO_BIN && lanes_below(alike) == 0 ? atomicAdd(&counts[bin], __popc(alike)) : 0;
@@ -73,7 +73,7 @@ static BinStarts starts_of(const RowChunk &chunk)
 static EsslaStatus bin_chunk(const Execution *run, const Stage *stage, const RowChunk &chunk, Lengths lengths, int32_t *list)
 {
   Tally *const    tally = &workspace_of(stage).counters->tally;
-  const ChunkRows rows  = {stage->left.row_start, stage->row_start, chunk.first_row, chunk.rows, lengths};
+  const ChunkRows rows  = {stage->left.row_start, stage->row_start, chunk.first_row, chunk.rows, workspace_of(stage).block, lengths};
   TRY(clear(run, tally, offsetof(Tally, overflows)));
   return launch(bin_rows, {divide_up(chunk.rows, BINNING_THREADS), BINNING_THREADS}, run, rows, tally, starts_of(chunk), list);
 }

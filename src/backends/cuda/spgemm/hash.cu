@@ -43,7 +43,7 @@ DEVICE Selection select_once(const Factors &factors, uint32_t entry, uint32_t en
   const Range   segment  = row_range(factors.right.row_start, selected);
   const bool    is_met_again =
       factors.twins.right && entry + 1 < end && __ldg(factors.left.column + entry + 1) == selected + 1 && factors.twins.right[selected + 1];
-  return {is_met_again ? Range{} : segment, 0};
+  return {is_met_again ? Range{} : segment, {}};
 }
 
 struct Key {

@@ -14,6 +14,7 @@ constexpr int LENGTH_CLASSES  = 32 - SHORTEST_BITS;
 constexpr int LOADS           = 4;
 constexpr int BINS            = LOADS * LENGTH_CLASSES;
 constexpr int SHARED_BIN_BITS = 8; // a bin of rows up to this length may take in a few shorter ones
+constexpr int LARGEST_BLOCK   = 3; // larger ones, such as 4 and 6, are made of these
 constexpr int STREAMS         = 8; // the device has no more queues, so further bins take turns
 
 constexpr int     HASH_LIMIT_BITS = 12; // the longest row that is hashed, whose table fills a block's shared memory
@@ -52,6 +53,7 @@ struct Tally {
 union Counters {
   RowCensus census;
   Tally     tally;
+  bool      misfit; // for a size of block
 };
 
 struct RowChunk {
@@ -77,6 +79,7 @@ struct Workspace {
   RowChunk    *chunks; // on the host
   int32_t      chunk_count;
   bool         is_tidy;
+  int32_t      block;       // rows for each that is listed: 1, until the numeric phase finds factors made of blocks
   int32_t      usual_width; // of a row, from its first column to its last
   cudaStream_t side_streams[STREAMS - 1];
   cudaEvent_t  fork, join;
@@ -145,6 +148,9 @@ EsslaStatus for_each_bin(const Execution *run, const Stage *stage, const RowChun
 
 // twins.cu
 EsslaStatus find_twins(const Execution *run, const Stage *stage);
+
+// blocks.cu. The size of the dense blocks that the whole left factor is made of, where each selects rows with the same columns; or 1.
+EsslaStatus find_block(const Execution *run, const Stage *stage, int32_t *block);
 
 // hash.cu and bitmap.cu
 BinPass     count_by_hash, fill_by_hash, count_by_bitmap, fill_by_bitmap;

@@ -128,11 +128,26 @@ static EsslaStatus count_rows(const Execution *run, Stage *stage)
   return settle_columns(stage, room);
 }
 
+// From here on, the first row of each row of blocks stands for them all.
+static EsslaStatus list_first_rows(const Execution *run, const Stage *stage, int32_t block)
+{
+  Workspace &workspace = workspace_of(stage);
+  workspace.block      = block;
+  for (int32_t i = 0; i < workspace.chunk_count; i++) {
+    RowChunk &chunk = workspace.chunks[i];
+    TRY(tally_rows(run, stage, chunk, Lengths::SCANNED));
+    TRY(copy(run, chunk.tally.rows, workspace.counters->tally.rows, sizeof chunk.tally.rows));
+  }
+  return list_rows(run, stage, workspace.chunks[0], Lengths::SCANNED);
+}
+
 EsslaStatus analyse_product(const Execution *run, Stage *stage, bool with_values)
 {
   TRY(allocate_recorded(stage, (static_cast<size_t>(stage->left.rows) + 1) * sizeof(int32_t), &stage->row_start));
   TRY(make_workspace(run, stage));
   TRY(predict_rows(run, stage));
+  int32_t block;
+  TRY(find_block(run, stage, &block));
   TRY(find_twins(run, stage));
   TRY(count_rows(run, stage));
   const Workspace &workspace = workspace_of(stage);
@@ -140,9 +155,9 @@ EsslaStatus analyse_product(const Execution *run, Stage *stage, bool with_values
     TRY(list_rows(run, stage, workspace.chunks[i], Lengths::SCANNED));
     TRY(for_each_bin(run, stage, workspace.chunks[i], fill_bin));
   }
-  if (!with_values) return ESSLA_OK;
-  TRY(allocate_recorded(stage, stage->entries * sizeof(double), &stage->value)); // while the kernels run
-  return compute_product(run, stage, stage->value);
+  if (with_values) TRY(allocate_recorded(stage, stage->entries * sizeof(double), &stage->value)); // while the kernels run
+  if (block > 1) TRY(list_first_rows(run, stage, block));
+  return with_values ? compute_product(run, stage, stage->value) : ESSLA_OK;
 }
 
 } // namespace essla

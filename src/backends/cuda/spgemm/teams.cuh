@@ -115,9 +115,17 @@ struct Probe {
   __device__ uint32_t next(int slot_bits) { return (state = state * MULTIPLIER + 1) >> (32 - slot_bits); }
 };
 
+// What multiplies a segment: a number, or a block that the selecting lane has put in shared memory.
+union Weight {
+  double scale;
+  struct {
+    uint32_t lane, right_length;
+  } block;
+};
+
 struct Selection {
   Range  entries;
-  double scale;
+  Weight weight;
 };
 
 // A segment in its warp's queue.
@@ -125,7 +133,7 @@ struct alignas(16) Segment {
   uint32_t origin; // adding the number of a multiplication gives its entry of the right factor
   uint16_t team;   // in the block
   uint16_t turn;   // rises along the queue, and no two segments of a team share one
-  double   scale;
+  Weight   weight;
 };
 
 // A lane's multiplication. The lanes past the queue's end repeat its last.
@@ -173,7 +181,7 @@ DEVICE void walk_rows(Teams teams, Range entries, Segment *queues, Select select
     const int       place = lanes_below(__ballot_sync(WHOLE_WARP, length > 0));
     if (length > 0)
       queue[place] = {selection.entries.begin - start, static_cast<uint16_t>((warp_start + owner) >> teams.bits),
-                      static_cast<uint16_t>(sharing_bits > 0 ? turn : place), selection.scale};
+                      static_cast<uint16_t>(sharing_bits > 0 ? turn : place), selection.weight};
     __syncwarp();
     walk_queue<in_flight>(queue, length > 0 ? start : NONE, total, read, use);
     __syncwarp();

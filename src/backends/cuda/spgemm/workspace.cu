@@ -62,6 +62,7 @@ EsslaStatus make_workspace(const Execution *run, Stage *stage)
   TRY(status);
 
   Workspace &workspace  = workspace_of(stage);
+  workspace.block       = 1;
   workspace.chunk_count = static_cast<int32_t>(divide_up(stage->left.rows, chunk_rows));
   workspace.chunks      = static_cast<RowChunk *>(calloc(workspace.chunk_count, sizeof(RowChunk)));
   if (!workspace.chunks) return FAILURE(ESSLA_ERROR_MEMORY, "there is no host memory for a product's %d chunks", workspace.chunk_count);
