@@ -48,25 +48,6 @@ DEVICE Range entries_of_node(const LevelRows &rows, int32_t node)
   return entries_of(rows.local, node * rows.block, rows.block);
 }
 
-// Some rows' local entries, and then their ghosts'.
-struct JoinedEntries {
-  Range local, remote;
-
-  __device__ JoinedEntries(const LevelRows &rows, int32_t first, int32_t count)
-      : local(entries_of(rows.local, first, count)), remote(entries_of(rows.remote, first, count))
-  {
-  }
-  __device__ uint32_t length() const { return length_of(local) + length_of(remote); }
-  __device__ bool     is_local(uint32_t i) const { return i < length_of(local); }
-  __device__ uint32_t entry(uint32_t i) const { return is_local(i) ? local.begin + i : remote.begin + (i - length_of(local)); }
-
-  // The row of the tentative prolongator that the i-th selects.
-  __device__ int32_t selected(const LevelRows &rows, uint32_t i) const
-  {
-    return is_local(i) ? __ldg(rows.local.column + entry(i)) : rows.local.rows + __ldg(rows.remote.column + entry(i));
-  }
-};
-
 // Always in the same order, and every member gets the result. Whole warps call this and the next three.
 template <typename T, typename Combine> DEVICE T reduce_team(Teams teams, T value, Combine combine)
 {

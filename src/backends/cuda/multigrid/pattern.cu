@@ -21,24 +21,24 @@ struct Listing {
 
 // NO_AGGREGATE is NONE here.
 struct Node {
-  int32_t       first_row;
-  uint32_t      own        = NONE;
-  bool          drops_weak = false;
-  JoinedEntries entries;
+  int32_t  first_row;
+  uint32_t own        = NONE;
+  bool     drops_weak = false;
+  Range    entries    = {};
 
-  __device__ Node(const Listing &work, int32_t node) : first_row(node * work.rows.block), entries(work.rows, first_row, work.rows.block)
+  __device__ Node(const Listing &work, int32_t node) : first_row(node * work.rows.block)
   {
     for (int32_t i = 0; node != NO_ROW && i < work.rows.block; i++) own = min(own, __ldg(work.aggregates.of_row + first_row + i));
-    if (own == NONE) entries.local = entries.remote = {};
-    else drops_weak = drops_weak_connections(&work.tentative, own);
+    if (own == NONE) return;
+    drops_weak = drops_weak_connections(&work.tentative, own);
+    entries    = entries_of_node(work.rows, node);
   }
 
   __device__ uint32_t aggregate_at(const Listing &work, uint32_t i) const
   {
-    if (i >= entries.length()) return NONE;
-    const int32_t selected = entries.selected(work.rows, i);
-    if (drops_weak && entries.is_local(i) && !strong_entries(work.aggregates)[entries.entry(i)]) return NONE;
-    return __ldg(work.aggregates.of_row + selected);
+    if (i >= length_of(entries)) return NONE;
+    const int32_t column = __ldg(work.rows.local.column + entries.begin + i);
+    return drops_weak && !strong_entries(work.aggregates)[entries.begin + i] ? NONE : __ldg(work.aggregates.of_row + column);
   }
 };
 
@@ -73,7 +73,7 @@ DEVICE int32_t mark_aggregates(const Listing &work, const Node &node, uint32_t *
 {
   int32_t count = 0;
   for (uint32_t first = 0; first != NONE;) {
-    const int  used = SMALLER(divide_up(work.tentative.aggregate_count - first, 32), WINDOW_WORDS);
+    const int  used = SMALLER(divide_up(work.aggregates.count - first, 32), WINDOW_WORDS);
     uint32_t   next = NONE;
     const auto mark = [&](uint32_t aggregate) {
       if (aggregate == NONE || aggregate < first) return;
@@ -84,7 +84,7 @@ DEVICE int32_t mark_aggregates(const Listing &work, const Node &node, uint32_t *
     __syncwarp();
     mark(node.own);
 #pragma unroll 4
-    for (uint32_t i = lane_number(); i < node.entries.length(); i += WARP) mark(node.aggregate_at(work, i));
+    for (uint32_t i = lane_number(); i < length_of(node.entries); i += WARP) mark(node.aggregate_at(work, i));
     __syncwarp();
     for (int word = lane_number(); word - lane_number() < used; word += WARP) {
       uint32_t bits = word < used ? words[word] : 0;
@@ -102,7 +102,7 @@ static __global__ __launch_bounds__(TEAM_BLOCK) void list_nodes(const __grid_con
 {
   __shared__ uint32_t words[TEAM_BLOCK / WARP][WINDOW_WORDS];
   const int32_t       own     = item_of(teams, nodes_of(work.rows));
-  const bool          is_long = JoinedEntries(work.rows, own * work.rows.block, work.rows.block).length() > HELD_AGGREGATES << teams.bits;
+  const bool          is_long = length_of(entries_of_node(work.rows, own)) > HELD_AGGREGATES << teams.bits;
   int64_t             count   = peel_aggregates(work, Node(work, is_long ? NO_ROW : own), teams);
   share_long_items(teams, own, is_long, [&](int32_t node) {
     const int32_t marked = mark_aggregates(work, Node(work, node), words[threadIdx.x / WARP]);
@@ -123,7 +123,7 @@ static __global__ __launch_bounds__(TEAM_BLOCK) void list_nodes(const __grid_con
 
 static EsslaStatus list_all(const Execution *run, const Listing &work)
 {
-  const Teams teams = teams_for(static_cast<double>(work.rows.local.entries) + work.rows.remote.entries, nodes_of(work.rows), MEAN_HELD);
+  const Teams teams = teams_for(work.rows.local.entries, nodes_of(work.rows), MEAN_HELD);
   return launch(list_nodes, team_for_each(nodes_of(work.rows), teams), run, work, teams);
 }
 

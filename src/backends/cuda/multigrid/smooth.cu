@@ -5,8 +5,9 @@
 namespace essla
 {
 
-constexpr int    HELD_TERMS = 6;   // by each member; more would leave registers for too few warps
-constexpr double MEAN_TERMS = 5.5; // so that most rows are one stretch
+constexpr int    HELD_TERMS       = 6;   // by each member; more would leave registers for too few warps
+constexpr double MEAN_TERMS       = 5.5; // so that most rows are one stretch
+constexpr int    SMOOTHING_BLOCKS = 8;   // on a multiprocessor
 
 constexpr uint32_t DROPPED = NONE - 1; // in place of a place
 
@@ -41,16 +42,16 @@ DEVICE uint32_t place_in(const Smoothing &work, Target target, int32_t aggregate
   return __ldg(column + place * modes) == aggregate * modes ? place : DROPPED;
 }
 
-DEVICE HeldTerms hold_terms(const Smoothing &work, const JoinedEntries &entries, uint32_t first, Teams teams, Target target, double factor)
+DEVICE HeldTerms hold_terms(const Smoothing &work, Range stretch, Teams teams, Target target, double factor)
 {
   HeldTerms held;
   int32_t   aggregate[HELD_TERMS];
   UNROLLED_FOR (int k = 0; k < HELD_TERMS; k++) {
-    const uint32_t i      = first + (k << teams.bits) + teams.member();
-    const bool     exists = i < entries.length();
-    held.selected[k]      = exists ? entries.selected(work.rows, i) : 0;
-    held.weight[k] = exists ? factor * __ldg((entries.is_local(i) ? work.rows.local.value : work.rows.remote.value) + entries.entry(i)) : 0;
-    aggregate[k]   = exists ? __ldg(work.of_row + held.selected[k]) : NO_AGGREGATE;
+    const uint32_t entry  = stretch.begin + (k << teams.bits) + teams.member();
+    const bool     exists = entry < stretch.end;
+    held.selected[k]      = exists ? __ldg(work.rows.local.column + entry) : 0;
+    held.weight[k]        = exists ? factor * __ldg(work.rows.local.value + entry) : 0;
+    aggregate[k]          = exists ? __ldg(work.of_row + held.selected[k]) : NO_AGGREGATE;
   }
   UNROLLED_FOR (int k = 0; k < HELD_TERMS; k++) held.place[k] = place_in(work, target, aggregate[k]);
   return held;
@@ -107,19 +108,19 @@ DEVICE void smooth_row(const Smoothing &work, int32_t row, Teams teams, double *
   const int     modes = work.tentative.modes;
   const int32_t own   = row == NO_ROW ? NO_AGGREGATE : __ldg(work.of_row + row);
   if (own == NO_AGGREGATE) row = NO_ROW;
-  const JoinedEntries entries(work.rows, row, 1);
-  const Range         result = entries_of(work.pattern, row, 1);
-  const Target        target = {result.begin, length_of(result) / modes};
-  const double        factor = row == NO_ROW ? 0 : -work.damping / __ldg(work.rows.diagonal + row);
-  const bool          leads  = teams.member() == 0 && row != NO_ROW;
+  const Range  entries = entries_of(work.rows.local, row, 1);
+  const Range  result  = entries_of(work.pattern, row, 1);
+  const Target target  = {result.begin, length_of(result) / modes};
+  const double factor  = row == NO_ROW ? 0 : -work.damping / __ldg(work.rows.diagonal + row);
+  const bool   leads   = teams.member() == 0 && row != NO_ROW;
   for (uint32_t i = result.begin + teams.member(); i < result.end; i += teams.threads()) work.values[i] = 0;
   for (int m = 0; leads && m < modes; m++) lost[m] = 0;
   __syncwarp();
 
-  for (uint32_t first = 0; __any_sync(WHOLE_WARP, first < entries.length()); first += HELD_TERMS << teams.bits) {
-    const HeldTerms held = hold_terms(work, entries, first, teams, target, factor);
+  for (uint32_t first = entries.begin; __any_sync(WHOLE_WARP, first < entries.end); first += HELD_TERMS << teams.bits) {
+    const HeldTerms held = hold_terms(work, {first, entries.end}, teams, target, factor);
     for (int m = 0; m < modes; m++) {
-      add_to_mode(work, held, teams, target, m, first == 0);
+      add_to_mode(work, held, teams, target, m, first == entries.begin);
       const double more = lost_to_mode(work, held, teams, m);
       if (leads) lost[m] += more;
     }
@@ -132,11 +133,11 @@ DEVICE void smooth_row(const Smoothing &work, int32_t row, Teams teams, double *
   __syncwarp();
 }
 
-static __global__ __launch_bounds__(TEAM_BLOCK) void smooth_rows(const __grid_constant__ Smoothing work, Teams all_teams)
+static __global__ __launch_bounds__(TEAM_BLOCK, SMOOTHING_BLOCKS) void smooth_rows(const __grid_constant__ Smoothing work, Teams all_teams)
 {
   extern __shared__ double lost_modes[];
   const int32_t            own = item_of(all_teams, work.rows.local.rows);
-  work_in_teams(all_teams, own, JoinedEntries(work.rows, own, 1).length(),
+  work_in_teams(all_teams, own, length_of(entries_of(work.rows.local, own, 1)),
                 [&](int32_t row, Teams teams) { smooth_row(work, row, teams, lost_modes + all_teams.in_block() * work.tentative.modes); });
 }
 
@@ -144,7 +145,7 @@ EsslaStatus smooth(const Execution *run, const LevelRows *rows, const Tentative 
                    double *values)
 {
   if (pattern->entries == 0) return ESSLA_OK;
-  const Teams teams = teams_for(static_cast<double>(rows->local.entries) + rows->remote.entries, rows->local.rows, MEAN_TERMS);
+  const Teams teams = teams_for(rows->local.entries, rows->local.rows, MEAN_TERMS);
   Grid        grid  = team_for_each(rows->local.rows, teams);
   grid.shared_bytes = (TEAM_BLOCK >> teams.bits) * tentative->modes * sizeof(double);
   return launch(smooth_rows, grid, run, Smoothing{*rows, tentative->aggregates->of_row, *tentative, damping, *pattern, values}, teams);
