@@ -166,7 +166,7 @@ EsslaStatus aggregate(const Execution *run, const LevelRows *rows, double thresh
   if (rows->local.rows == 0) return ESSLA_OK;
   Scratch<bool> is_strong;
   TRY(is_strong.reserve(rows->local.entries));
-  TRY(gather_nodes(run, *rows, threshold, is_strong.data, aggregates));
+  TRY(gather_nodes(run, *rows, threshold_for_block(threshold, rows->block), is_strong.data, aggregates));
   aggregates->own = std::exchange(is_strong.data, nullptr);
   return ESSLA_OK;
 }

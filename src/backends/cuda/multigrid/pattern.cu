@@ -26,12 +26,17 @@ struct Node {
   bool     drops_weak = false;
   Range    entries    = {};
 
-  __device__ Node(const Listing &work, int32_t node) : first_row(node * work.rows.block)
+  // Whole warps call it.
+  __device__ Node(const Listing &work, int32_t node, Teams teams) : first_row(node * work.rows.block)
   {
-    for (int32_t i = 0; node != NO_ROW && i < work.rows.block; i++) own = min(own, __ldg(work.aggregates.of_row + first_row + i));
-    if (own == NONE) return;
-    drops_weak = drops_weak_connections(&work.tentative, own);
-    entries    = entries_of_node(work.rows, node);
+    const int32_t *const of_row = work.aggregates.of_row;
+    for (int32_t i = 0; node != NO_ROW && i < work.rows.block; i++) own = min(own, __ldg(of_row + first_row + i));
+    if (own != NONE) entries = entries_of_node(work.rows, node);
+    const bool is_full    = own == NONE || has_every_mode(&work.tentative, own);
+    bool       meets_full = false;
+    for (uint32_t entry = entries.begin + teams.member(); !is_full && !meets_full && entry < entries.end; entry += teams.threads())
+      meets_full = strong_entries(work.aggregates)[entry] && has_every_mode(&work.tentative, of_row[work.rows.local.column[entry]]);
+    drops_weak = drops_weak_connections(is_full, any_in_team(teams, meets_full));
   }
 
   __device__ uint32_t aggregate_at(const Listing &work, uint32_t i) const
@@ -103,9 +108,9 @@ static __global__ __launch_bounds__(TEAM_BLOCK) void list_nodes(const __grid_con
   __shared__ uint32_t words[TEAM_BLOCK / WARP][WINDOW_WORDS];
   const int32_t       own     = item_of(teams, nodes_of(work.rows));
   const bool          is_long = length_of(entries_of_node(work.rows, own)) > HELD_AGGREGATES << teams.bits;
-  int64_t             count   = peel_aggregates(work, Node(work, is_long ? NO_ROW : own), teams);
+  int64_t             count   = peel_aggregates(work, Node(work, is_long ? NO_ROW : own, teams), teams);
   share_long_items(teams, own, is_long, [&](int32_t node) {
-    const int32_t marked = mark_aggregates(work, Node(work, node), words[threadIdx.x / WARP]);
+    const int32_t marked = mark_aggregates(work, Node(work, node, Teams{WARP_BITS}), words[threadIdx.x / WARP]);
     if (node == own) count = marked;
   });
   if (work.column) return;

@@ -126,7 +126,7 @@ DEVICE void smooth_row(const Smoothing &work, int32_t row, Teams teams, double *
     }
   }
   if (leads) {
-    if (drops_weak_connections(&work.tentative, own)) lump_lost_modes(&work.tentative, own, lost);
+    lump_lost_modes(&work.tentative, own, lost);
     double *const values = work.values + target.begin + place_in(work, target, own) * modes;
     for (int m = 0; m < modes; m++) values[m] += tentative_value(work.tentative, row, m) + lost[m];
   }
