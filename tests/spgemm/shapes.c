@@ -53,20 +53,38 @@ static void test_pair(const char *name, Order order, bool transposed_too, Sample
   free_sample(&b);
 }
 
-/* Each row of `sample` three times, so that neighbours have the same columns. Frees it. */
-static Sample tripled_rows(Sample sample)
+/* Each entry of `sample` as a dense block. Frees it. */
+static Sample in_blocks(Sample sample, int height, int width)
 {
-  Sample  tripled = empty_sample(3 * sample.rows, sample.columns, 3 * (int64_t)entries_of(&sample));
-  int32_t k       = 0;
-  for (int32_t row = 0; row < tripled.rows; row++) {
-    for (int32_t j = sample.row_start[row / 3]; j < sample.row_start[row / 3 + 1]; j++, k++) {
-      tripled.column[k] = sample.column[j];
-      tripled.value[k]  = uniform() - 0.5;
+  Sample  blocks = empty_sample(height * sample.rows, width * sample.columns, (int64_t)height * width * entries_of(&sample));
+  int32_t k      = 0;
+  for (int32_t row = 0; row < blocks.rows; row++) {
+    for (int32_t j = width * sample.row_start[row / height]; j < width * sample.row_start[row / height + 1]; j++, k++) {
+      blocks.column[k] = width * sample.column[j / width] + j % width;
+      blocks.value[k]  = uniform() - 0.5;
     }
-    tripled.row_start[row + 1] = k;
+    blocks.row_start[row + 1] = k;
   }
   free_sample(&sample);
-  return tripled;
+  return blocks;
+}
+
+/* A GPU sums these block by block, unless a single column is out of line. */
+static void test_blocks(int size)
+{
+  Sample a = in_blocks(tapered(100, 1200, 1, 1200, 1, SORTED), size, size), b = in_blocks(tapered(1200, 700, 1, 300, 1, SORTED), size, 1);
+  Sample transpose = transposed(&a);
+  test_product("blocks", SORTED, ESSLA_PRODUCT_AB, &a, &b);
+  test_product("transposed blocks", SORTED, ESSLA_PRODUCT_ATB, &transpose, &b);
+  int32_t *last[] = {&a.column[entries_of(&a) - 1], &b.column[entries_of(&b) - 1]};
+  for (int i = 0; i < 2; i++) {
+    *last[i] ^= 2;
+    test_product("blocks but for one column", SORTED, ESSLA_PRODUCT_AB, &a, &b);
+    *last[i] ^= 2;
+  }
+  free_sample(&transpose);
+  free_sample(&a);
+  free_sample(&b);
 }
 
 /* All rows have the same multiplications. Most compress to two entries, and a few do not compress. */
@@ -93,12 +111,14 @@ int main(int argc, char **argv)
     test_pair("heavy rows with short results", order, true, tapered(300, 5000, 1, 5000, 2, order), tapered(5000, 6, 1, 0, 3, order));
     test_pair("short rows", order, true, tapered(200, 90, 1, 90, 1, order), tapered(90, 19, 1, 19, 2, order));
     test_pair("short rows far apart", order, false, tapered(200, 90, 1, 90, 3, order), tapered(90, 16, 1 << 18, 16, 2, order));
-    test_pair("rows alike", order, true, tripled_rows(tapered(50, 90, 1, 90, 45, order)), tripled_rows(tapered(30, 70, 1, 0, 20, order)));
+    test_pair("rows alike", order, true, in_blocks(tapered(50, 90, 1, 90, 45, order), 3, 1),
+              in_blocks(tapered(30, 70, 1, 0, 20, order), 3, 1));
     test_pair("long sparse rows", order, false, tapered(40, 400, 1, 400, 1, order), tapered(400, 2000000, 1, 0, 12, order));
     test_pair("columns that share their low bits", order, false, tapered(40, 300, 1, 300, 1, order),
               tapered(300, 400, 1 << 16, 0, 9, order));
     test_pair("a row of 100,000 entries", order, false, tapered(2, 8, 1, 8, 1, order), tapered(8, 25000000, 1, 45000, 1, order));
   }
+  for (int size = 2; size <= 3; size++) test_blocks(size);
   test_misleading_sample(100);
   if (device == ESSLA_DEVICE_CPU) test_misleading_sample(256); /* the most that are peeled */
   return finish_tests();
