@@ -21,12 +21,25 @@ static __global__ void scale_rows(LevelRows rows, double *scale)
   scale[row] = row_scale(diagonal, !is_coupled(rows.local, row, row, diagonal) && !is_coupled(rows.remote, row, NO_ROW, diagonal));
 }
 
+// Of the member's share.
+DEVICE float strongest_ghost(const LevelRows &rows, const double *scale, int32_t node, Teams teams)
+{
+  float strongest = 0;
+  for (int32_t i = 0; node != NO_ROW && i < rows.block; i++) {
+    const int32_t row     = node * rows.block + i;
+    const Range   entries = entries_of(rows.remote, row, 1);
+    for (uint32_t entry = entries.begin + teams.member(); entry < entries.end; entry += teams.threads())
+      strongest = fmaxf(strongest, ghost_strength(__ldg(rows.remote.value + entry), __ldg(scale + row)));
+  }
+  return strongest;
+}
+
 static __global__ void flag_entries(LevelRows rows, const double *scale, double threshold, Teams all_teams, bool *flags)
 {
   const int32_t own = item_of(all_teams, nodes_of(rows));
   work_in_teams(all_teams, own, length_of(entries_of_node(rows, own)), [&](int32_t node, Teams teams) {
     const auto every     = [](uint32_t) { return true; };
-    float      strongest = 0;
+    float      strongest = strongest_ghost(rows, scale, node, teams);
     for_each_connection(rows, scale, node, teams, every,
                         [&](uint32_t, int32_t, float strength) { strongest = fmaxf(strongest, strength); });
     strongest = reduce_team(teams, strongest, [](float a, float b) { return fmaxf(a, b); });
