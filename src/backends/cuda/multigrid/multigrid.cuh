@@ -48,7 +48,7 @@ DEVICE Range entries_of_node(const LevelRows &rows, int32_t node)
   return entries_of(rows.local, node * rows.block, rows.block);
 }
 
-// Always in the same order, and every member gets the result. Whole warps call this and the next three.
+// Always in the same order, and every member gets the result. Whole warps call this and the next two.
 template <typename T, typename Combine> DEVICE T reduce_team(Teams teams, T value, Combine combine)
 {
   for (int distance = teams.threads() / 2; distance > 0; distance /= 2)
@@ -61,19 +61,13 @@ DEVICE bool any_in_team(Teams teams, bool holds)
   return (__ballot_sync(WHOLE_WARP, holds) >> (lane_number() - teams.member()) << (WARP - teams.threads())) != 0;
 }
 
-// Gives the whole warp, in turn, the item of each team for which `is_long` holds.
-template <typename Work> DEVICE void share_long_items(Teams teams, int32_t item, bool is_long, Work work)
-{
-  for (unsigned owners = __ballot_sync(WHOLE_WARP, is_long && teams.member() == 0); owners; owners &= owners - 1)
-    work(__shfl_sync(WHOLE_WARP, item, __ffs(owners) - 1));
-}
-
 // Calls work(item, teams) with the team's item, or with NO_ROW if it has none.
 template <typename Work> DEVICE void work_in_teams(Teams teams, int32_t item, uint32_t length, Work work)
 {
   const bool is_long = length > LONGEST_EACH << teams.bits;
   work(is_long ? NO_ROW : item, teams);
-  share_long_items(teams, item, is_long, [&](int32_t shared) { work(shared, Teams{WARP_BITS}); });
+  for (unsigned owners = __ballot_sync(WHOLE_WARP, is_long && teams.member() == 0); owners; owners &= owners - 1)
+    work(__shfl_sync(WHOLE_WARP, item, __ffs(owners) - 1), Teams{WARP_BITS});
 }
 
 DEVICE int32_t item_of(Teams teams, int32_t items)

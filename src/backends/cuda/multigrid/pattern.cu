@@ -1,14 +1,12 @@
 // The prolongator's pattern, counted and then listed for each node. A team holds the aggregates of a node's entries in registers, and
-// peels them off from the least. A node with too many entries for that is marked in a bitmap by the whole warp.
+// peels them off from the least. Entries beyond the registers are read again each time; only a hub could have very many.
 #include "backends/cuda/multigrid/multigrid.cuh"
 
 namespace essla
 {
 
-constexpr int      HELD_AGGREGATES = 8;   // by each member
-constexpr double   MEAN_HELD       = 7.7; // leaves room for the nodes of a mesh, which are seldom far above their mean
-constexpr int      WINDOW_WORDS    = 512; // of a warp's bitmap; more would leave room for fewer warps
-constexpr uint32_t WINDOW          = 32 * WINDOW_WORDS;
+constexpr int    HELD_AGGREGATES = 8;   // by each member
+constexpr double MEAN_HELD       = 7.7; // leaves room for the nodes of a mesh, which are seldom far above their mean
 
 // Without `column`, each row's length goes after it in row_start, and is added to `entries`.
 struct Listing {
@@ -32,6 +30,7 @@ struct Node {
     const int32_t *const of_row = work.aggregates.of_row;
     for (int32_t i = 0; node != NO_ROW && i < work.rows.block; i++) own = min(own, __ldg(of_row + first_row + i));
     if (own != NONE) entries = entries_of_node(work.rows, node);
+    if (is_hub(length_of(entries), work.rows.block)) entries = {};
     const bool is_full    = own == NONE || has_every_mode(&work.tentative, own);
     bool       meets_full = false;
     for (uint32_t entry = entries.begin + teams.member(); !is_full && !meets_full && entry < entries.end; entry += teams.threads())
@@ -47,81 +46,51 @@ struct Node {
   }
 };
 
-// Writes the aggregate's columns as the node's `place`-th, into every `stride`-th row from `first` on.
-DEVICE void list_aggregate(const Listing &work, const Node &node, int32_t place, uint32_t aggregate, int first, int stride)
+// Writes the aggregate's columns as the `place`-th in each of the node's rows.
+DEVICE void list_aggregate(const Listing &work, const Node &node, Teams teams, int32_t place, uint32_t aggregate)
 {
   const int modes = work.tentative.modes;
-  for (int32_t i = first; work.column && i < work.rows.block; i += stride) {
+  for (int32_t i = teams.member(); work.column && i < work.rows.block; i += teams.threads()) {
     const Range row = row_range(work.row_start, node.first_row + i);
     for (int m = 0; length_of(row) > 0 && m < modes; m++) work.column[row.begin + place * modes + m] = aggregate * modes + m;
   }
 }
 
-// This and the next return the number of aggregates.
+// Returns how many there are.
 DEVICE int32_t peel_aggregates(const Listing &work, const Node &node, Teams teams)
 {
   uint32_t held[HELD_AGGREGATES];
   UNROLLED_FOR (int i = 0; i < HELD_AGGREGATES; i++) held[i] = node.aggregate_at(work, (i << teams.bits) + teams.member());
   int32_t count = 0;
   for (uint32_t from = 0; __any_sync(WHOLE_WARP, from != NONE);) {
-    uint32_t least = node.own >= from ? node.own : NONE;
-    UNROLLED_FOR (int i = 0; i < HELD_AGGREGATES; i++) least = held[i] >= from ? min(least, held[i]) : least;
+    uint32_t   least    = NONE;
+    const auto consider = [&](uint32_t aggregate) { least = aggregate >= from ? min(least, aggregate) : least; };
+    consider(node.own);
+    UNROLLED_FOR (int i = 0; i < HELD_AGGREGATES; i++) consider(held[i]);
+#pragma unroll 4
+    for (uint32_t i = (HELD_AGGREGATES << teams.bits) + teams.member(); i < length_of(node.entries); i += teams.threads())
+      consider(node.aggregate_at(work, i));
     least = reduce_team(teams, least, [](uint32_t a, uint32_t b) { return min(a, b); });
-    if (least != NONE) list_aggregate(work, node, count++, least, teams.member(), teams.threads());
+    if (least != NONE) list_aggregate(work, node, teams, count++, least);
     from = least == NONE ? NONE : least + 1;
   }
   return count;
 }
 
-// Each window starts at the least aggregate that the one before did not reach.
-DEVICE int32_t mark_aggregates(const Listing &work, const Node &node, uint32_t *words)
+static __global__ __launch_bounds__(TEAM_BLOCK) void list_nodes(const __grid_constant__ Listing work, Teams all_teams)
 {
-  int32_t count = 0;
-  for (uint32_t first = 0; first != NONE;) {
-    const int  used = SMALLER(divide_up(work.aggregates.count - first, 32), WINDOW_WORDS);
-    uint32_t   next = NONE;
-    const auto mark = [&](uint32_t aggregate) {
-      if (aggregate == NONE || aggregate < first) return;
-      if (aggregate - first < WINDOW) atomicOr(words + (aggregate - first) / 32, 1u << (aggregate - first) % 32);
-      else next = min(next, aggregate);
-    };
-    for (int word = lane_number(); word < used; word += WARP) words[word] = 0;
-    __syncwarp();
-    mark(node.own);
-#pragma unroll 4
-    for (uint32_t i = lane_number(); i < length_of(node.entries); i += WARP) mark(node.aggregate_at(work, i));
-    __syncwarp();
-    for (int word = lane_number(); word - lane_number() < used; word += WARP) {
-      uint32_t bits = word < used ? words[word] : 0;
-      if (!__any_sync(WHOLE_WARP, bits)) continue;
-      int32_t found, place = count + scan_team(WARP, __popc(bits), &found);
-      for (; bits; bits &= bits - 1) list_aggregate(work, node, place++, first + 32 * word + __ffs(bits) - 1, 0, 1);
-      count += found;
+  const int32_t own     = item_of(all_teams, nodes_of(work.rows));
+  int64_t       entries = 0;
+  work_in_teams(all_teams, own, length_of(entries_of_node(work.rows, own)), [&](int32_t node, Teams teams) {
+    const int64_t count = peel_aggregates(work, Node(work, node, teams), teams);
+    for (int32_t i = teams.member(); !work.column && node != NO_ROW && i < work.rows.block; i += teams.threads()) {
+      const int32_t row       = node * work.rows.block + i;
+      const int64_t length    = work.aggregates.of_row[row] == NO_AGGREGATE ? 0 : count * work.tentative.modes;
+      work.row_start[row + 1] = length;
+      entries += length;
     }
-    first = __reduce_min_sync(WHOLE_WARP, next);
-  }
-  return count;
-}
-
-static __global__ __launch_bounds__(TEAM_BLOCK) void list_nodes(const __grid_constant__ Listing work, Teams teams)
-{
-  __shared__ uint32_t words[TEAM_BLOCK / WARP][WINDOW_WORDS];
-  const int32_t       own     = item_of(teams, nodes_of(work.rows));
-  const bool          is_long = length_of(entries_of_node(work.rows, own)) > HELD_AGGREGATES << teams.bits;
-  int64_t             count   = peel_aggregates(work, Node(work, is_long ? NO_ROW : own, teams), teams);
-  share_long_items(teams, own, is_long, [&](int32_t node) {
-    const int32_t marked = mark_aggregates(work, Node(work, node, Teams{WARP_BITS}), words[threadIdx.x / WARP]);
-    if (node == own) count = marked;
   });
   if (work.column) return;
-
-  int64_t entries = 0;
-  for (int32_t i = teams.member(); own != NO_ROW && i < work.rows.block; i += teams.threads()) {
-    const int32_t row       = own * work.rows.block + i;
-    const int64_t length    = work.aggregates.of_row[row] == NO_AGGREGATE ? 0 : count * work.tentative.modes;
-    work.row_start[row + 1] = length;
-    entries += length;
-  }
   scan_team(TEAM_BLOCK, entries, &entries);
   if (threadIdx.x == 0) add_count(work.entries, entries);
 }

@@ -7,7 +7,7 @@ namespace essla
 
 constexpr int    HELD_TERMS       = 6;   // by each member; more would leave registers for too few warps
 constexpr double MEAN_TERMS       = 5.5; // so that most rows are one stretch
-constexpr int    SMOOTHING_BLOCKS = 6; // on a multiprocessor; more would spill registers
+constexpr int    SMOOTHING_BLOCKS = 6;   // on a multiprocessor; more would spill registers
 
 constexpr uint32_t DROPPED = NONE - 1; // in place of a place
 
