@@ -67,6 +67,7 @@ static Backend make_table()
   Backend cuda   = {};
   cuda.spmm      = &essla_cuda_spmm;
   cuda.spgemm    = &essla_cuda_spgemm;
+  cuda.fused     = &essla_cuda_fused;
   cuda.vectors   = &essla_cuda_vectors;
   cuda.multigrid = &essla_cuda_multigrid;
   cuda.precision = &essla_cuda_precision;

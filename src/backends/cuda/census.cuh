@@ -43,13 +43,13 @@ struct Census {
   }
 
   // Further values cannot change the outcome.
-  __device__ bool is_settled() const { return is_set(too_many) && is_set(beyond_fp32); }
+  __device__ bool is_settled(bool single) const { return is_set(too_many) && is_set(single ? beyond_fp16 : beyond_fp32); }
 
-  __device__ ValueCensus outcome() const
+  __device__ ValueCensus outcome(bool single) const
   {
     int distinct = 0;
     while (distinct < DICTIONARY_SIZE && dictionary[distinct] != VACANT) distinct++;
-    return {too_many ? DICTIONARY_SIZE + 1 : distinct, !beyond_fp32, !beyond_fp16};
+    return {too_many ? DICTIONARY_SIZE + 1 : distinct, single || !beyond_fp32, !beyond_fp16};
   }
 
 private:

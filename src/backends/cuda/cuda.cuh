@@ -23,6 +23,7 @@ constexpr int      WATCHED_VALUES = 16; // every block of a product reads them
 struct Report {
   int64_t total_bytes;
   int     has_mirrors, mirror_is_wrong;
+  int64_t fp32_lead; // the values in fp32 tiles, less those in fp64 ones
 };
 
 // A plan's workspace. The pointers lead into one device allocation.
@@ -35,6 +36,7 @@ struct Schedule {
   void     *scan_space;
   size_t    scan_bytes;
   int64_t   value_room;
+  bool      mostly_fp32;
   bool      mirrors_misled; // values once passed for symmetric and were not
 };
 
@@ -75,6 +77,11 @@ inline cudaStream_t stream_of(const Execution *run)
   return static_cast<cudaStream_t>(run->stream);
 }
 
+inline Schedule &schedule_of(const Plan &plan)
+{
+  return *static_cast<Schedule *>(plan.schedule);
+}
+
 struct Grid {
   int64_t blocks;
   int     threads;
@@ -113,6 +120,13 @@ DEVICE int lanes_below(unsigned mask)
 DEVICE double warp_sum(double value)
 {
   UNROLLED_FOR (int distance = WARP / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(WHOLE_WARP, value, distance);
+  return value;
+}
+
+// The same over each group of `group` lanes, among those that are a multiple of `apart` from each other. Both are powers of two.
+template <typename Real> DEVICE Real sum_over_lanes(Real value, int apart, int group)
+{
+  for (int distance = group / 2; distance >= apart; distance /= 2) value += __shfl_xor_sync(WHOLE_WARP, value, distance);
   return value;
 }
 

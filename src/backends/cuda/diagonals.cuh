@@ -7,18 +7,30 @@ namespace essla
 
 static_assert(WORD_ROWS == WARP);
 
+// Whether a mirror finds this row's value in the second of the two words that it reads.
+DEVICE bool is_past_word(int row, int32_t offset)
+{
+  return (offset & (WARP - 1)) >= WARP - row;
+}
+
 struct alignas(16) DiagonalWord {
   uint32_t rows;
   int32_t  offset;
   union {
     double  constant;
-    int32_t position[2]; // to add to the lane. A mirror's last lanes take the second.
+    float   narrow_constant;
+    int32_t position[2]; // to add to the row. A mirror's last rows take the second.
   };
 
-  __device__ bool    has_entry() const { return rows >> lane_number() & 1; }
-  __device__ int32_t value_position() const
+  template <typename Real> __device__ Real constant_as() const
   {
-    return (lane_number() + (offset & (WARP - 1)) < WARP ? position[0] : position[1]) + lane_number();
+    if constexpr (sizeof(Real) == 8) return constant;
+    else return narrow_constant;
+  }
+  __device__ bool    has_entry(int row = lane_number()) const { return rows >> row & 1; }
+  __device__ int32_t value_position(int row = lane_number()) const
+  {
+    return (is_past_word(row, offset) ? position[1] : position[0]) + row;
   }
 };
 

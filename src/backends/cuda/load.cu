@@ -6,6 +6,7 @@
 #include "backends/cuda/slices.cuh"
 #include "core/mirror.h"
 #include <cub/block/block_scan.cuh>
+#include <cuda_fp16.h>
 
 namespace essla
 {
@@ -16,12 +17,15 @@ struct TileView {
   const Csr &csr;
   Tile       tile;
   uint8_t   *pattern;
+  bool       single;
+  double     scale;
 
   __device__ TileView(const Csr &matrix, const Plan &plan, int t)
-      : csr(matrix), tile(plan.tiles[t]), pattern(plan.pattern + tile.index_offset)
+      : csr(matrix), tile(plan.tiles[t]), pattern(plan.pattern + tile.index_offset), single(plan.single), scale(plan.scale)
   {
   }
   __device__ Diagonal *diagonals() const { return reinterpret_cast<Diagonal *>(pattern); }
+  __device__ double    stored(double value) const { return stored_value(single, scale, value); }
 };
 
 // A CSR entry, or -1, and its place among the tile's values.
@@ -30,17 +34,17 @@ struct Move {
 };
 
 // Calls `use(value, position, number)` for each of `count` moves, which `next` gives in order, until `done()`.
-template <typename Next, typename Use, typename Done> DEVICE void for_each_move(const Csr &csr, int count, Next next, Use use, Done done)
+template <typename Next, typename Use, typename Done> DEVICE void for_each_move(const TileView &view, int count, Next next, Use use, Done done)
 {
   for (int first = 0; first < count && !__any_sync(WHOLE_WARP, done()); first += BATCH) {
     Move   moves[BATCH];
     double values[BATCH];
     UNROLLED_FOR (int i = 0; i < BATCH; i++) {
       moves[i]  = first + i < count ? next(first + i) : Move{-1, 0};
-      values[i] = moves[i].entry < 0 ? 0 : csr_value(&csr, moves[i].entry);
+      values[i] = moves[i].entry < 0 ? 0 : csr_value(&view.csr, moves[i].entry);
     }
     UNROLLED_FOR (int i = 0; i < BATCH; i++)
-      if (moves[i].entry >= 0) use(values[i], moves[i].position, first + i);
+      if (moves[i].entry >= 0) use(view.stored(values[i]), moves[i].position, first + i);
   }
 }
 
@@ -64,7 +68,7 @@ DEVICE void for_each_on_diagonals(const TileView &view, Diagonal *staged, Storag
     if (staged[d].storage != storage) return Move{-1, 0};
     return Move{here ? entry - 1 : -1, word_of(staged[d], threadIdx.x / WARP).value_position()};
   };
-  for_each_move(view.csr, view.tile.panel.diagonals, next, use, done);
+  for_each_move(view, view.tile.panel.diagonals, next, use, done);
 }
 
 template <typename Use, typename Done> DEVICE void for_each_in_slices(const TileView &view, Use use, Done done)
@@ -82,7 +86,7 @@ template <typename Use, typename Done> DEVICE void for_each_in_slices(const Tile
       }
       return Move{step.busy ? start + k : -1, SliceWalk::value_position(step, block, r, c++)};
     };
-    for_each_move(view.csr, walk.steps * block, next, use, done);
+    for_each_move(view, walk.steps * block, next, use, done);
   }
 }
 
@@ -95,7 +99,7 @@ template <typename Use, typename Done> DEVICE void for_each_value(const TileView
       const int32_t k = step * WARP + lane_number();
       return Move{k < tile.entries ? tile.segment.first_entry + k : -1, k};
     };
-    for_each_move(view.csr, (tile.entries + WARP - 1) / WARP, next, use, done);
+    for_each_move(view, (tile.entries + WARP - 1) / WARP, next, use, done);
   } else if (tile.form == ESSLA_KERNEL_DIAGONAL) {
     for_each_on_diagonals(view, staged, STORAGE_OWN, use, done);
   } else for_each_in_slices(view, use, done);
@@ -121,9 +125,9 @@ DEVICE int32_t end_of(const Tile &tile, const Diagonal &diagonal, bool last)
   return tile.first_row + 32 * word + (last ? 31 - __clz(diagonal.rows[word]) : __ffs(diagonal.rows[word]) - 1);
 }
 
-DEVICE double value_on(const Csr &csr, const Diagonal &diagonal, int32_t row)
+DEVICE double value_on(const TileView &view, const Diagonal &diagonal, int32_t row)
 {
-  return csr_value(&csr, find_entry(csr, row, row + diagonal.offset));
+  return view.stored(csr_value(&view.csr, find_entry(view.csr, row, row + diagonal.offset)));
 }
 
 // Only a diagonal whose ends agree is read in full. A constant must be finite, since the kernel multiplies it by zero
@@ -135,8 +139,8 @@ DEVICE int32_t find_constants(const TileView &view, Diagonal *staged)
   Diagonal      &diagonal     = view.diagonals()[has_diagonal ? threadIdx.x : 0];
   bool           ends_agree   = false;
   if (has_diagonal) {
-    const double first  = value_on(view.csr, diagonal, end_of(view.tile, diagonal, false));
-    ends_agree          = isfinite(first) && bits_of(first) == bits_of(value_on(view.csr, diagonal, end_of(view.tile, diagonal, true)));
+    const double first  = value_on(view, diagonal, end_of(view.tile, diagonal, false));
+    ends_agree          = isfinite(first) && bits_of(first) == bits_of(value_on(view, diagonal, end_of(view.tile, diagonal, true)));
     varies[threadIdx.x] = !ends_agree;
     set_own(&diagonal, 0, 0);
     if (ends_agree) {
@@ -156,7 +160,7 @@ DEVICE int32_t find_constants(const TileView &view, Diagonal *staged)
   return __syncthreads_count(stored) * PANEL_ROWS;
 }
 
-static __global__ void __launch_bounds__(PANEL_ROWS) classify(Csr csr, Plan plan, int first_tile, int64_t *sizes)
+static __global__ void __launch_bounds__(PANEL_ROWS) classify(Csr csr, Plan plan, int first_tile, int64_t *sizes, Report *report)
 {
   extern __shared__ Diagonal staged[];
   __shared__ Census          census;
@@ -166,20 +170,22 @@ static __global__ void __launch_bounds__(PANEL_ROWS) classify(Csr csr, Plan plan
   const int32_t stored = view.tile.form == ESSLA_KERNEL_DIAGONAL ? find_constants(view, staged) : view.tile.entries;
   if (stored > 0)
     for_each_value(
-        view, staged, [&](double value, int32_t, int) { census.add(value); }, [&] { return census.is_settled(); });
+        view, staged, [&](double value, int32_t, int) { census.add(value); }, [&] { return census.is_settled(plan.single); });
   __syncthreads();
   if (threadIdx.x > 0) return;
-  const Coding coding  = choose_coding(census.outcome(), stored);
+  const Coding coding  = choose_coding(census.outcome(plan.single), stored);
   plan.tiles[t].coding = coding;
   sizes[t]             = aligned_bytes(&view.tile, coded_bytes(coding, stored));
+  if (stored > 0 && coding <= CODING_FP32)
+    atomicAdd(reinterpret_cast<unsigned long long *>(&report->fp32_lead), int64_t{coding == CODING_FP32 ? stored : -stored});
 }
 
-DEVICE bool looks_mirrored(const Csr &csr, const Plan &plan, const Tile &tile, const Diagonal &lower)
+DEVICE bool looks_mirrored(const TileView &view, const Plan &plan, const Diagonal &lower)
 {
   Diagonal mirror;
   if (!find_mirror(plan.tiles, plan.pattern, 0, blockIdx.x, &lower, &mirror)) return false;
-  const int32_t row = end_of(tile, lower, false), twin = find_entry(csr, row + lower.offset, row);
-  return twin >= 0 && bits_of(csr_value(&csr, twin)) == bits_of(value_on(csr, lower, row));
+  const int32_t row = end_of(view.tile, lower, false), twin = find_entry(view.csr, row + lower.offset, row);
+  return twin >= 0 && bits_of(view.stored(csr_value(&view.csr, twin))) == bits_of(value_on(view, lower, row));
 }
 
 // For diagonal tiles, with a thread for each diagonal.
@@ -190,7 +196,7 @@ static __global__ void __launch_bounds__(MOST_DIAGONALS) measure(Csr csr, Plan p
   const bool has_diagonal = threadIdx.x < view.tile.panel.diagonals;
   Diagonal  &diagonal     = view.diagonals()[has_diagonal ? threadIdx.x : 0];
   const bool varies       = has_diagonal && diagonal.storage != STORAGE_CONSTANT;
-  const bool mirrored     = varies && with_mirrors && view.tile.coding == CODING_FP64 && looks_mirrored(csr, plan, view.tile, diagonal);
+  const bool mirrored     = varies && with_mirrors && looks_mirrored(view, plan, diagonal);
   int        place, stored;
   cub::BlockScan<int, MOST_DIAGONALS>().ExclusiveSum(varies && !mirrored, place, stored);
   if (varies) set_own(&diagonal, place, stored);
@@ -229,6 +235,13 @@ static __global__ void __launch_bounds__(PANEL_ROWS) fill(Csr csr, Plan plan, in
   if (threadIdx.x < DICTIONARY_SIZE) reinterpret_cast<unsigned long long *>(coded)[threadIdx.x] = census.dictionary[threadIdx.x];
 }
 
+DEVICE double decoded(int coding, const uint8_t *coded, int32_t position)
+{
+  if (coding == CODING_FP64) return reinterpret_cast<const double *>(coded)[position];
+  if (coding == CODING_FP32) return reinterpret_cast<const float *>(coded)[position];
+  return __half2float(reinterpret_cast<const __half *>(coded)[position]);
+}
+
 static __global__ void __launch_bounds__(PANEL_ROWS) confirm(Csr csr, Plan plan, Report *report)
 {
   extern __shared__ Diagonal staged[];
@@ -241,8 +254,10 @@ static __global__ void __launch_bounds__(PANEL_ROWS) confirm(Csr csr, Plan plan,
     if (!wrong) lower = mirror;
   }
   if (!__syncthreads_or(wrong)) {
-    const double *stored  = reinterpret_cast<const double *>(plan.values + view.tile.value_offset);
-    const auto    compare = [&](double value, int32_t position, int) { wrong |= bits_of(value) != bits_of(stored[position]); };
+    const uint8_t *coded   = plan.values + view.tile.value_offset;
+    const auto     compare = [&](double value, int32_t position, int) {
+      wrong |= bits_of(value) != bits_of(decoded(view.tile.coding, coded, position));
+    };
     for_each_on_diagonals(view, staged, STORAGE_MIRROR, compare, Never());
   }
   if (wrong) report->mirror_is_wrong = true;
@@ -263,11 +278,12 @@ static EsslaStatus place_and_fill(const Execution *run, const Csr &csr, Plan *pl
 {
   Schedule &schedule = *static_cast<Schedule *>(plan->schedule);
   CUDA_TRY(cudaMemsetAsync(schedule.report, 0, sizeof(Report), stream_of(run)));
-  TRY(launch(classify, panels, run, csr, *plan, 0, schedule.offsets));
-  TRY(launch(classify, segments, run, csr, *plan, plan->panels, schedule.offsets));
+  TRY(launch(classify, panels, run, csr, *plan, 0, schedule.offsets, schedule.report));
+  TRY(launch(classify, segments, run, csr, *plan, plan->panels, schedule.offsets, schedule.report));
   if (plan->most_diagonals > 0)
     TRY(launch(measure, {plan->panels, MOST_DIAGONALS}, run, csr, *plan, !schedule.mirrors_misled, schedule.offsets, schedule.report));
   TRY(scan_offsets(run, schedule, plan->panels + plan->segments, report));
+  schedule.mostly_fp32 = report->fp32_lead > 0;
   TRY(make_room(plan, schedule, report->total_bytes));
   TRY(launch(fill, panels, run, csr, *plan, 0, schedule));
   TRY(launch(fill, segments, run, csr, *plan, plan->panels, schedule));

@@ -4,6 +4,7 @@
 #pragma once
 #include "backends/cuda/cuda.cuh"
 #include <cuda_fp16.h>
+#include <type_traits>
 
 namespace essla
 {
@@ -20,16 +21,48 @@ template <typename T> DEVICE const T *held(const T *address)
   return address;
 }
 
+// Four columns of a row in fp32, which make the widest load.
+struct alignas(16) Quad {
+  float at[4];
+};
+
 // For what is read again: x, and a diagonal's values, which may have a mirror. An idle lane keeps what `to` held.
 DEVICE void read_if(bool wanted, const double *address, double &to)
 {
   PREDICATED_LOAD("nc.f64", "d", to, wanted, address);
 }
 
+DEVICE void read_if(bool wanted, const float *address, float &to)
+{
+  PREDICATED_LOAD("nc.f32", "f", to, wanted, address);
+}
+
+DEVICE void read_if(bool wanted, const uint16_t *address, uint32_t &to)
+{
+  PREDICATED_LOAD("nc.u16", "r", to, wanted, address);
+}
+
+DEVICE void read_if(bool wanted, const uint32_t *address, uint32_t &to)
+{
+  PREDICATED_LOAD("nc.u32", "r", to, wanted, address);
+}
+
+DEVICE void read_if(bool wanted, const Quad *address, Quad &to)
+{
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4]; }"
+               : "+f"(to.at[0]), "+f"(to.at[1]), "+f"(to.at[2]), "+f"(to.at[3])
+               : "l"(address), "r"(int{wanted}));
+}
+
 // For what is read once, and should not push x out of the caches.
 DEVICE void stream_if(bool wanted, const double *address, double &to)
 {
   PREDICATED_LOAD("cs.nc.f64", "d", to, wanted, address);
+}
+
+DEVICE void stream_if(bool wanted, const float *address, float &to)
+{
+  PREDICATED_LOAD("cs.nc.f32", "f", to, wanted, address);
 }
 
 template <int BYTES> DEVICE void stream_if(bool wanted, const void *array, int32_t position, uint32_t &to)
@@ -71,47 +104,70 @@ template <int N> DEVICE void read_numbers(const uint8_t *array, int bytes, const
     UNROLLED_FOR (int i = 0; i < N; i++) stream_if<1>(wants[i].wanted, array, wants[i].position, to[i]);
 }
 
-// A batch of values, or zeros. They are requested first, and only waited for in `get`.
-template <bool FP64, int N> struct Values;
+// A kernel is made for tiles of one coding, named by its type. It takes the others as this, more slowly.
+struct AnyCoding;
 
-template <int N> struct Values<true, N> {
-  double value[N] = {};
+template <typename Stored> DEVICE bool is_coded_as(const Tile &tile)
+{
+  return (std::is_same_v<Stored, double> && tile.coding == CODING_FP64) || (std::is_same_v<Stored, float> && tile.coding == CODING_FP32);
+}
+
+// A batch of values, or zeros. They are requested first, and only waited for in `get`.
+template <typename Stored, int N> struct Values {
+  Stored value[N] = {};
 
   __device__ Values(const uint8_t *values, int, const Want (&wants)[N], bool read_again = false)
   {
     UNROLLED_FOR (int i = 0; i < N; i++) {
-      const double *address = reinterpret_cast<const double *>(values) + wants[i].position;
+      const Stored *address = reinterpret_cast<const Stored *>(values) + wants[i].position;
       if (read_again) read_if(wants[i].wanted, address, value[i]);
       else stream_if(wants[i].wanted, address, value[i]);
     }
   }
-  __device__ void get(const Want (&)[N], double (&to)[N]) const
+  template <typename Real> __device__ void get(const Want (&)[N], Real (&to)[N]) const
   {
     UNROLLED_FOR (int i = 0; i < N; i++) to[i] = value[i];
   }
 };
 
-template <int N> struct Values<false, N> {
+// Values in fp64 are their own dictionary, with their places for codes.
+template <int N> struct Values<AnyCoding, N> {
   const double *table;
   int           coding;
   uint32_t      code[N] = {};
 
-  __device__ Values(const uint8_t *values, int tile_coding, const Want (&wants)[N], bool = false)
+  __device__ Values(const uint8_t *values, int tile_coding, const Want (&wants)[N], bool read_again = false)
       : table(reinterpret_cast<const double *>(values)), coding(tile_coding)
   {
     if (coding == CODING_DICTIONARY) read_numbers(values + DICTIONARY_BYTES, 1, wants, code);
-    else if (coding != CODING_UNIFORM) read_numbers(values, coding == CODING_FP32 ? 4 : 2, wants, code);
+    else if (coding == CODING_FP32) read_codes<uint32_t>(wants, read_again);
+    else if (coding == CODING_FP16) read_codes<uint16_t>(wants, read_again);
+    else if (coding == CODING_FP64)
+      UNROLLED_FOR (int i = 0; i < N; i++) code[i] = wants[i].position;
   }
-  __device__ void get(const Want (&wants)[N], double (&to)[N]) const
+  template <typename Real> __device__ void get(const Want (&wants)[N], Real (&to)[N]) const
   {
-    if (coding == CODING_UNIFORM)
-      UNROLLED_FOR (int i = 0; i < N; i++) to[i] = wants[i].wanted ? __ldg(table) : 0;
-    else if (coding == CODING_DICTIONARY)
-      UNROLLED_FOR (int i = 0; i < N; i++) read_if(wants[i].wanted, table + code[i], to[i] = 0);
-    else if (coding == CODING_FP32)
+    if (coding == CODING_UNIFORM) {
+      const Real only = __ldg(table);
+      UNROLLED_FOR (int i = 0; i < N; i++) to[i] = wants[i].wanted ? only : 0;
+    } else if (coding == CODING_FP32) {
       UNROLLED_FOR (int i = 0; i < N; i++) to[i] = __uint_as_float(code[i]);
-    else
+    } else if (coding == CODING_FP16) {
       UNROLLED_FOR (int i = 0; i < N; i++) to[i] = __half2float(__ushort_as_half(code[i]));
+    } else {
+      double found[N] = {};
+      UNROLLED_FOR (int i = 0; i < N; i++) read_if(wants[i].wanted, table + static_cast<int32_t>(code[i]), found[i]);
+      UNROLLED_FOR (int i = 0; i < N; i++) to[i] = found[i];
+    }
+  }
+
+private:
+  template <typename Code> __device__ void read_codes(const Want (&wants)[N], bool read_again)
+  {
+    UNROLLED_FOR (int i = 0; i < N; i++) {
+      if (read_again) read_if(wants[i].wanted, reinterpret_cast<const Code *>(table) + wants[i].position, code[i]);
+      else stream_if<sizeof(Code)>(wants[i].wanted, table, wants[i].position, code[i]);
+    }
   }
 };
 

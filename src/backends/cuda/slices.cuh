@@ -38,13 +38,12 @@ struct SliceWalk {
     return next;
   }
 
-  // The place of this lane's value at (r, c) of its block.
-  static __device__ int value_position(Step step, int block, int r, int c)
+  // The place of a lane's value at (r, c) of its block.
+  static __device__ int value_position(Step step, int block, int r, int c, int lane = lane_number())
   {
-    return step.first * block * block + (c * block + r) * step.lanes + lane_number();
+    return step.first * block * block + (c * block + r) * step.lanes + lane;
   }
 
-private:
   int position;
 };
 

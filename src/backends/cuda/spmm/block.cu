@@ -60,9 +60,9 @@ template <int CHUNKS> struct RowShare {
   {
     UNROLLED_FOR (int c = 0; c < CHUNKS; c++) sums[c].add(factor, got.chunks[c]);
   }
-  __device__ void finish(const Operand<double> &y, int32_t row, int32_t slab) const
+  __device__ void finish(const Operand<double> &y, int32_t row, int32_t slab, double weight) const
   {
-    UNROLLED_FOR (int c = 0; c < CHUNKS; c++) y.finish(row, slab + Lanes(ROW_LANES).column<double>(c), sums[c]);
+    UNROLLED_FOR (int c = 0; c < CHUNKS; c++) y.finish(row, slab + Lanes(ROW_LANES).column<double>(c), sums[c].times(weight));
   }
 };
 
@@ -76,9 +76,9 @@ template <> struct RowShare<0> {
     return __ldg(x.at(row, min(slab + Lanes(ROW_LANES).own, x.columns - 1)));
   }
   __device__ void add(double factor, Read got) { sum += factor * got; }
-  __device__ void finish(const Operand<double> &y, int32_t row, int32_t slab) const
+  __device__ void finish(const Operand<double> &y, int32_t row, int32_t slab, double weight) const
   {
-    if (slab + Lanes(ROW_LANES).own < y.columns) y.finish(row, slab + Lanes(ROW_LANES).own, sum);
+    if (slab + Lanes(ROW_LANES).own < y.columns) y.finish(row, slab + Lanes(ROW_LANES).own, weight * sum);
   }
 };
 
@@ -112,7 +112,7 @@ static __global__ void __launch_bounds__(SPMM_THREADS, CHUNKS       ? 3
     }
   }
   UNROLLED_FOR (int r = 0; r < BLOCK; r++)
-    if (row >= 0) rows[r].finish(product.y, tile.first_row + row * BLOCK + r, slab);
+    if (row >= 0) rows[r].finish(product.y, tile.first_row + row * BLOCK + r, slab, product.weight);
 }
 
 template <int BLOCK>

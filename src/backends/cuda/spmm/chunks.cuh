@@ -29,6 +29,12 @@ template <typename S> struct alignas(CHUNK_BYTES) Sums {
   {
     UNROLLED_FOR (int i = 0; i < CHUNK_SCALARS<S>; i++) at[i] += factor * static_cast<SumOf<S>>(chunk.at[i]);
   }
+  __device__ Sums times(SumOf<S> factor) const
+  {
+    Sums product;
+    UNROLLED_FOR (int i = 0; i < CHUNK_SCALARS<S>; i++) product.at[i] = factor * at[i];
+    return product;
+  }
   __device__ void add(const Sums &other)
   {
     UNROLLED_FOR (int i = 0; i < CHUNK_SCALARS<S>; i++) at[i] += other.at[i];

@@ -18,10 +18,10 @@ struct AlongColumns {
     UNROLLED_FOR (int k = 0; k < WIDTH; k++, from += x.column_stride) read_if(word.has_entry() && slab + k < x.columns, from, b[k]);
     UNROLLED_FOR (int k = 0; k < WIDTH; k++) sums[k] += value * b[k];
   }
-  __device__ void finish(const Operand<double> &y, int32_t first_row, int rows, int32_t slab) const
+  __device__ void finish(const Operand<double> &y, int32_t first_row, int rows, int32_t slab, double weight) const
   {
     UNROLLED_FOR (int k = 0; k < WIDTH; k++)
-      if (lane_number() < rows && slab + k < y.columns) y.finish(first_row + lane_number(), slab + k, sums[k]);
+      if (lane_number() < rows && slab + k < y.columns) y.finish(first_row + lane_number(), slab + k, weight * sums[k]);
   }
 };
 
@@ -49,10 +49,10 @@ template <int WIDTH, bool ALIGNED> struct AlongRows {
       if (present >> i * APART & 1) sums[i].add(a, b[i]);
     }
   }
-  __device__ void finish(const Operand<double> &y, int32_t first_row, int rows, int32_t slab) const
+  __device__ void finish(const Operand<double> &y, int32_t first_row, int rows, int32_t slab, double weight) const
   {
     UNROLLED_FOR (int i = 0; i < LANES; i++)
-      if (row(i) < rows) y.finish(first_row + row(i), slab + column(), sums[i]);
+      if (row(i) < rows) y.finish(first_row + row(i), slab + column(), sums[i].times(weight));
   }
 };
 
@@ -62,6 +62,7 @@ DEVICE void add_diagonals(const TileProduct &product, const Tile &tile, int32_t 
   const Diagonal *diagonals = reinterpret_cast<const Diagonal *>(product.pattern + tile.index_offset);
   const uint8_t  *values    = product.values + tile.value_offset;
   const int       word      = threadIdx.x / WARP;
+  const Coding    coding    = FP64 ? CODING_FP64 : static_cast<Coding>(tile.coding);
   for (int first = 0; first < tile.panel.diagonals; first += WARP) {
     const int          count    = min(tile.panel.diagonals - first, WARP);
     const Diagonal    &diagonal = diagonals[first + min(lane_number(), count - 1)];
@@ -71,9 +72,9 @@ DEVICE void add_diagonals(const TileProduct &product, const Tile &tile, int32_t 
     __syncwarp();
     const unsigned constants = __ballot_sync(WHOLE_WARP, diagonal.storage == STORAGE_CONSTANT);
     // Each diagonal waits for its values, so they should at least be in the second-level cache.
-    if (FP64 && diagonal.storage == STORAGE_OWN && lane_number() < count)
-      UNROLLED_FOR (int half = 0; half < 2; half++)
-        prefetch_line(reinterpret_cast<const double *>(values) + mine.position[0] + half * WARP / 2);
+    if (is_floating(coding) && diagonal.storage == STORAGE_OWN && lane_number() < count)
+      UNROLLED_FOR (int half = 0; half < (FP64 ? 2 : 1); half++)
+        prefetch_line(values + (mine.position[0] + half * WARP / 2) * coded_width(coding));
 #pragma unroll 1
     for (int d = 0; d < count; d++) {
       const DiagonalWord part     = staged[d];
@@ -96,7 +97,7 @@ static __global__ void __launch_bounds__(SPMM_THREADS, RESIDENT)
   Walker walker;
   if (tile.coding == CODING_FP64) add_diagonals<true>(product, tile, slab, staged[threadIdx.x / WARP], walker);
   else add_diagonals<false>(product, tile, slab, staged[threadIdx.x / WARP], walker);
-  walker.finish(product.y, tile.first_row + skipped, tile.panel.rows - skipped, slab);
+  walker.finish(product.y, tile.first_row + skipped, tile.panel.rows - skipped, slab, product.weight);
 }
 
 EsslaStatus multiply_diagonal_tiles(const Execution *run, const Csr &csr, const Plan &tiles, const DenseOperands &operands)

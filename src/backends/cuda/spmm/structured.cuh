@@ -12,11 +12,12 @@ struct TileProduct {
   const Tile     *tiles;
   const uint8_t  *pattern, *values;
   const double   *watched;
+  double          weight; // which undoes the plan's scale
   Operand<double> x, y;
 
   TileProduct(const Csr &matrix, const Plan &plan, const DenseOperands &operands)
       : csr(matrix), tiles(plan.tiles), pattern(plan.pattern), values(plan.values),
-        watched(static_cast<const Schedule *>(plan.schedule)->watched), x(operands.x, operands), y(operands.y, operands)
+        watched(static_cast<const Schedule *>(plan.schedule)->watched), weight(unscale(&plan)), x(operands.x, operands), y(operands.y, operands)
   {
   }
 
@@ -37,7 +38,7 @@ template <bool FP64> DEVICE double value_if(bool wanted, const uint8_t *values, 
 {
   const Want want[1] = {{wanted, position}};
   double     value[1];
-  Values<FP64, 1>(values, coding, want, true).get(want, value);
+  Values<std::conditional_t<FP64, double, AnyCoding>, 1>(values, coding, want, true).get(want, value);
   return value[0];
 }
 
