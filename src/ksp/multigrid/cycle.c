@@ -13,22 +13,6 @@ typedef struct {
   void       *newest, *other;
 } Visit;
 
-/* A plain V-cycle takes more iterations with each level, so some levels are visited twice for each visit of the one above. With rigid
-   motions that repays even the second level's cost. The limits keep the work in proportion, and a GPU's launches few. */
-enum { LEAST_SHRINKING = 4, MOST_DOUBLED_LEVELS = 3 };
-
-static PetscBool IsVisitedTwice(const PC_ESSLA *mg, PetscInt depth)
-{
-  PetscInt doubled = 0;
-  bool     twice   = false;
-
-  for (PetscInt k = mg->modes > mg->block ? 1 : 2; k <= depth; k++) {
-    twice = doubled < MOST_DOUBLED_LEVELS && mg->levels[k].A->rows->N <= mg->levels[k - 1].A->rows->N / LEAST_SHRINKING;
-    doubled += twice;
-  }
-  return (PetscBool)(twice && depth + 1 < mg->level_count);
-}
-
 PetscErrorCode MultiplyAndCount(Operator *A, EsslaOperation operation, const Fused *product)
 {
   const double flops = 2 * ((double)A->blocks[LOCAL].entries + A->blocks[REMOTE].entries) * product->columns;
@@ -142,7 +126,7 @@ static PetscErrorCode Solve(const Pass *pass, PetscInt depth, double weight, con
 
   PetscFunctionBegin;
   PetscCall(LevelIsSolved(mg, depth) ? CoarseSolve(pass, weight, b, x) : Improve(&visit, PETSC_TRUE));
-  if (IsVisitedTwice(mg, depth)) {
+  if (mg->levels[depth].twice) {
     PetscCall(Scale(&visit, 2, NULL, x, x));
     PetscCall(Improve(&visit, PETSC_FALSE));
   }
@@ -206,6 +190,7 @@ PetscErrorCode CyclePrepare(const Pass *pass)
     mg->prepared_columns[pass->operation] = pass->columns;
     if (of_other == pass->columns) mg->prepared_columns[!pass->operation] = of_other;
   }
+  if (!mg->visits_planned) PetscCall(PlanVisits(&(Pass){mg, pass->operation, 1}));
   if (!mg->graphs[pass->operation].executable) PetscCall(GraphCapture(pass));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -91,8 +91,10 @@ void HierarchyChoosePrecision(PC_ESSLA *mg)
     mg->fp64_reason = "the diagonal's range is too wide for fp32";
   const EsslaScalarType scalar =
       mg->fp64_reason || mg->settings.precision == PC_ESSLA_PRECISION_DOUBLE ? ESSLA_SCALAR_FLOAT64 : ESSLA_SCALAR_FLOAT32;
-  if (scalar != mg->scalar) CycleForget(mg);
-  mg->scalar = scalar;
+  if (scalar == mg->scalar) return;
+  CycleForget(mg);
+  mg->scalar         = scalar;
+  mg->visits_planned = PETSC_FALSE;
 }
 
 /* For all but the finest level's matrix, which follows PETSc's stream by itself. */
@@ -308,8 +310,8 @@ static PetscErrorCode SetUpLevels(PC pc, PetscBool numeric)
   PetscFunctionBegin;
   if (!numeric) PetscCall(HierarchyDestroy(mg));
   CycleForget(mg);
-  mg->complete = PETSC_FALSE;
-  mg->place    = mg->levels[0].A->place;
+  mg->complete = mg->visits_planned = PETSC_FALSE;
+  mg->place                         = mg->levels[0].A->place;
   HierarchyUseStream(mg, mg->place.run.stream);
   PetscCall(numeric ? UpdateLevels(pc) : BuildLevels(pc));
   if (!*mg->cause) PetscCall(FinishLevels(pc));

@@ -4,7 +4,8 @@
    hierarchy.c   the set-up                      modes.c              the near-null space
    level.c       a level's diagonal and vectors  radius.c             its largest eigenvalue
    coarse.c      the coarsest level's solvers    inverse.c            the dense one's inverse
-   apply.c       PETSc's vectors in and out      cycle.c, graph.c     the cycle, and its CUDA graph */
+   apply.c       PETSc's vectors in and out      cycle.c, graph.c     the cycle, and its CUDA graph
+   visits.c      the levels that it visits twice */
 #pragma once
 #include <petscesslapc.h>
 #include <petsc/private/pcimpl.h>
@@ -38,6 +39,7 @@ typedef struct {
   size_t       vector_bytes;
   PetscInt64   entries;
   PetscInt     ranks; /* that have rows */
+  PetscBool    twice; /* it is visited twice for each visit of the level above */
   Transfer     transfer;
 } Level;
 
@@ -91,6 +93,7 @@ typedef struct {
   Coarse          coarse;
   PetscBool       complete; /* every level and transfer is there, so that new values need only the numeric work */
   char            cause[CAUSE_ROOM];
+  PetscBool       visits_planned;
   EsslaScalarType scalar;
   PetscInt        prepared_columns[2]; /* by operation, or 0 */
   Graph           graphs[2];
@@ -168,6 +171,7 @@ PetscErrorCode LevelPrepare(const Pass *pass, Level *level);
 void           LevelRelease(const Place *place, Level *level);
 
 /* radius.c */
+PetscErrorCode LevelOrthogonalise(PC_ESSLA *mg, const Level *level, double shift, const void *v, void *u, double sums[2]);
 PetscErrorCode LevelEstimateRadius(PC_ESSLA *mg, Level *level);
 double         LevelUpperBound(const Level *level);
 
@@ -187,6 +191,9 @@ PetscErrorCode CyclePrepareLevel(const Pass *pass, PetscInt depth);
 void           CycleForget(PC_ESSLA *mg);
 PetscErrorCode CycleRun(const Pass *pass, double weight, const void *b, void *x);
 PetscErrorCode CycleBelow(const Pass *pass, PetscInt depth);
+
+/* visits.c */
+PetscErrorCode PlanVisits(const Pass *pass);
 
 /* graph.c */
 PetscErrorCode GraphCapture(const Pass *pass);

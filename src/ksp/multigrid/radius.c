@@ -27,7 +27,7 @@ static PetscErrorCode FindRadius(Tridiagonal matrix, double *radius)
 }
 
 /* u -= shift v; then the sums are (u, v) and (u, u). */
-static PetscErrorCode Orthogonalise(PC_ESSLA *mg, const Level *level, double shift, const void *v, void *u, double sums[2])
+PetscErrorCode LevelOrthogonalise(PC_ESSLA *mg, const Level *level, double shift, const void *v, void *u, double sums[2])
 {
   const Place *place = &mg->place;
 
@@ -54,7 +54,7 @@ PetscErrorCode LevelEstimateRadius(PC_ESSLA *mg, Level *level)
 
   PetscFunctionBegin;
   PetscCallESSLA(CycleKernels(&mg->place)->start(&mg->place.run, rows, newest));
-  PetscCall(Orthogonalise(mg, level, 0, newest, newest, sums));
+  PetscCall(LevelOrthogonalise(mg, level, 0, newest, newest, sums));
   double length = sqrt(sums[1]);
   level->radius = 1;
   for (int step = 0; step < LANCZOS_STEPS && length > (step ? BREAKDOWN : 0) && SAFETY * level->radius < bound; step++) {
@@ -66,11 +66,11 @@ PetscErrorCode LevelEstimateRadius(PC_ESSLA *mg, Level *level)
       product.keep = -length / earlier_length;
     }
     PetscCall(MultiplyAndCount(level->A, ESSLA_NORMAL, &product));
-    PetscCall(Orthogonalise(mg, level, 0, newest, other, sums));
+    PetscCall(LevelOrthogonalise(mg, level, 0, newest, other, sums));
     matrix.diagonal[matrix.size++] = sums[0] / length;
     if (isfinite(sums[0] + sums[1])) PetscCall(FindRadius(matrix, &level->radius));
     else level->radius = bound;
-    if (step + 1 < LANCZOS_STEPS) PetscCall(Orthogonalise(mg, level, matrix.diagonal[step] / length, newest, other, sums));
+    if (step + 1 < LANCZOS_STEPS) PetscCall(LevelOrthogonalise(mg, level, matrix.diagonal[step] / length, newest, other, sums));
     earlier_length      = length;
     matrix.beside[step] = length = sqrt(sums[1]);
     other                        = newest;

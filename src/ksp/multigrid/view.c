@@ -5,6 +5,7 @@ static PetscErrorCode ViewLevels(PC pc, PetscViewer viewer)
 {
   const PC_ESSLA *mg = pc->data;
   PetscReal       complexity;
+  int             visits = 1;
 
   PetscFunctionBegin;
   PetscCall(PCESSLAGetOperatorComplexity(pc, &complexity));
@@ -12,15 +13,16 @@ static PetscErrorCode ViewLevels(PC pc, PetscViewer viewer)
                                    mg->place.device == ESSLA_DEVICE_CUDA ? "GPU" : "CPU", complexity));
   if (mg->modes > 0)
     PetscCall(PetscViewerASCIIPrintf(viewer, "block size %" PetscInt_FMT ", modes %" PetscInt_FMT "\n", mg->block, mg->modes));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "level        rows       entries  ranks  precision  largest eigenvalue\n"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "level        rows       entries  ranks  visits  precision  largest eigenvalue\n"));
   for (PetscInt depth = 0; depth < mg->level_count; depth++) {
     const Level *level      = &mg->levels[depth];
     const bool   is_solved  = LevelIsSolved(mg, depth);
     char         radius[32] = "";
 
+    if (level->twice) visits *= 2;
     if (!is_solved) (void)snprintf(radius, sizeof radius, "%20.3f", level->radius);
-    PetscCall(PetscViewerASCIIPrintf(viewer, "%5" PetscInt_FMT "%12" PetscInt_FMT "%14lld%7" PetscInt_FMT "%11s%s\n", depth,
-                                     level->A->rows->N, (long long)level->entries, level->ranks,
+    PetscCall(PetscViewerASCIIPrintf(viewer, "%5" PetscInt_FMT "%12" PetscInt_FMT "%14lld%7" PetscInt_FMT "%8d%11s%s\n", depth,
+                                     level->A->rows->N, (long long)level->entries, level->ranks, visits,
                                      is_solved || mg->scalar == ESSLA_SCALAR_FLOAT64 ? "fp64" : "fp32", radius));
   }
   if (mg->fp64_reason) PetscCall(PetscViewerASCIIPrintf(viewer, "the cycle is in fp64, since %s\n", mg->fp64_reason));
