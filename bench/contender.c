@@ -3,6 +3,7 @@
 
 static const double SAMPLE_SECONDS = 3e-3; /* dwarfs the clock, a barrier and a GPU's synchronisation */
 static const double LONG_SECONDS   = 0.02; /* a product this long gains nothing from a warm-up */
+static const double LONG_SOLVE     = 5;    /* seconds. One this long averages out the noise by itself */
 
 enum { AUDITIONS = 3 };
 
@@ -116,6 +117,7 @@ PetscErrorCode ContenderSample(Contender *contender)
 PetscErrorCode ContenderSampleAndCheck(Contender *contender)
 {
   PetscFunctionBeginUser;
+  if (SOLVES & BIT(contender->arena->operation) && contender->sample_count > 0 && contender->estimate > LONG_SOLVE) PetscFunctionReturn(0);
   PetscCall(ArenaSpoil(contender->arena));
   PetscCall(ContenderSample(contender));
   PetscCall(Judge(contender));

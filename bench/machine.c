@@ -2,6 +2,7 @@
 #include "gpu.h"
 
 #include <malloc.h>
+#include <dlfcn.h>
 #include <omp.h>
 
 enum {
@@ -33,6 +34,14 @@ static PetscErrorCode CreateGate(Machine *machine)
   PetscFunctionReturn(0);
 }
 
+/* PETSc's vectors call the BLAS, whose threads would give one core a second, and crowd the ranks. */
+static void UseOneBLASThread(void)
+{
+  void (*set_threads)(int) = (void (*)(int))dlsym(RTLD_DEFAULT, "openblas_set_num_threads");
+
+  if (set_threads) set_threads(1);
+}
+
 PetscErrorCode MachineCreate(MPI_Comm comm, Machine *machine)
 {
   PetscFunctionBeginUser;
@@ -41,6 +50,7 @@ PetscErrorCode MachineCreate(MPI_Comm comm, Machine *machine)
   PetscCallMPI(MPI_Comm_size(comm, &machine->ranks));
   PetscCallMPI(MPI_Bcast(&machine->usable_cores, 1, MPI_INT, 0, comm));
   if (machine->ranks > 1) PetscCall(CreateGate(machine));
+  UseOneBLASThread();
   PetscFunctionReturn(0);
 }
 

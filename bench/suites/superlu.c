@@ -1,7 +1,6 @@
 /* One direct solve of an ordered matrix: ESSLA's refined fp32 factors against PETSc's fp64 SuperLU. */
 #include "suites.h"
 
-#include <dlfcn.h>
 
 /* Fill follows the rows far more than the nonzeros. A sample of this size tells a family's nonzeros for each row. */
 enum { SAMPLE_NONZEROS = 200000 };
@@ -42,14 +41,6 @@ static PetscErrorCode SetUp(Contender *contender)
   if (contender->peer == PEER_SUPERLU) PetscCall(PetscOptionsInsertString(NULL, PEER_OPTIONS));
   contender->run = Run;
   PetscFunctionReturn(0);
-}
-
-/* The layout sets OpenMP's threads, which other BLAS libraries follow. OpenBLAS may have threads of its own. */
-static void UseOneBLASThread(void)
-{
-  void (*set_threads)(int) = (void (*)(int))dlsym(RTLD_DEFAULT, "openblas_set_num_threads");
-
-  if (set_threads) set_threads(1);
 }
 
 /* PETSc's SuperLU takes no ordering but its own, so both sides get a matrix that is in order already. */
@@ -95,7 +86,6 @@ PetscErrorCode RaceSuperLU(Bench *bench, EsslaDevice device)
     const Family *family = family_find(family_names[i]);
 
     if (!(bench->settings.families & BIT(family - families))) continue;
-    UseOneBLASThread();
     PetscCall(Generate(bench, family, &problem));
     if (!ESSLA_HAVE_SUPERLU) PetscCall(PetscStrncpy(problem.skipped, "ESSLA was built without SuperLU", sizeof problem.skipped));
     PetscCall(Race(bench, &contest, &problem));

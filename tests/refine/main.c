@@ -56,6 +56,7 @@ int main(int argc, char **argv)
     RunTrials(column_trials);
   }
   PetscCall(PetscPopErrorHandler());
+  PetscCall(PetscOptionsSetValue(NULL, "-options_left", "0")); /* the trials clear the command line's */
   PetscCall(PetscFinalize());
   return failures > 0;
 }

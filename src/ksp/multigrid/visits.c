@@ -65,7 +65,6 @@ PetscErrorCode PlanVisits(const Pass *pass)
   PetscFunctionBegin;
   for (PetscInt depth = 0; depth <= end; depth++) levels[depth].twice = PETSC_FALSE;
   if (first < end) PetscCall(MeasureDrift(pass, first, &drift));
-  if (getenv("DRIFT")) printf("[%.0e]", drift);
   for (PetscInt depth = first, doubled = 0; depth < end && doubled < MOST_DOUBLED_LEVELS && drift < MOST_DRIFT; depth++) {
     levels[depth].twice = (PetscBool)(levels[depth].A->rows->N <= levels[depth - 1].A->rows->N / LEAST_SHRINKING);
     if (levels[depth].twice) doubled++;

@@ -6,8 +6,11 @@
 static const double LARGEST_NARROW_ERROR = 0.02;
 /* The error is not known before the first leg in fp32. No later one stops short of the second. */
 static const double FIRST_REDUCTION = 1e-2, LEAST_REDUCTION = 0.1;
-/* A leg in fp64 disturbs only a method that works in cycles, and nearly any reduction can be had in one. */
-static const double WIDE_REDUCTION = 1e-2, WIDE_CYCLE_REDUCTION = 1e-10;
+/* A leg in fp64 disturbs only a method that works in cycles, and nearly any reduction can be had in one. The others' legs are short,
+   since their residuals are erratic, and the best iterate is kept only between legs. */
+static const double WIDE_REDUCTION = 0.3, WIDE_CYCLE_REDUCTION = 1e-10;
+/* Below this drift, as a share of the true residual, fp64's limit is still far. */
+static const double SLIGHT_DRIFT = 1e-2;
 /* Near fp64's limit the residual is rounding noise, which a few iterations reduce by this much, and many by little more. */
 static const double PROBING_REDUCTION = 0.3;
 /* A residual below this share of b is noise, whatever the method then complains of. */
@@ -131,7 +134,7 @@ PetscErrorCode JudgeGuess(Solve *s)
   PetscCall(AnnounceColumns(s));
   for (PetscInt c = 0; c < s->columns; c++) {
     const double reference = ReferenceNorm(ksp, s->column[c].right_side, s->column[c].norm);
-    s->column[c].last_gain = s->column[c].norm;
+    s->column[c].last_gain = s->column[c].last_start = s->column[c].norm;
     if (s->dense) SetLimits(ksp, fmax(ksp->rtol * reference, ksp->abstol), reference, &s->column[c]);
     PetscCall(Test(s, &s->column[c]));
     if (!s->dense) SetLimits(ksp, ksp->ttol, ksp->rnorm0, &s->column[c]);
@@ -140,13 +143,18 @@ PetscErrorCode JudgeGuess(Solve *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The columns that a leg in fp32 has ruined. fp64 gets its turn before they count as diverged. */
-ColumnSet FindRunaways(const Solve *s)
+/* The columns that a leg has ruined, and that get another start from their best iterate before they count as diverged. In fp64 that
+   iterate must be a new one. */
+ColumnSet FindRunaways(Solve *s)
 {
   ColumnSet runaways = 0;
 
-  for (PetscInt c = 0; c < s->columns && IsNarrow(s); c++)
-    if (!s->column[c].reason && !isless(s->column[c].norm, s->column[c].ceiling)) runaways |= OnlyColumn(c);
+  for (PetscInt c = 0; c < s->columns; c++) {
+    Column *column = &s->column[c];
+    if (column->reason || isless(column->norm, column->ceiling) || !(IsNarrow(s) || column->best < GAIN * column->last_start)) continue;
+    column->last_start = column->best;
+    runaways |= OnlyColumn(c);
+  }
   return runaways;
 }
 
@@ -166,7 +174,7 @@ static RaiseCause JudgeNarrow(const Solve *s, RecurrenceHealth health, Column *c
   column->replaces  = PETSC_TRUE;
   if (health != RECURRENCE_SOUND) return RAISED_BREAKDOWN;
   if (error > LARGEST_NARROW_ERROR) return RAISED_DRIFT;
-  if (s->ksp->its >= PetscMax(s->matrix->rmap->N / ROWS_PER_NARROW_ITERATION, LONGEST_NARROW_LEG) && s->method->keeps_directions)
+  if (s->ksp->its >= PetscMax(s->matrix->rmap->N / ROWS_PER_NARROW_ITERATION, LongestNarrowLeg(s)) && s->method->keeps_directions)
     return RAISED_STAGNATION;
   return column->idle >= LONGEST_IDLE && !s->method->minimises_error ? RAISED_STAGNATION : NOT_RAISED;
 }
@@ -186,9 +194,10 @@ static PetscErrorCode JudgeWide(Solve *s, RecurrenceHealth health, bool missed, 
   const bool broke = health == RECURRENCE_BROKE_DOWN, struck = column->restarts || missed || broke;
 
   PetscFunctionBegin;
-  if (broke) column->restarts = PETSC_TRUE;
+  column->restarts = (PetscBool)struck;
+  if (struck) column->was_struck = PETSC_TRUE;
   if (struck) column->reduction = PROBING_REDUCTION;
-  else if (column->drift < WIDE_REDUCTION * column->norm) column->reduction = FirstReduction(s, column);
+  else if (column->drift < SLIGHT_DRIFT * column->norm) column->reduction = FirstReduction(s, column);
   column->replaces = (PetscBool)(struck || !s->method->keeps_directions);
   column->strikes  = column->idle == 0 ? 0 : column->strikes + struck;
   if (health == RECURRENCE_NOT_FINITE) PetscCall(BlameNotFinite(s, &column->reason));

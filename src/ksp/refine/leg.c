@@ -100,7 +100,7 @@ PetscErrorCode RunLeg(Solve *s)
 {
   KSP            ksp     = s->ksp;
   const PetscInt cycle   = s->method->keeps_directions ? 1 : s->restart;
-  const PetscInt longest = PetscMin(ksp->max_it - ksp->its, IsNarrow(s) ? (PetscInt)round_up(LONGEST_NARROW_LEG, cycle) : PETSC_MAX_INT);
+  const PetscInt longest = PetscMin(ksp->max_it - ksp->its, IsNarrow(s) ? (PetscInt)round_up(LongestNarrowLeg(s), cycle) : PETSC_MAX_INT);
 
   PetscFunctionBegin;
   for (bool ends = false; !ends;) {

@@ -72,6 +72,27 @@ static PetscErrorCode GoBackToBest(Solve *s, ColumnSet chosen)
   return BlendColumns(s, chosen, Wide(s->best_x), NULL, 0, Wide(s->x));
 }
 
+/* Leaves the true residual in wide_work, if any column is chosen. */
+static PetscErrorCode StartFromBest(Solve *s, ColumnSet chosen)
+{
+  PetscFunctionBegin;
+  if (!chosen) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GoBackToBest(s, chosen));
+  PetscCall(FindTrueResidual(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The columns that fp32 has made worse. A method that was only slow has still reduced the error that it minimises. */
+static ColumnSet FindSpoiled(const Solve *s, RaiseCause raise)
+{
+  ColumnSet spoiled = 0;
+
+  if (!raise || (raise == RAISED_STAGNATION && s->method->minimises_error)) return 0;
+  for (PetscInt c = 0; c < s->columns; c++)
+    if (!s->column[c].reason && s->column[c].norm > s->column[c].best) spoiled |= OnlyColumn(c);
+  return spoiled;
+}
+
 static PetscErrorCode SetPrecision(Solve *s, RaiseCause raised)
 {
   Outcome *outcome = &s->essla->outcome;
@@ -128,13 +149,11 @@ static PetscErrorCode EndLeg(Solve *s, RaiseCause *raise)
   }
   PetscCall(FindTrueResidual(s));
   const ColumnSet runaways = FindRunaways(s);
-  if (runaways) {
-    PetscCall(GoBackToBest(s, runaways));
-    PetscCall(FindTrueResidual(s));
-  }
+  PetscCall(StartFromBest(s, runaways));
   PetscCall(FindDrift(s));
   PetscCall(JudgeLeg(s, raise));
-  if (runaways) *raise = RAISED_GROWTH;
+  if (runaways && IsNarrow(s)) *raise = RAISED_GROWTH;
+  PetscCall(StartFromBest(s, FindSpoiled(s, *raise)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -147,7 +166,7 @@ static PetscErrorCode Conclude(Solve *s)
   PetscFunctionBegin;
   for (PetscInt c = 0; c < s->columns; c++) {
     const Column *column    = &s->column[c];
-    const bool    last_best = s->method->minimises_error && column->reason == KSP_DIVERGED_ITS;
+    const bool    last_best = s->method->minimises_error && column->reason == KSP_DIVERGED_ITS && !column->was_struck;
     if (column->reason < 0 && !last_best && isfinite(column->best) && !islessequal(column->norm, column->best)) worse |= OnlyColumn(c);
   }
   if (!worse) PetscFunctionReturn(PETSC_SUCCESS);

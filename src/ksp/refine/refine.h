@@ -15,8 +15,6 @@
 typedef struct Solve Solve;
 typedef uint64_t     ColumnSet; /* a bit for each */
 
-enum { LONGEST_NARROW_LEG = 200 }; /* iterations; then the true residual must show whether fp32 gets anywhere */
-
 /* Every method has these vectors, and its own follow. */
 enum { CORRECTION, SPARE, RESIDUAL, COMMON_VECTORS };
 
@@ -48,6 +46,7 @@ typedef struct {
   double             norm, best;      /* of the true residual: the latest, and the least */
   double             old_norm;        /* before the last leg */
   double             last_gain;       /* when it last fell markedly */
+  double             last_start;      /* when it last had to start anew */
   double             right_side;      /* the norm of b */
   double             estimate, drift; /* the norms of the method's own residual, and of its difference from the true one */
   double             tolerance, ceiling;
@@ -55,7 +54,7 @@ typedef struct {
   double             reduction; /* that the next leg may make */
   PetscInt           idle;      /* iterations since the residual last gained */
   PetscInt           strikes;   /* legs in a row that met fp64's limit */
-  PetscBool          restarts, replaces;
+  PetscBool          restarts, replaces, was_struck;
 } Column;
 
 /* Of the latest solve. */
@@ -132,6 +131,12 @@ static inline bool IsNarrow(const Solve *s)
   return s->sweep.scalar == ESSLA_SCALAR_FLOAT32;
 }
 
+/* In iterations. Then the true residual must show whether fp32 gets anywhere, and for a tiny matrix that is soon clear. */
+static inline PetscInt LongestNarrowLeg(const Solve *s)
+{
+  return 4 * PetscMin(s->matrix->rmap->N, 50);
+}
+
 static inline ColumnSet OnlyColumn(PetscInt column)
 {
   return (ColumnSet)1 << column;
@@ -172,7 +177,7 @@ PetscErrorCode AddCorrection(Solve *s, void *room, double *x);
 
 /* judge.c */
 PetscErrorCode JudgeGuess(Solve *s);
-ColumnSet      FindRunaways(const Solve *s);
+ColumnSet      FindRunaways(Solve *s);
 PetscErrorCode JudgeLeg(Solve *s, RaiseCause *raise);
 void           AimLeg(Solve *s, PetscBool first_of_precision);
 PetscErrorCode Announce(KSP ksp, double norm);
