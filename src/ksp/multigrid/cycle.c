@@ -172,6 +172,12 @@ PetscErrorCode CyclePrepareLevel(const Pass *pass, PetscInt depth)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* With several modes, a prolongator is the largest array of a set-up, and its rows are long enough for a CPU to read in place. */
+static PetscInt ProlongatorsProducts(const Pass *pass)
+{
+  return pass->mg->place.device == ESSLA_DEVICE_CPU && pass->mg->modes > 1 && pass->columns == 1 ? 1 : EXPECTED_CYCLES;
+}
+
 /* Allocates and packs all that passes of this kind need. */
 PetscErrorCode CyclePrepare(const Pass *pass)
 {
@@ -185,7 +191,7 @@ PetscErrorCode CyclePrepare(const Pass *pass)
     for (PetscInt depth = 0; depth < mg->level_count; depth++) {
       PetscCall(LevelIsSolved(mg, depth) ? LevelPrepare(pass, &mg->levels[depth]) : CyclePrepareLevel(pass, depth));
       for (int operation = 0; operation < 2 && depth + 1 < mg->level_count; operation++)
-        PetscCall(OperatorPrepare(mg->levels[depth].transfer.prolongator, operation, mg->scalar, pass->columns, EXPECTED_CYCLES));
+        PetscCall(OperatorPrepare(mg->levels[depth].transfer.prolongator, operation, mg->scalar, pass->columns, ProlongatorsProducts(pass)));
     }
     mg->prepared_columns[pass->operation] = pass->columns;
     if (of_other == pass->columns) mg->prepared_columns[!pass->operation] = of_other;

@@ -1,5 +1,6 @@
 /* The steps from one level to the next, and those that new values repeat. */
 #include "work.h"
+#include <malloc.h>
 
 /* Times the spectral radius of D^-1 A. It gives the prolongator's columns the least energy that one Jacobi step can. */
 #define DAMPING (4.0 / 3)
@@ -21,6 +22,14 @@ static PetscErrorCode Clock(Transfer *transfer, TransferPhase phase)
   PetscCall(PetscTime(&work->clock));
   transfer->seconds[phase] += work->clock - since;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A step's temporary arrays would stay resident, as holes in the heap that the next step's do not fit. */
+static void ReturnFreedMemory(const Operator *fine)
+{
+  enum { LARGE_LEVEL = 1000000 };
+
+  if (fine->place.device == ESSLA_DEVICE_CPU && fine->blocks[LOCAL].entries >= LARGE_LEVEL) (void)malloc_trim(0);
 }
 
 static PetscErrorCode Begin(const Operator *fine, const Modes *modes, Transfer *transfer)
@@ -79,6 +88,7 @@ PetscErrorCode TransferCreate(Operator *fine, const double *diagonal, double rad
   if (work->layout->N == 0) PetscFunctionReturn(PETSC_SUCCESS);
 
   PetscCallAgreed(&work->host, InteriorAnalyse(work, fine, diagonal, modes->values));
+  ReturnFreedMemory(fine);
   PetscCallAgreed(&work->host, InteriorSmooth(work, fine, diagonal, Damping(work, radius)));
   PetscCall(Clock(transfer, PHASE_PROLONGATOR));
 
@@ -86,6 +96,7 @@ PetscErrorCode TransferCreate(Operator *fine, const double *diagonal, double rad
   if (!rules->smooths_again) InteriorForgetTentative(work);
   PetscCall(Compute(fine, diagonal, radius, work));
   work->smooths = rules->smooths_again;
+  ReturnFreedMemory(fine);
   PetscCall(OperatorCreate(&work->place, fine->rows, work->layout, work->prolongator.blocks, work->prolongator.ghost_columns,
                            &transfer->prolongator));
   PetscCall(OperatorCreate(&work->place, work->layout, work->layout, work->coarse.blocks, work->coarse.ghost_columns, &transfer->coarse));

@@ -5,6 +5,9 @@
 #include "backends/cpu/multigrid/multigrid.h"
 #include "backends/cpu/multigrid/strips.h"
 
+/* In entries. Arrays of 32 MB get mappings of their own, which cost nothing until they are written, and grow without being copied. */
+enum { MAPPED_ROOM = 1 << 23, SMALL_PROLONGATOR = 100000 };
+
 /* Where a row of P has an aggregate's first mode. */
 typedef struct {
   int32_t row, entry;
@@ -79,7 +82,6 @@ static EsslaStatus gather_strip(const Galerkin *job, const Source *sources, int3
   return ESSLA_OK;
 }
 
-/* realloc() moves large arrays without copying them. */
 static EsslaStatus resize(Piece *piece, int64_t room)
 {
   int32_t *column = realloc(piece->column, (size_t)(room + 1) * sizeof *column);
@@ -107,6 +109,7 @@ static EsslaStatus write_row(const Galerkin *job, const Strip *strip, int lane, 
 static EsslaStatus multiply_aggregates(const Galerkin *job, Worker *worker, Piece *piece)
 {
   TRY(list_sources(job, worker));
+  if (job->row_start && job->p->entries > SMALL_PROLONGATOR) TRY(resize(piece, MAPPED_ROOM));
   for (int32_t aggregate = worker->aggregates.begin, begin = 0; aggregate < worker->aggregates.end; aggregate++) {
     const int32_t end = worker->source_end[aggregate - worker->aggregates.begin];
     for (int32_t first = 0; first < job->modes; first += job->lanes) {

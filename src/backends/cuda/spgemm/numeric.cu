@@ -93,11 +93,16 @@ static Teams sum_teams(const Stage *stage, const Bin &bin)
   return {workspace_of(stage).block > 1 ? SMALLER(LARGER(bits, WARP_BITS), LARGEST_BITS - BLOCK_SAVING_BITS) : bits};
 }
 
+static int longest_piece_bits(const Stage *stage)
+{
+  return PIECE_BITS - (workspace_of(stage).block > 1 ? BLOCK_SAVING_BITS : 0);
+}
+
 // In a few pieces, one of the heaviest rows would end long after all the rest. So it gets up to 32, of 64 places or more.
 static int capacity_bits_for(const Stage *stage, const Bin &bin)
 {
   constexpr int COUNT_BITS = 5, SHORTEST_PIECE_BITS = 6;
-  const int     whole = SMALLER(bin.length_bits, PIECE_BITS - (workspace_of(stage).block > 1 ? BLOCK_SAVING_BITS : 0));
+  const int     whole = SMALLER(bin.length_bits, longest_piece_bits(stage));
   if (bin.load < LOADS - 1 || !workspace_of(stage).is_tidy) return whole;
   return SMALLER(whole, LARGER(bin.length_bits - COUNT_BITS, SHORTEST_PIECE_BITS));
 }
@@ -108,7 +113,7 @@ static Pieces pieces_for(const Stage *stage, const Bin &bin, Teams teams)
   Pieces    pieces    = {};
   pieces.count_bits   = bin.length_bits - capacity_bits;
   pieces.capacity     = 1u << capacity_bits;
-  pieces.slot_bits    = capacity_bits + (capacity_bits < PIECE_BITS ? SHORT_LOOKUP_BITS : LOOKUP_BITS);
+  pieces.slot_bits    = capacity_bits + (capacity_bits < longest_piece_bits(stage) ? SHORT_LOOKUP_BITS : LOOKUP_BITS);
   pieces.table_bytes  = sizeof(uint32_t) << pieces.slot_bits;
   pieces.warp_numbers = block * pieces.capacity + (block > 1 ? block * block * WARP : 0);
   pieces.team_bytes   = pieces.table_bytes + teams.warps() * pieces.warp_numbers * sizeof(double);
