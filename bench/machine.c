@@ -1,8 +1,8 @@
 #include "machine.h"
 #include "gpu.h"
 
-#include <malloc.h>
 #include <dlfcn.h>
+#include <malloc.h>
 #include <omp.h>
 
 enum {

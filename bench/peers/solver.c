@@ -69,15 +69,17 @@ static PetscErrorCode CreateKSP(const Contender *contender)
 
 static PetscErrorCode Solve(const Contender *contender)
 {
-  const Solver *solver = contender->data;
-  Vec           b, x;
+  Solver *solver = contender->data;
+  Vec     b, x;
 
   PetscFunctionBeginUser;
   if (solver->columns > 1 && contender->peer == PEER_ESSLA) PetscFunctionReturn(KSPMatSolve(solver->ksp, solver->B, solver->X));
   for (PetscInt column = 0; column < solver->columns; column++) {
     PetscCall(MatDenseGetColumnVecRead(solver->B, column, &b));
     PetscCall(MatDenseGetColumnVecWrite(solver->X, column, &x));
-    PetscCall(KSPSolve(solver->ksp, b, x));
+    const PetscErrorCode error = KSPSolve(solver->ksp, b, x);
+    if (error) solver->B = solver->X = NULL; /* their columns stay locked, so PETSc would refuse to destroy them */
+    PetscCall(error);
     PetscCall(MatDenseRestoreColumnVecWrite(solver->X, column, &x));
     PetscCall(MatDenseRestoreColumnVecRead(solver->B, column, &b));
   }

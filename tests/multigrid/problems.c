@@ -125,13 +125,23 @@ PetscErrorCode CreateCoordinates(const Problem *problem, Mat A, Vec *coordinates
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* In vectors of the matrix's type. PETSc makes them on the host, and leaks a little when it removes those from one on the GPU. */
 PetscErrorCode CreateRigidMotions(const Problem *problem, Mat A, MatNullSpace *motions)
 {
-  Vec coordinates;
+  MatNullSpace on_host;
+  const Vec   *originals;
+  Vec          coordinates, *copies;
+  PetscInt     count;
 
   PetscFunctionBeginUser;
   PetscCall(CreateCoordinates(problem, A, &coordinates));
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, motions));
+  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &on_host));
+  PetscCall(MatNullSpaceGetVecs(on_host, NULL, &count, &originals));
+  PetscCall(VecDuplicateVecs(coordinates, count, &copies));
+  for (PetscInt k = 0; k < count; k++) PetscCall(VecCopy(originals[k], copies[k]));
+  PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)A), PETSC_FALSE, count, copies, motions));
+  PetscCall(VecDestroyVecs(count, &copies));
+  PetscCall(MatNullSpaceDestroy(&on_host));
   PetscCall(VecDestroy(&coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

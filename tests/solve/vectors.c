@@ -99,20 +99,6 @@ static bool zero_is_right(int64_t count)
   return agrees(array, 0);
 }
 
-static bool diagonal_is_right(const Subject *subject)
-{
-  const Sample *sample   = subject->sample;
-  const Array   diagonal = make_array(ESSLA_SCALAR_FLOAT64, sample->rows, NAN);
-  must(essla_count_entries(subject->matrix));
-  must(vectors->diagonal(&run, &subject->matrix->operands[ESSLA_NORMAL].csr, diagonal.device));
-  for (int32_t row = 0; row < sample->rows; row++) {
-    diagonal.host[row] = 0;
-    for (int32_t k = sample->row_start[row]; k < sample->row_start[row + 1]; k++)
-      if (sample->column[k] == row) diagonal.host[row] += sample->value[k];
-  }
-  return agrees(diagonal, 100 * DBL_EPSILON);
-}
-
 static bool largest_is(const Subject *subject, double expected)
 {
   double largest = NAN;
@@ -128,7 +114,6 @@ static void test_matrix(const char *name)
   Subject       subject = make_subject(&sample);
   const int32_t entries = entries_of(&sample);
   must(essla_matrix_set_threads(subject.matrix, run.threads));
-  expect(diagonal_is_right(&subject), "%s: the diagonal", name);
   expect(largest_is(&subject, entries ? sample.value[0] : 0), "%s: the largest value", name);
   if (entries > 2) {
     sample.value[0]           = NAN;

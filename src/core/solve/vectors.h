@@ -33,8 +33,6 @@ struct VectorBackend {
                      double *dot);
   /* The largest finite magnitude, or 0. */
   EsslaStatus (*largest)(const Execution *run, int64_t count, const double *values, double *largest);
-  /* For each row, the sum of its entries on the diagonal. */
-  EsslaStatus (*diagonal)(const Execution *run, const Csr *csr, double *diagonal);
 };
 
 SHARED_RULE Dense row_major(const void *values, int32_t columns)

@@ -50,30 +50,6 @@ static PetscBool ValuesMoved(const Operator *A, int block)
   return PETSC_FALSE;
 }
 
-static PetscErrorCode MatESSLAGetArrays(Mat A, EsslaDevice device, EsslaMatrix *core, MatESSLAArrays *arrays)
-{
-  const PetscScalar *values;
-
-  PetscFunctionBegin;
-  *arrays = (MatESSLAArrays){.id           = ((PetscObject)A)->id,
-                             .state        = ((PetscObject)A)->state,
-                             .nonzerostate = A->nonzerostate,
-                             .rows         = A->rmap->n,
-                             .columns      = A->cmap->n};
-  if (device == ESSLA_DEVICE_CUDA) PetscFunctionReturn(MatESSLAGetArrays_CUDA(A, core, arrays));
-  PetscCall(MatSeqAIJGetCSRAndMemType(A, &arrays->row_start, &arrays->column, NULL, NULL));
-  PetscCall(MatSeqAIJGetArrayRead(A, &values));
-  arrays->values = values;
-  PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscBool MatESSLASamePattern(const MatESSLAArrays *a, const MatESSLAArrays *b)
-{
-  return (PetscBool)(a->id == b->id && a->nonzerostate == b->nonzerostate && a->rows == b->rows && a->columns == b->columns &&
-                     a->row_start == b->row_start && a->column == b->column);
-}
-
 static Change ChangeOf(const Operator *A, int block, const MatESSLAArrays *now)
 {
   const MatESSLAArrays *seen = &A->seen[block];

@@ -114,17 +114,5 @@ static EsslaStatus largest(const Execution *run, int64_t count, const double *va
   return ESSLA_OK;
 }
 
-static EsslaStatus diagonal(const Execution *run, const Csr *csr, double *entries)
-{
-#pragma omp parallel for schedule(static) num_threads(essla_cpu_threads(run, csr))
-  for (int32_t row = 0; row < csr->rows; row++) {
-    double sum = 0;
-    for (int32_t k = csr->row_start[row]; k < csr->row_start[row + 1]; k++)
-      if (csr->column[k] == row) sum += csr->value[k];
-    entries[row] = sum;
-  }
-  return ESSLA_OK;
-}
-
 const VectorBackend essla_cpu_vectors = {
-    .zero = zero, .blend = blend, .gather = gather, .dot = dot, .largest = largest, .diagonal = diagonal};
+    .zero = zero, .blend = blend, .gather = gather, .dot = dot, .largest = largest};

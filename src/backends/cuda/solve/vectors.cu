@@ -109,24 +109,6 @@ static EsslaStatus largest(const Execution *run, int64_t count, const double *va
   return launch(find_largest, striding_grid(count), run, count, values, reinterpret_cast<unsigned long long *>(found));
 }
 
-constexpr int ROW_LANES = 8;
-
-static __global__ void find_diagonal(Csr csr, double *entries)
-{
-  const int64_t row = thread_number() / ROW_LANES;
-  double        sum = 0;
-  if (row < csr.rows)
-    for (int64_t k = csr.row_start[row] + threadIdx.x % ROW_LANES; k < csr.row_start[row + 1]; k += ROW_LANES)
-      if (csr.column[k] == row) sum += csr.value[k];
-  UNROLLED_FOR (int distance = ROW_LANES / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(WHOLE_WARP, sum, distance);
-  if (row < csr.rows && threadIdx.x % ROW_LANES == 0) entries[row] = sum;
-}
-
-static EsslaStatus diagonal(const Execution *run, const Csr *csr, double *entries)
-{
-  return launch(find_diagonal, thread_for_each(int64_t{csr->rows} * ROW_LANES), run, *csr, entries);
-}
-
 } // namespace essla
 
-const VectorBackend essla_cuda_vectors = {essla::zero, essla::blend, essla::gather, essla::dot, essla::largest, essla::diagonal};
+const VectorBackend essla_cuda_vectors = {essla::zero, essla::blend, essla::gather, essla::dot, essla::largest};

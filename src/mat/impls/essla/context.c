@@ -125,11 +125,17 @@ static PetscErrorCode UpdateCore(Mat_ESSLA *context, EsslaDevice device)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatESSLAGetArrays_Host(Mat A, MatESSLAArrays *arrays)
+PetscErrorCode MatESSLAGetArrays(Mat A, EsslaDevice device, EsslaMatrix *core, MatESSLAArrays *arrays)
 {
   const PetscScalar *values;
 
   PetscFunctionBegin;
+  *arrays = (MatESSLAArrays){.id           = ((PetscObject)A)->id,
+                             .state        = ((PetscObject)A)->state,
+                             .nonzerostate = A->nonzerostate,
+                             .rows         = A->rmap->n,
+                             .columns      = A->cmap->n};
+  if (device == ESSLA_DEVICE_CUDA) PetscFunctionReturn(MatESSLAGetArrays_CUDA(A, core, arrays));
   PetscCall(MatSeqAIJGetCSRAndMemType(A, &arrays->row_start, &arrays->column, NULL, NULL));
   PetscCall(MatSeqAIJGetArrayRead(A, &values));
   arrays->values = values;
@@ -137,7 +143,7 @@ static PetscErrorCode MatESSLAGetArrays_Host(Mat A, MatESSLAArrays *arrays)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool SamePattern(const MatESSLAArrays *a, const MatESSLAArrays *b)
+PetscBool MatESSLASamePattern(const MatESSLAArrays *a, const MatESSLAArrays *b)
 {
   return (PetscBool)(a->id == b->id && a->nonzerostate == b->nonzerostate && a->rows == b->rows && a->columns == b->columns &&
                      a->row_start == b->row_start && a->column == b->column);
@@ -146,11 +152,7 @@ static PetscBool SamePattern(const MatESSLAArrays *a, const MatESSLAArrays *b)
 /* The context of an assembled sequential matrix, whose core then knows of every change. It runs before each product. */
 PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context)
 {
-  MatESSLAArrays now = {.id           = ((PetscObject)A)->id,
-                        .state        = ((PetscObject)A)->state,
-                        .nonzerostate = A->nonzerostate,
-                        .rows         = A->rmap->n,
-                        .columns      = A->cmap->n};
+  MatESSLAArrays now;
   MatInfo        info;
 
   PetscFunctionBegin;
@@ -158,8 +160,8 @@ PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context)
   PetscCall(MatESSLAGetContext(A, context));
   Mat_ESSLA *essla = *context;
   PetscCall(UpdateCore(essla, MatESSLACurrentDevice(A)));
-  PetscCall(essla->device == ESSLA_DEVICE_CUDA ? MatESSLAGetArrays_CUDA(A, essla->core, &now) : MatESSLAGetArrays_Host(A, &now));
-  if (!SamePattern(&now, &essla->seen)) {
+  PetscCall(MatESSLAGetArrays(A, essla->device, essla->core, &now));
+  if (!MatESSLASamePattern(&now, &essla->seen)) {
     PetscCallESSLA(essla_matrix_set_csr(essla->core, now.rows, now.columns, now.row_start, now.column, now.values));
     PetscCall(MatESSLAFreeStaging(essla));
     PetscCall(MatGetInfo(A, MAT_LOCAL, &info));

@@ -203,6 +203,8 @@ PetscErrorCode MatESSLAReset(Mat A);
 PetscErrorCode MatESSLAHostValuesChanged(Mat A);
 PetscErrorCode MatESSLAApplySettings(const PetscInt64 settings[], EsslaMatrix *core);
 EsslaDevice    MatESSLACurrentDevice(Mat A);
+PetscErrorCode MatESSLAGetArrays(Mat A, EsslaDevice device, EsslaMatrix *core, MatESSLAArrays *arrays);
+PetscBool      MatESSLASamePattern(const MatESSLAArrays *a, const MatESSLAArrays *b);
 PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context);
 
 /* derive.c */
