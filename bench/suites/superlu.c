@@ -1,7 +1,6 @@
 /* One direct solve of an ordered matrix: ESSLA's refined fp32 factors against PETSc's fp64 SuperLU. */
 #include "suites.h"
 
-
 /* Fill follows the rows far more than the nonzeros. A sample of this size tells a family's nonzeros for each row. */
 enum { SAMPLE_NONZEROS = 200000 };
 

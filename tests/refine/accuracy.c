@@ -16,7 +16,7 @@ static const Problem *HardestFor(const char *method)
 static PetscErrorCode DemandLikePETSc(System *system, const char *method, const char *options, const char *route)
 {
   const double delay = !IsCG(method) ? 1.7 : strstr(options, "type bjacobi") ? 1.5 : 1.15;
-  Result theirs, ours;
+  Result       theirs, ours;
 
   PetscFunctionBeginUser;
   PetscCall(SolveWith(system, PETSC_FALSE, method, options, &theirs));

@@ -75,13 +75,14 @@ template <typename Stored, typename Real> DEVICE void multiply_segment(const Til
   const OneColumn<Real> lane(job.operands);
   lane.fetch_rows(data.tile.first_row, data.tile.first_row + 1);
   const int32_t first = data.tile.segment.first_entry;
-  const double  sum   = stale                                   ? job.sum_in_place(first + lane_number(), first + data.tile.entries, WARP)
+  const double  sum   = stale                            ? job.sum_in_place(first + lane_number(), first + data.tile.entries, WARP)
                         : is_coded_as<Stored>(data.tile) ? sum_segment<Stored>(data, lane)
-                                                                : sum_segment<AnyCoding>(data, lane);
+                                                         : sum_segment<AnyCoding>(data, lane);
   finish_segment(job, plan.tiles[plan.panels + segment], warp_sum(sum));
 }
 
-template <typename Stored, int BLOCK, int WORDS, typename L> DEVICE void multiply_part(const TileData &data, int part, DiagonalWord *staged, L &lane)
+template <typename Stored, int BLOCK, int WORDS, typename L>
+DEVICE void multiply_part(const TileData &data, int part, DiagonalWord *staged, L &lane)
 {
   constexpr int PARTS = MASK_WORDS / WORDS;
   if (data.tile.form == ESSLA_KERNEL_DIAGONAL) return multiply_diagonals<Stored, WORDS>(data, part, 0, staged, lane);
@@ -93,7 +94,8 @@ template <typename Stored, int BLOCK, int WORDS, typename L> DEVICE void multipl
   }
 }
 
-template <typename Stored, int BLOCK, int WORDS, typename Real> DEVICE void multiply_panel(const TileJob<Real> &job, int32_t warp, OneColumn<Real> &lane)
+template <typename Stored, int BLOCK, int WORDS, typename Real>
+DEVICE void multiply_panel(const TileJob<Real> &job, int32_t warp, OneColumn<Real> &lane)
 {
   constexpr int           PARTS = MASK_WORDS / WORDS;
   __shared__ DiagonalWord staged[PRODUCT_WARPS][WARP];
@@ -112,29 +114,17 @@ template <typename Stored, int BLOCK, int WORDS, typename Real> DEVICE void mult
   } else multiply_part<Stored, BLOCK, WORDS>(data, part, staged[threadIdx.x / WARP], lane);
 }
 
-#ifndef K_OD
-#define K_OD 6
-#endif
-#ifndef K_OF
-#define K_OF 7
-#endif
-#ifndef K_OBD
-#define K_OBD 6
-#endif
-#ifndef K_OBF
-#define K_OBF 6
-#endif
 // As many as leave a thread the registers that it needs without spilling.
 template <typename Stored, typename Real> constexpr int blocks_at_once(int block, int words)
 {
-  if (sizeof(Real) == 4) return block > 3 ? 4 : block > 1 ? K_OBF : K_OF;
-  if (sizeof(Stored) == 4) return block > 3 ? 4 : block > 1 ? K_OBD : K_OD;
-  return block > 3 ? 4 : block > 1 ? 6 : words > 1 ? 7 : 8;
+  if (block > 1) return block > 3 ? 4 : 6;
+  return sizeof(Real) == 4 ? 9 : sizeof(Stored) == 8 && words > 1 ? 7 : 8;
 }
 
 // A kernel for each block size, so that a matrix without blocks does not pay for their registers.
 template <typename Stored, typename Real, int BLOCK, int WORDS>
-static __global__ void __launch_bounds__(PRODUCT_THREADS, blocks_at_once<Stored, Real>(BLOCK, WORDS)) multiply_tiles(const __grid_constant__ TileJob<Real> job)
+static __global__ void __launch_bounds__(PRODUCT_THREADS, blocks_at_once<Stored, Real>(BLOCK, WORDS))
+    multiply_tiles(const __grid_constant__ TileJob<Real> job)
 {
   const unsigned segment_blocks = (job.plan.segments + PRODUCT_WARPS - 1u) / PRODUCT_WARPS, warp = threadIdx.x / WARP;
   if (blockIdx.x < segment_blocks) return multiply_segment<Stored>(job, blockIdx.x * PRODUCT_WARPS + warp);
@@ -150,9 +140,6 @@ static int words_per_warp(const FusedJob &job)
   constexpr int ENOUGH_WARPS = 20000, SHORT_ROW = 8;
   int           words = job.plan->block > 1 ? 1 : job.csr->entries <= int64_t{SHORT_ROW} * job.csr->rows ? 4 : 2;
   while (words > 1 && job.plan->panels * (MASK_WORDS / words) < ENOUGH_WARPS) words /= 2;
-#ifdef K_QUICK
-  if (getenv("WORDS") && job.plan->block == 1) return atoi(getenv("WORDS"));
-#endif
   return words;
 }
 
@@ -169,13 +156,11 @@ static int64_t partial_dots(const FusedJob &job)
 template <typename Stored, typename Real> static EsslaStatus launch_tiles(const Execution *run, const FusedJob &job, const double *watched)
 {
   using Kernel                    = void (*)(TileJob<Real>);
-#ifdef K_QUICK
-  static constexpr Kernel block[] = {nullptr, multiply_tiles<Stored, Real, 3, 1>};
-#else
-  static constexpr Kernel block[] = {multiply_tiles<Stored, Real, 2, 1>, multiply_tiles<Stored, Real, 3, 1>, multiply_tiles<Stored, Real, 4, 1>,
-                                     multiply_tiles<Stored, Real, 5, 1>, multiply_tiles<Stored, Real, 6, 1>};
-#endif
-  static constexpr Kernel plain[] = {multiply_tiles<Stored, Real, 1, 1>, multiply_tiles<Stored, Real, 1, 2>, multiply_tiles<Stored, Real, 1, 4>};
+  static constexpr Kernel block[] = {multiply_tiles<Stored, Real, 2, 1>, multiply_tiles<Stored, Real, 3, 1>,
+                                     multiply_tiles<Stored, Real, 4, 1>, multiply_tiles<Stored, Real, 5, 1>,
+                                     multiply_tiles<Stored, Real, 6, 1>};
+  static constexpr Kernel plain[] = {multiply_tiles<Stored, Real, 1, 1>, multiply_tiles<Stored, Real, 1, 2>,
+                                     multiply_tiles<Stored, Real, 1, 4>};
   const Plan             &plan    = *job.plan;
   const int               words   = words_per_warp(job);
   const Grid              grid    = {divide_up(plan.segments, PRODUCT_WARPS) + panel_blocks(job), PRODUCT_THREADS};
@@ -186,11 +171,7 @@ template <typename Stored, typename Real> static EsslaStatus launch_tiles(const 
 static EsslaStatus multiply(const Execution *run, const FusedJob &job, const double *watched)
 {
   if (job.product.scalar == ESSLA_SCALAR_FLOAT32) return launch_tiles<float, float>(run, job, watched);
-#ifdef K_QUICK
-  return launch_tiles<float, double>(run, job, watched);
-#else
   return (schedule_of(*job.plan).mostly_fp32 ? launch_tiles<float, double> : launch_tiles<double, double>)(run, job, watched);
-#endif
 }
 
 const Method BY_TILES = {partial_dots, [](const Execution *run, const FusedJob &job) { return multiply(run, job, nullptr); }};

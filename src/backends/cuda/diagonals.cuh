@@ -28,10 +28,7 @@ struct alignas(16) DiagonalWord {
     else return narrow_constant;
   }
   __device__ bool    has_entry(int row = lane_number()) const { return rows >> row & 1; }
-  __device__ int32_t value_position(int row = lane_number()) const
-  {
-    return (is_past_word(row, offset) ? position[1] : position[0]) + row;
-  }
+  __device__ int32_t value_position(int row = lane_number()) const { return (is_past_word(row, offset) ? position[1] : position[0]) + row; }
 };
 
 DEVICE DiagonalWord word_of(const Diagonal &diagonal, int word)

@@ -25,12 +25,13 @@ DEVICE int32_t find_row(const Csr &csr, int64_t work)
 }
 
 // This thread's products among the entries from `first` up to `end`, or zeros.
-template <bool INDIRECT, typename Real> DEVICE void multiply_entries(const Csr &csr, int64_t first, int32_t end, const Real *x, double *products)
+template <bool INDIRECT, typename Real>
+DEVICE void multiply_entries(const Csr &csr, int64_t first, int32_t end, const Real *x, double *products)
 {
   const int count                       = min(end - first, int64_t{PRODUCTS}) - threadIdx.x;
   uint32_t  column[PRODUCTS_PER_THREAD] = {}, source[PRODUCTS_PER_THREAD] = {};
-  double    value[PRODUCTS_PER_THREAD] = {};
-  Real factor[PRODUCTS_PER_THREAD] = {};
+  double    value[PRODUCTS_PER_THREAD]  = {};
+  Real      factor[PRODUCTS_PER_THREAD] = {};
   first += threadIdx.x;
   UNROLLED_FOR (int i = 0; i < PRODUCTS_PER_THREAD; i++) {
     stream_if<4>(i * PRODUCT_THREADS < count, csr.column + first, i * PRODUCT_THREADS, column[i]);
@@ -116,8 +117,8 @@ static EsslaStatus multiply(const Execution *run, const FusedJob &job)
 {
   return with_real(job, [&](auto real) {
     using Real = decltype(real);
-    return launch(job.csr->source ? multiply_by_windows<true, Real> : multiply_by_windows<false, Real>, {windows(job), PRODUCT_THREADS}, run,
-                  *job.csr, Operands<Real>(job, windows(job)));
+    return launch(job.csr->source ? multiply_by_windows<true, Real> : multiply_by_windows<false, Real>, {windows(job), PRODUCT_THREADS},
+                  run, *job.csr, Operands<Real>(job, windows(job)));
   });
 }
 

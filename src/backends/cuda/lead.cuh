@@ -35,12 +35,10 @@ struct Lead {
   // Two of a panel's warps share the work.
   __device__ void fetch_for_panel(const Plan &plan, const Tile &tile, int32_t panel, int part, const void *x) const
   {
-    if (part == 0) fetch_tile(plan, tile, panel + panels, (K_PF & 8 ? 3 : 2) * BATCH * PANEL_ROWS);
+    if (part == 0) fetch_tile(plan, tile, panel + panels, 2 * BATCH * PANEL_ROWS);
     if (part != 1) return;
     const int64_t begin = panel * x_bytes_per_panel + x_bytes;
     prefetch(x, begin, min(begin + x_bytes_per_panel, all_x_bytes));
-    if (K_PF & 4 && tile.coding == CODING_FP32 && tile.form != ESSLA_KERNEL_BLOCK && tile.entries < 8000 && panel + 1 < plan.panels)
-      prefetch(plan.values, tile.value_offset + value_bytes, min(plan.tiles[panel + 1].value_offset + value_bytes, plan.value_bytes));
   }
 
 private:

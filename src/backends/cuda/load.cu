@@ -34,7 +34,8 @@ struct Move {
 };
 
 // Calls `use(value, position, number)` for each of `count` moves, which `next` gives in order, until `done()`.
-template <typename Next, typename Use, typename Done> DEVICE void for_each_move(const TileView &view, int count, Next next, Use use, Done done)
+template <typename Next, typename Use, typename Done>
+DEVICE void for_each_move(const TileView &view, int count, Next next, Use use, Done done)
 {
   for (int first = 0; first < count && !__any_sync(WHOLE_WARP, done()); first += BATCH) {
     Move   moves[BATCH];

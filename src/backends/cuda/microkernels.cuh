@@ -7,45 +7,13 @@
 namespace essla
 {
 
-#ifndef K_DD
-#define K_DD 16
-#endif
-#ifndef K_DF
-#define K_DF 16
-#endif
-#ifndef K_SD
-#define K_SD 12
-#endif
-#ifndef K_SF
-#define K_SF 12
-#endif
-#ifndef K_BD
-#define K_BD 3
-#endif
-#ifndef K_BF
-#define K_BF 3
-#endif
-#ifndef K_PF
-#define K_PF 0
-#endif
-#ifndef K_Q
-#define K_Q 8
-#endif
-#ifndef K_QD
-#define K_QD 8
-#endif
-#ifndef K_QB
-#define K_QB 2
-#endif
+constexpr int BATCH = 8; // values in flight for each lane. More would take the registers of other warps, which hide more latency
 
-constexpr int BATCH = 8; // fp64 values in flight for each lane: what 64 registers allow
-
-// Narrower values need more of them in flight to reach the memory's bandwidth.
+// Where lanes share a row, each entry brings a wide load of x, and only values of a known narrow coding leave room for a whole batch.
 template <typename Stored, typename L> struct Batches {
-  static constexpr bool FAST = std::is_same_v<Stored, float>, NARROW = FAST && !L::SHARES_ROWS, SINGLE = std::is_same_v<typename L::Piece, float>;
-  static constexpr int  DIAGONALS = L::WIDTH > 1 ? (FAST ? K_QD : 4) : !NARROW ? BATCH : SINGLE ? K_DF : K_DD;
-  static constexpr int  ENTRIES = L::WIDTH > 1 ? (FAST ? K_Q : 4) : !NARROW ? BATCH : SINGLE ? K_SF : K_SD;
-  static constexpr int  SMALL_BLOCKS = L::WIDTH > 1 ? (FAST ? K_QB : 1) : !NARROW ? 2 : SINGLE ? K_BF : K_BD;
+  static constexpr bool NARROW       = std::is_same_v<Stored, float>;
+  static constexpr int  ENTRIES      = L::WIDTH > 1 && !NARROW ? BATCH / 2 : BATCH;
+  static constexpr int  SMALL_BLOCKS = (L::WIDTH > 1 ? 1 : 2) + NARROW;
 };
 
 struct TileData {
@@ -74,14 +42,16 @@ template <int WORDS, typename L, typename T> DEVICE void add_constant_diagonals(
 #pragma unroll 1
   for (const DiagonalWord *words = round.staged; words < round.staged + round.count; words += BATCH) {
     T b[BATCH] = {};
-    UNROLLED_FOR (int i = 0; i < BATCH; i++) read_if(words[i].has_entry(round.row), lane.below(round.x, words[i - i % WORDS].offset) + i % WORDS * WARP, b[i]);
+    UNROLLED_FOR (int i = 0; i < BATCH; i++)
+      read_if(words[i].has_entry(round.row), lane.below(round.x, words[i - i % WORDS].offset) + i % WORDS * WARP, b[i]);
     UNROLLED_FOR (int i = 0; i < BATCH; i++) add_product(sums[i % WORDS], words[i - i % WORDS].constant_as<typename L::Real>(), b[i]);
   }
 }
 
-template <typename Stored, int WORDS, typename L, typename T> DEVICE void add_stored_diagonals(const TileData &data, const Round<T> &round, const L &lane, T *sums)
+template <typename Stored, int WORDS, typename L, typename T>
+DEVICE void add_stored_diagonals(const TileData &data, const Round<T> &round, const L &lane, T *sums)
 {
-  constexpr int N      = Batches<Stored, L>::DIAGONALS;
+  constexpr int N      = Batches<Stored, L>::ENTRIES;
   const Stored *values = held(reinterpret_cast<const Stored *>(data.values) + round.row);
 #pragma unroll 1
   for (const DiagonalWord *words = round.staged; words < round.staged + round.count; words += N) {
@@ -97,10 +67,11 @@ template <typename Stored, int WORDS, typename L, typename T> DEVICE void add_st
   }
 }
 
-template <typename Stored, int WORDS, typename L, typename T> DEVICE void add_any_diagonals(const TileData &data, const Round<T> &round, const L &lane, T *sums)
+template <typename Stored, int WORDS, typename L, typename T>
+DEVICE void add_any_diagonals(const TileData &data, const Round<T> &round, const L &lane, T *sums)
 {
   using Real      = typename L::Real;
-  constexpr int N = Batches<AnyCoding, L>::DIAGONALS;
+  constexpr int N = Batches<AnyCoding, L>::ENTRIES;
 #pragma unroll 1
   for (int first = 0; first < round.count; first += N) {
     const unsigned constants = round.constants >> first;
@@ -121,7 +92,8 @@ template <typename Stored, int WORDS, typename L, typename T> DEVICE void add_an
 }
 
 // The warp takes WORDS words of rows, or one turn of a word. In each round, every lane stages one word of one diagonal for all.
-template <typename Stored, int WORDS, typename L> DEVICE void multiply_diagonals(const TileData &data, int part, int turn, DiagonalWord *staged, L &lane)
+template <typename Stored, int WORDS, typename L>
+DEVICE void multiply_diagonals(const TileData &data, int part, int turn, DiagonalWord *staged, L &lane)
 {
   using T                   = typename L::Piece;
   const Diagonal *diagonals = reinterpret_cast<const Diagonal *>(data.pattern);
@@ -133,12 +105,11 @@ template <typename Stored, int WORDS, typename L> DEVICE void multiply_diagonals
     DiagonalWord    mine     = word_of(diagonal, part * WORDS + lane_number() % WORDS);
     if (first + lane_number() >= count) mine.rows = 0;
     if (sizeof(typename L::Real) == 4 && diagonal.storage == STORAGE_CONSTANT) mine.narrow_constant = diagonal.constant;
-    if constexpr (std::is_same_v<Stored, float> && K_PF & 1)
-      if (data.tile.coding == CODING_FP32 && diagonal.storage == STORAGE_OWN && turn == 0) prefetch_line(reinterpret_cast<const Stored *>(data.values) + mine.position[0]);
     __syncwarp();
     staged[lane_number()] = mine;
     __syncwarp();
-    const Round<T> round = {staged, min(count - first, WARP), __ballot_sync(WHOLE_WARP, diagonal.storage == STORAGE_CONSTANT), lane.row_in(turn), x};
+    const Round<T> round = {staged, min(count - first, WARP), __ballot_sync(WHOLE_WARP, diagonal.storage == STORAGE_CONSTANT),
+                            lane.row_in(turn), x};
     if (round.constants == WHOLE_WARP) add_constant_diagonals<WORDS>(round, lane, sums);
     else if (!is_coded_as<Stored>(data.tile)) add_any_diagonals<AnyCoding, WORDS>(data, round, lane, sums);
     else if constexpr (!std::is_same_v<Stored, AnyCoding>) {
@@ -152,7 +123,8 @@ template <typename Stored, int WORDS, typename L> DEVICE void multiply_diagonals
 }
 
 // All lanes walk the whole slice, and `mine` is the lane whose row this one takes in this turn.
-template <typename Stored, int BLOCK, typename L, typename T> DEVICE void add_steps(const TileData &data, SliceWalk walk, int turn, const L &lane, T *sums)
+template <typename Stored, int BLOCK, typename L, typename T>
+DEVICE void add_steps(const TileData &data, SliceWalk walk, int turn, const L &lane, T *sums)
 {
   using Batch          = Batches<Stored, L>;
   constexpr int  STEPS = BLOCK == 1 ? Batch::ENTRIES : BLOCK <= 3 ? Batch::SMALL_BLOCKS : 1, ENTRIES = STEPS * BLOCK * BLOCK;
@@ -175,12 +147,6 @@ template <typename Stored, int BLOCK, typename L, typename T> DEVICE void add_st
     T                             b[STEPS * BLOCK] = {};
     const Values<Stored, ENTRIES> values(data.values, data.tile.coding, wants, L::SHARES_ROWS);
     read_numbers(chain, data.tile.index_bytes, columns, distances);
-    if constexpr (std::is_same_v<Stored, float> && K_PF & 2)
-      if (turn == 0 && first + STEPS < steps) {
-        const int32_t next = walk.position * BLOCK * BLOCK;
-        prefetch(data.values, next * 4, min(next + ENTRIES * WARP, data.tile.entries) * 4);
-        prefetch(chain, walk.position * data.tile.index_bytes, min(walk.position + STEPS * WARP, data.tile.entries / (BLOCK * BLOCK)) * data.tile.index_bytes);
-      }
     UNROLLED_FOR (int k = 0; k < STEPS; k++) {
       column += distances[k];
       UNROLLED_FOR (int c = 0; c < BLOCK; c++) read_if(columns[k].wanted, lane.below(lane.below(x, column), c), b[k * BLOCK + c]);

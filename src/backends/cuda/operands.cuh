@@ -96,9 +96,9 @@ DEVICE float &column_of(Quad &quad, int column)
 // One lane's part in a product. It holds a T of each of its rows. With SEVERAL columns, neighbouring lanes share a row, and a warp
 // needs as many turns for 32 rows.
 template <typename T, bool SEVERAL> struct Lane {
-  using Piece                = T;
-  using Real                 = std::conditional_t<std::is_same_v<T, double>, double, float>;
-  static constexpr int  WIDTH = sizeof(T) / sizeof(Real);
+  using Piece                       = T;
+  using Real                        = std::conditional_t<std::is_same_v<T, double>, double, float>;
+  static constexpr int  WIDTH       = sizeof(T) / sizeof(Real);
   static constexpr bool SHARES_ROWS = SEVERAL;
 
   const Operands<Real> &of;
@@ -121,7 +121,9 @@ template <typename T, bool SEVERAL> struct Lane {
   template <typename Index> __device__ const T *below(const T *piece, Index rows) const
   {
     if constexpr (!SEVERAL) return piece + rows;
-    else return reinterpret_cast<const T *>(reinterpret_cast<const char *>(piece) + int64_t{static_cast<int32_t>(rows)} * (of.columns * int{sizeof(Real)}));
+    else
+      return reinterpret_cast<const T *>(reinterpret_cast<const char *>(piece) +
+                                         int64_t{static_cast<int32_t>(rows)} * (of.columns * int{sizeof(Real)}));
   }
 
   // The warp asks for what finishing these rows will read.

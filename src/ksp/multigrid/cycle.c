@@ -191,7 +191,8 @@ PetscErrorCode CyclePrepare(const Pass *pass)
     for (PetscInt depth = 0; depth < mg->level_count; depth++) {
       PetscCall(LevelIsSolved(mg, depth) ? LevelPrepare(pass, &mg->levels[depth]) : CyclePrepareLevel(pass, depth));
       for (int operation = 0; operation < 2 && depth + 1 < mg->level_count; operation++)
-        PetscCall(OperatorPrepare(mg->levels[depth].transfer.prolongator, operation, mg->scalar, pass->columns, ProlongatorsProducts(pass)));
+        PetscCall(
+            OperatorPrepare(mg->levels[depth].transfer.prolongator, operation, mg->scalar, pass->columns, ProlongatorsProducts(pass)));
     }
     mg->prepared_columns[pass->operation] = pass->columns;
     if (of_other == pass->columns) mg->prepared_columns[!pass->operation] = of_other;

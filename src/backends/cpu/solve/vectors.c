@@ -114,5 +114,4 @@ static EsslaStatus largest(const Execution *run, int64_t count, const double *va
   return ESSLA_OK;
 }
 
-const VectorBackend essla_cpu_vectors = {
-    .zero = zero, .blend = blend, .gather = gather, .dot = dot, .largest = largest};
+const VectorBackend essla_cpu_vectors = {.zero = zero, .blend = blend, .gather = gather, .dot = dot, .largest = largest};

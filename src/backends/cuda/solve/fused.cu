@@ -9,9 +9,6 @@ static const Method &method_for(const FusedJob &job)
 {
   constexpr int LONG_ROW = 24; // from this mean length on, a row keeps several lanes busy
   if (job.plan) return job.product.columns > 1 ? COLUMNS_BY_TILES : BY_TILES;
-#ifndef K_FINAL
-  if (getenv("METHOD")) return atoi(getenv("METHOD")) ? BY_ROWS : BY_WINDOWS;
-#endif
   return job.product.columns > 1 || job.csr->entries >= int64_t{LONG_ROW} * job.csr->rows ? BY_ROWS : BY_WINDOWS;
 }
 

@@ -30,12 +30,14 @@ template <typename Real> DEVICE double sum_entries(const Csr &csr, const Lane<Re
 }
 
 template <typename Real>
-static __global__ void __launch_bounds__(PRODUCT_THREADS) multiply_by_rows(Csr csr, const __grid_constant__ Operands<Real> operands, int column_bits, int group_bits)
+static __global__ void __launch_bounds__(PRODUCT_THREADS)
+    multiply_by_rows(Csr csr, const __grid_constant__ Operands<Real> operands, int column_bits, int group_bits)
 {
   Lane<Real, true> lane(operands, column_bits);
   const int        group = 1 << group_bits, place = (lane_number() & (group - 1)) >> column_bits;
-  for (int64_t first = (thread_number() - lane_number()) >> group_bits; first < csr.rows; first += gridDim.x * PRODUCT_THREADS >> group_bits) {
-    const int32_t row = min(first + (lane_number() >> group_bits), int64_t{csr.rows});
+  for (int64_t first = (thread_number() - lane_number()) >> group_bits; first < csr.rows;
+       first += gridDim.x * PRODUCT_THREADS >> group_bits) {
+    const int32_t row   = min(first + (lane_number() >> group_bits), int64_t{csr.rows});
     const int32_t begin = __ldg(csr.row_start + row), end = __ldg(csr.row_start + row + (row < csr.rows));
     const double  sum = sum_over_lanes(sum_entries(csr, lane, int64_t{begin} + place, end, group >> column_bits), lane.turns(), group);
     lane.finish(row < csr.rows && place == 0 && (begin < end || !operands.spares_empty_rows), row, sum);

@@ -14,8 +14,8 @@ DEVICE void add_strip(const uint8_t *index, const S *values, int begin, int end,
 {
 #pragma unroll 1
   for (int k = begin; k < end; k += QUAD) {
-    const uint32_t rows    = *reinterpret_cast<const uint32_t *>(index + k);
-    const EntryQuad<S>  factors = *reinterpret_cast<const EntryQuad<S> *>(values + k);
+    const uint32_t     rows    = *reinterpret_cast<const uint32_t *>(index + k);
+    const EntryQuad<S> factors = *reinterpret_cast<const EntryQuad<S> *>(values + k);
     UNROLLED_FOR (int i = 0; i < QUAD; i++)
       UNROLLED_FOR (int c = 0; c < CHUNKS; c++) {
         Chunk<S> chunk;

@@ -17,7 +17,8 @@ struct TileProduct {
 
   TileProduct(const Csr &matrix, const Plan &plan, const DenseOperands &operands)
       : csr(matrix), tiles(plan.tiles), pattern(plan.pattern), values(plan.values),
-        watched(static_cast<const Schedule *>(plan.schedule)->watched), weight(unscale(&plan)), x(operands.x, operands), y(operands.y, operands)
+        watched(static_cast<const Schedule *>(plan.schedule)->watched), weight(unscale(&plan)), x(operands.x, operands),
+        y(operands.y, operands)
   {
   }
 
