@@ -29,6 +29,10 @@ typedef enum {
   ESSLA_ACCUMULATOR_DENSE = 3
 } EsslaAccumulator;
 
+/* The storage that the CPU's numeric phase works on. Any but CSR is a copy of the factors, whose values each phase renews. The operands
+   and the result stay in CSR. AUTO takes the one that the model expects to be fastest. The GPU ignores it. */
+typedef enum { ESSLA_FORMAT_AUTO = 0, ESSLA_FORMAT_CSR = 1, ESSLA_FORMAT_COO = 2, ESSLA_FORMAT_ELL = 3, ESSLA_FORMAT_CSC = 4 } EsslaFormat;
+
 /* Those of a triple product add up its two multiplications, unless they are of the result. */
 typedef enum {
   ESSLA_PRODUCT_COUNT_ROWS            = 0,
@@ -65,12 +69,17 @@ ESSLA_API EsslaStatus essla_product_compute(EsslaProduct *product, void *values)
 ESSLA_API EsslaStatus essla_product_get_csr(EsslaProduct *product, const void **row_start, const void **column_index, void **values);
 
 /* The most memory to use beyond the result, transposed operands and a triple product's intermediate. Rows are taken in chunks
-   that fit. 0, the default, allows what is free. This setting and the next take effect at the next symbolic phase. */
+   that fit. 0, the default, allows what is free. This setting and the next two take effect at the next symbolic phase. */
 ESSLA_API EsslaStatus essla_product_set_workspace_limit(EsslaProduct *product, int64_t bytes);
 ESSLA_API EsslaStatus essla_product_get_workspace_limit(const EsslaProduct *product, int64_t *bytes);
 
 ESSLA_API EsslaStatus essla_product_set_accumulator(EsslaProduct *product, EsslaAccumulator accumulator);
 ESSLA_API EsslaStatus essla_product_get_accumulator(const EsslaProduct *product, EsslaAccumulator *accumulator);
+
+/* A forced format's copies come on top of the workspace limit. The symbolic phase refuses ELL, with ESSLA_ERROR_UNSUPPORTED, if it would
+   pad the factors to more than four times their entries. */
+ESSLA_API EsslaStatus essla_product_set_format(EsslaProduct *product, EsslaFormat format);
+ESSLA_API EsslaStatus essla_product_get_format(const EsslaProduct *product, EsslaFormat *format);
 
 ESSLA_API EsslaStatus essla_product_get_count(const EsslaProduct *product, EsslaProductCount which, int64_t *count);
 

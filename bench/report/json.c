@@ -1,4 +1,5 @@
 /* The results as JSON. docs/benchmarks.md describes the members. */
+#include "core/text.h"
 #include "report.h"
 
 #include <errno.h>
@@ -8,37 +9,6 @@ typedef struct {
   bool  first; /* no comma is due */
 } Json;
 
-/* The length of the well-formed UTF-8 character here, or 0. */
-static int CharacterLength(const unsigned char *text)
-{
-  const unsigned lead = text[0], second = text[1];
-  const int      length = lead < 0x80 ? 1 : lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf5 ? 4 : 0;
-
-  for (int i = 1; i < length; i++)
-    if ((text[i] & 0xc0) != 0x80) return 0;
-  /* Overlong forms, surrogates, and beyond U+10FFFF. */
-  if ((lead == 0xe0 && second < 0xa0) || (lead == 0xf0 && second < 0x90) || (lead == 0xed && second > 0x9f) ||
-      (lead == 0xf4 && second > 0x8f))
-    return 0;
-  return length;
-}
-
-/* A file's name may hold any bytes. */
-static void Quote(FILE *file, const char *string)
-{
-  fputc('"', file);
-  for (const unsigned char *text = (const unsigned char *)string; *text;) {
-    const int length = CharacterLength(text);
-
-    if (!length || *text < ' ') fprintf(file, "\\u%04x", length ? *text : 0xfffd);
-    else if (*text == '"' || *text == '\\') fprintf(file, "\\%c", *text);
-    else fwrite(text, 1, length, file);
-    text += length ? length : 1;
-  }
-  fputc('"', file);
-}
-
-/* The key is NULL for an element of an array, which gets a line of its own. */
 static void Key(Json *json, const char *key)
 {
   if (!json->first) fputc(',', json->file);
@@ -64,7 +34,7 @@ static void Close(Json *json, char bracket)
 static void String(Json *json, const char *key, const char *string)
 {
   Key(json, key);
-  if (string[0]) Quote(json->file, string);
+  if (string[0]) write_json_string(json->file, string);
   else fputs("null", json->file);
 }
 

@@ -13,12 +13,7 @@ typedef struct {
   void    *stream;
 } Execution;
 
-/* When packing repays itself. Counts decide, never a clock, so that every run gives the same bits. */
-typedef struct {
-  int32_t fewest_entries, fewest_transposed_entries;
-  int     products_per_analysis; /* on one pattern, before it is analysed */
-  int     products_per_load;     /* on one set of values, before they are loaded */
-} Payback;
+enum { MACHINE_NAME_ROOM = 128 };
 
 typedef struct SpmmBackend      SpmmBackend;
 typedef struct SpgemmBackend    SpgemmBackend;
@@ -37,8 +32,10 @@ typedef struct {
   const KrylovBackend    *krylov;
   const MultigridBackend *multigrid;
 
-  Payback payback;
+  EsslaDevice device;
   TileRules (*tile_rules)(const Execution *run);
+  int (*threads_for)(const Execution *run, int64_t work); /* in entries of a vector product. A GPU counts as one */
+  void (*name_machine)(char name[MACHINE_NAME_ROOM]);
   void (*describe)(const Execution *run, FILE *output);
 
   /* Memory. `pointer` is the address of any pointer. A copy goes either way, and has finished on return. */

@@ -4,7 +4,7 @@
 #include "core/memory.h"
 #include "core/names.h"
 
-static EsslaStatus find_backend(EsslaDevice device, const Backend **backend)
+EsslaStatus essla_find_backend(EsslaDevice device, const Backend **backend)
 {
   REQUIRE_ENUM(device, ESSLA_DEVICE_CUDA);
   return device == ESSLA_DEVICE_CUDA ? essla_cuda_backend(backend) : essla_cpu_backend(backend);
@@ -13,7 +13,7 @@ static EsslaStatus find_backend(EsslaDevice device, const Backend **backend)
 EsslaStatus essla_device_available(EsslaDevice device)
 {
   const Backend *backend;
-  return find_backend(device, &backend);
+  return essla_find_backend(device, &backend);
 }
 
 EsslaStatus essla_matrix_create(EsslaDevice device, EsslaIndexType index, EsslaScalarType scalar, EsslaMatrix **matrix)
@@ -25,7 +25,7 @@ EsslaStatus essla_matrix_create(EsslaDevice device, EsslaIndexType index, EsslaS
                    "ESSLA %s has 32-bit indices and fp64, fp32 or bfloat16 values, not index type %d with scalar type %d", ESSLA_VERSION,
                    (int)index, (int)scalar);
   const Backend *backend;
-  TRY(find_backend(device, &backend));
+  TRY(essla_find_backend(device, &backend));
   if (scalar > backend->spmm->last_scalar)
     return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the %s has no kernels for %s values", essla_device_names[device], essla_scalar_names[scalar]);
   TRY(essla_allocate(sizeof **matrix, matrix));
@@ -79,4 +79,20 @@ EsslaStatus essla_fetch(const EsslaMatrix *matrix, const void *from, size_t byte
   if (status == ESSLA_OK) memcpy(pointer, &host, sizeof host);
   else free(host);
   return status;
+}
+
+EsslaStatus essla_open_pattern(const EsslaMatrix *matrix, const Csr *csr, Csr *host)
+{
+  *host = *csr;
+  if (matrix->backend->device == ESSLA_DEVICE_CPU) return ESSLA_OK;
+  host->row_start = host->column = NULL;
+  TRY(essla_fetch(matrix, csr->row_start, ((size_t)csr->rows + 1) * sizeof(int32_t), &host->row_start));
+  return essla_fetch(matrix, csr->column, (size_t)csr->entries * sizeof(int32_t), &host->column);
+}
+
+void essla_close_pattern(const EsslaMatrix *matrix, const Csr *host)
+{
+  if (matrix->backend->device == ESSLA_DEVICE_CPU) return;
+  free((void *)host->row_start);
+  free((void *)host->column);
 }

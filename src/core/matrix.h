@@ -6,12 +6,21 @@
 
 typedef struct Rounding Rounding;
 
+/* When packing repays itself, by the model. Counts decide, never a clock, so that every run gives the same bits. */
+typedef struct {
+  int64_t products_per_analysis; /* on one pattern, before it is analysed */
+  int64_t products_per_load;     /* on one set of values, before they are loaded */
+} Payback;
+
+#define NEVER_REPAID INT64_MAX
+
 /* The matrix or its transpose, with its packed copy and the history that decides when to make one. */
 typedef struct {
   Csr       csr;
   bool      has_plan, is_loaded;
   bool      out_of_memory; /* packing failed, and is not tried again on this pattern */
   Plan      plan;
+  Payback   payback; /* zeros until a product has asked for it */
   int64_t   products_on_pattern, products_on_values, products_on_previous_values;
   int64_t   packed_products, in_place_products, analyses, loads;
   SpmmState spmm;
@@ -44,9 +53,14 @@ struct EsslaMatrix {
 /* What the choice to pack rests on, for products with vectors or with dense matrices. */
 typedef struct {
   EsslaPack pack;
-  int32_t   entries, fewest_entries;
-  bool      out_of_memory, repays_analysis, repays_load;
+  int32_t   entries;
+  bool      out_of_memory, can_repay, repays_analysis, repays_load;
 } PackingFacts;
+
+/* matrix.c. On the CPU the open pattern is the matrix's own. It is closed after a failure too. */
+EsslaStatus essla_find_backend(EsslaDevice device, const Backend **backend);
+EsslaStatus essla_open_pattern(const EsslaMatrix *matrix, const Csr *csr, Csr *host);
+void        essla_close_pattern(const EsslaMatrix *matrix, const Csr *host);
 
 /* packing.c */
 const char *essla_reason_to_stay_in_place(const PackingFacts *facts);

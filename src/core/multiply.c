@@ -1,6 +1,6 @@
 /* y = op(A) x + z, packed or in place. */
 #include "core/error.h"
-#include "core/matrix.h"
+#include "core/model/model.h"
 #include "core/precision/precision.h"
 #include "core/verify.h"
 
@@ -57,7 +57,10 @@ static EsslaStatus apply_and_verify(EsslaMatrix *matrix, EsslaOperation operatio
 EsslaStatus essla_ready_vectors(EsslaMatrix *matrix, EsslaOperation operation)
 {
   TRY(ready_arrays(matrix, operation));
-  if (matrix->operands[operation].is_loaded || essla_reason_not_to_pack(matrix, operation)) return ESSLA_OK;
+  Operand *operand = &matrix->operands[operation];
+  if (operand->is_loaded) return ESSLA_OK;
+  if (!operand->payback.products_per_load) operand->payback = essla_vector_payback(matrix, operation, sizeof(double));
+  if (essla_reason_not_to_pack(matrix, operation)) return ESSLA_OK;
   const EsslaStatus status = essla_pack(matrix, operation);
   return status == ESSLA_ERROR_MEMORY ? ESSLA_OK : status; /* without memory, the product can still run in place */
 }

@@ -8,3 +8,4 @@ extern const char *const essla_reorder_names[];
 extern const char *const essla_isa_names[];
 extern const char *const essla_kernel_names[];
 extern const char *const essla_precision_names[];
+extern const char *const essla_format_names[];

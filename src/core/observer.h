@@ -9,7 +9,8 @@ typedef enum {
   ESSLA_STEP_APPLY_PACKED,
   ESSLA_STEP_APPLY_IN_PLACE,
   ESSLA_STEP_SPMM_PACKED,
-  ESSLA_STEP_SPMM_IN_PLACE
+  ESSLA_STEP_SPMM_IN_PLACE,
+  ESSLA_STEP_CHOOSE /* the model's part of an analysis */
 } EsslaStep;
 
 /* Called on the calling thread before and after each step, after a failed one too. */

@@ -2,13 +2,11 @@
 #include "core/error.h"
 #include "core/matrix.h"
 #include "core/memory.h"
+#include "core/model/model.h"
 #include "core/precision/precision.h"
 #include "core/solve/vectors.h"
 #include <float.h>
 #include <math.h>
-
-/* Transposing the pattern costs about as much again as analysing it, and the values are then read out of order. */
-enum { TRANSPOSE_COST_FACTOR = 2 };
 
 /* NULL once packing is due. */
 const char *essla_reason_to_stay_in_place(const PackingFacts *facts)
@@ -17,7 +15,7 @@ const char *essla_reason_to_stay_in_place(const PackingFacts *facts)
   if (facts->entries == 0) return "the matrix has no entries";
   if (facts->out_of_memory) return "there was no memory for a packed copy";
   if (facts->pack == ESSLA_PACK_ALWAYS) return NULL;
-  if (facts->entries < facts->fewest_entries) return "the matrix is too small to repay packing";
+  if (!facts->can_repay) return "the matrix is too small, or its tiles too slow, to repay packing";
   if (!facts->repays_analysis) return "too few products so far to repay packing";
   return facts->repays_load ? NULL : "too few products between changes of the values to repay loading them";
 }
@@ -27,16 +25,15 @@ const char *essla_reason_to_stay_in_place(const PackingFacts *facts)
 const char *essla_reason_not_to_pack(const EsslaMatrix *matrix, EsslaOperation operation)
 {
   const Operand *operand = &matrix->operands[operation];
-  const Payback *payback = &matrix->backend->payback;
-  const int64_t  factor  = operation == ESSLA_TRANSPOSE ? TRANSPOSE_COST_FACTOR : 1;
   if (!matrix->knows_entries && matrix->pack != ESSLA_PACK_NEVER) return "there has been no product on this pattern";
+  const Payback payback = operand->payback.products_per_load ? operand->payback : essla_vector_payback(matrix, operation, sizeof(double));
   return essla_reason_to_stay_in_place(&(PackingFacts){
       .pack            = is_rounded(matrix) ? ESSLA_PACK_ALWAYS : matrix->pack,
       .entries         = operand->csr.entries,
-      .fewest_entries  = operation == ESSLA_TRANSPOSE ? payback->fewest_transposed_entries : payback->fewest_entries,
       .out_of_memory   = operand->out_of_memory,
-      .repays_analysis = operand->has_plan || operand->products_on_pattern >= factor * payback->products_per_analysis,
-      .repays_load     = LARGER(operand->products_on_values, operand->products_on_previous_values) >= factor * payback->products_per_load});
+      .can_repay       = payback.products_per_load != NEVER_REPAID,
+      .repays_analysis = operand->has_plan || operand->products_on_pattern >= payback.products_per_analysis,
+      .repays_load     = LARGER(operand->products_on_values, operand->products_on_previous_values) >= payback.products_per_load});
 }
 
 void essla_drop_transposed_pattern(EsslaMatrix *matrix)
@@ -105,8 +102,11 @@ void essla_forget_plans(EsslaMatrix *matrix)
   essla_forget_spmm_plans(matrix);
   essla_forget_rounded_values(matrix);
   if (matrix->rounding) memset(matrix->rounding->split_was_futile, 0, sizeof matrix->rounding->split_was_futile);
-  for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++)
+  for (Operand *operand = matrix->operands; operand < matrix->operands + 2; operand++) {
     if (operand->has_plan) drop_plan(matrix, operand);
+    operand->payback      = (Payback){0};
+    operand->spmm.payback = (SpmmPayback){0};
+  }
 }
 
 void essla_forget_pattern(EsslaMatrix *matrix)
@@ -165,11 +165,21 @@ EsslaStatus essla_survey_panels(const EsslaMatrix *matrix, const Csr *csr, Plan 
   if (matrix->kernel == ESSLA_KERNEL_BALANCED || matrix->kernel == ESSLA_KERNEL_DENSE)
     plan->rules.short_row = plan->rules.longest_sliced = 0;
 
+  Cost product = no_cost(matrix);
+  essla_charge_pass(&product, matrix, csr, sizeof(double));
+  product.working_set += sizeof(double) * (double)csr->entries;
+  plan->rules.dense_fill = essla_least_dense_fill(&plan->rules, &product);
+
   TRY(essla_allocate((size_t)plan->panels * (sizeof(Tile) + sizeof(Shape)), panels));
   Shape            *signature = (Shape *)(*panels + plan->panels);
   const EsslaStatus status    = matrix->backend->survey(&matrix->run, csr, &plan->rules, signature);
-  if (status == ESSLA_OK) essla_lay_out_panels(csr, signature, plan, *panels);
-  else free(*panels);
+  if (status != ESSLA_OK) {
+    free(*panels);
+    return status;
+  }
+  notify(matrix, ESSLA_STEP_CHOOSE, false);
+  essla_lay_out_panels(csr, signature, &product, plan, *panels);
+  notify(matrix, ESSLA_STEP_CHOOSE, true);
   return status;
 }
 
@@ -231,6 +241,7 @@ EsslaStatus essla_pack(EsslaMatrix *matrix, EsslaOperation operation)
     if (status == ESSLA_OK) status = essla_analyse(matrix, &operand->csr, &operand->plan);
     notify(matrix, ESSLA_STEP_ANALYSE, true);
     operand->analyses++;
+    operand->payback = (Payback){0}; /* now that the structure is known */
   }
   if (status == ESSLA_OK && !operand->is_loaded) {
     notify(matrix, ESSLA_STEP_LOAD, false);

@@ -1,5 +1,6 @@
 /* A packed copy of one matrix. */
 #pragma once
+#include "core/model/cost.h"
 #include "core/signature.h"
 
 /* The arrays are in the backend's memory. */
@@ -7,6 +8,7 @@ typedef struct {
   TileRules rules;
   int32_t   panels, segments;
   int       block, most_diagonals; /* the largest in any tile of that form */
+  int32_t   structured_entries;    /* in diagonal and block tiles */
   Tile     *tiles;                 /* the panels, then the segments */
   uint8_t  *pattern, *values;
   double   *partial_sums; /* one for each segment */
@@ -35,5 +37,6 @@ SHARED_RULE double unscale(const Plan *plan)
   return plan->scale != 0 ? 1 / plan->scale : 1;
 }
 
-/* Turns a signature into panels, and sets the plan's counts. Its pattern bytes are then the panels' alone. */
-void essla_lay_out_panels(const Csr *csr, const Shape *signature, Plan *plan, Tile *panels);
+/* Turns a signature into panels, and sets the plan's counts. Its pattern bytes are then the panels' alone.
+   `product` has the threads and the working set that they will run with. */
+void essla_lay_out_panels(const Csr *csr, const Shape *signature, const Cost *product, Plan *plan, Tile *panels);

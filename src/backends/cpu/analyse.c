@@ -29,7 +29,7 @@ static Shape survey_panel(const Csr *csr, const TileRules *rules, Range rows)
   }
   /* More diagonals would be too empty to be chosen. */
   const int filled =
-      rules->forced == ESSLA_KERNEL_DIAGONAL ? MOST_DIAGONALS : (int)((float)shape.entries / (rules->diagonal_fill * PANEL_ROWS)) + 1;
+      rules->forced == ESSLA_KERNEL_DIAGONAL ? MOST_DIAGONALS : (int)(shape.entries / (LEAST_DIAGONAL_FILL * PANEL_ROWS)) + 1;
   const int period = 31 - __builtin_clz(shape.block_sizes | 2);
   shape.diagonals  = essla_cpu_count_diagonals(csr, rows, period, SMALLER(filled, MOST_DIAGONALS));
   return shape;

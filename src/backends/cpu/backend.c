@@ -1,4 +1,4 @@
-/* The CPU backend's table and thresholds. */
+/* The CPU backend's table and tiles. */
 #include "backends/cpu/cpu.h"
 #include "core/memory.h"
 #include "core/names.h"
@@ -7,12 +7,11 @@
 static TileRules tile_rules(const Execution *run)
 {
   return (TileRules){
+      .slice_rows      = SLICE_ROWS,
       .short_row       = 48,  /* a row alone needs a few vectors to cover its tile's overhead */
       .longest_sliced  = 255, /* what the format allows */
       .longest_segment = LONGEST_SEGMENT,
-      .diagonal_fill   = 0.7f, /* zeros cost bytes, but reading x in order saves more than that */
-      /* A vector along a dense row costs the same however few lanes are busy, while a gather costs by the lane. */
-      .dense_fill = essla_cpu_kernels(run)->lanes >= 8 ? 0.5f : 0.8f,
+      .narrowness      = (float)SLICE_ROWS / (float)essla_cpu_kernels(run)->lanes,
   };
 }
 
@@ -20,6 +19,18 @@ static void describe(const Execution *run, FILE *output)
 {
   (void)fprintf(output, "device: cpu, %s, threads: at most %d\n", essla_isa_names[essla_cpu_isa(run)],
                 run->threads ? run->threads : omp_get_max_threads());
+}
+
+/* Linux names an Arm CPU by its part number alone. */
+static void name_machine(char name[MACHINE_NAME_ROOM])
+{
+  char  line[256];
+  FILE *file = fopen("/proc/cpuinfo", "r");
+  (void)snprintf(name, MACHINE_NAME_ROOM, "unknown");
+  while (file && fgets(line, sizeof line, file))
+    if (sscanf(line, "model name : %127[^\n]", name) == 1 || sscanf(line, "CPU part : %127[^\n]", name) == 1) break;
+  for (size_t length = strlen(name); length > 0 && name[length - 1] == ' ';) name[--length] = 0;
+  if (file) (void)fclose(file);
 }
 
 static EsslaStatus copy(const Execution *run, void *to, const void *from, size_t bytes)
@@ -46,9 +57,9 @@ EsslaStatus essla_cpu_backend(const Backend **backend)
       .multigrid = &essla_cpu_multigrid,
       .precision = &essla_cpu_precision,
       .krylov    = &essla_cpu_krylov,
-      /* Packing costs 5 to 15 products and a load 1 to 4, and a packed product saves about half of one. Waiting until that
-         much has been lost bounds the regret. Below the size limit, a tile's overhead outweighs the saving. */
-      .payback          = {.fewest_entries = 500, .fewest_transposed_entries = 500, .products_per_analysis = 32, .products_per_load = 8},
+      .device = ESSLA_DEVICE_CPU,
+      .threads_for = essla_cpu_threads_for,
+      .name_machine = name_machine,
       .tile_rules       = tile_rules,
       .describe         = describe,
       .allocate         = essla_allocate,

@@ -1,4 +1,4 @@
-// The CUDA backend's table, thresholds and memory.
+// The CUDA backend's table, tiles and memory.
 #include "backends/cuda/cuda.cuh"
 
 namespace essla
@@ -49,17 +49,24 @@ static TileRules tile_rules(const Execution *)
   rules.short_row       = 64;   // a row alone needs two loads by each lane to cover its tile's overhead
   rules.longest_sliced  = 96;   // a lane's steps wait for each other, so longer ones would hold up their block
   rules.longest_segment = 1024; // and so would a warp's
-  rules.diagonal_fill   = 0.7f; // below it, the zeros outweigh a sliced tile's columns
-  rules.dense_fill      = 0.5f;
+  rules.slice_rows = WARP;
+  rules.narrowness = 1;
   return rules;
 }
 
-static void describe(const Execution *, FILE *output)
+static void name_machine(char *name)
 {
   int            device;
   cudaDeviceProp properties;
   const bool     known = cudaGetDevice(&device) == cudaSuccess && cudaGetDeviceProperties(&properties, device) == cudaSuccess;
-  (void)fprintf(output, "device: cuda, %s\n", known ? properties.name : "not answering");
+  (void)snprintf(name, MACHINE_NAME_ROOM, "%.100s", known ? properties.name : "not answering");
+}
+
+static void describe(const Execution *, FILE *output)
+{
+  char name[MACHINE_NAME_ROOM];
+  name_machine(name);
+  (void)fprintf(output, "device: cuda, %s\n", name);
 }
 
 static Backend make_table()
@@ -72,11 +79,9 @@ static Backend make_table()
   cuda.multigrid = &essla_cuda_multigrid;
   cuda.precision = &essla_cuda_precision;
   cuda.krylov    = &essla_cuda_krylov;
-  // A smaller product takes little longer than its launch, and one lane to a row would leave most of the GPU idle.
-  cuda.payback.fewest_entries            = 1500000;
-  cuda.payback.fewest_transposed_entries = 800000; // in place, a transpose reads its values out of order
-  cuda.payback.products_per_analysis     = 20;
-  cuda.payback.products_per_load         = 8;
+  cuda.device = ESSLA_DEVICE_CUDA;
+  cuda.threads_for = [](const Execution *, int64_t) { return 1; };
+  cuda.name_machine = name_machine;
   cuda.tile_rules                        = tile_rules;
   cuda.describe                          = describe;
   cuda.allocate                          = allocate;

@@ -21,16 +21,7 @@ typedef struct {
   int32_t *row_start, *column, *source;
 } Selection;
 
-/* A product's time, in the bytes that memory delivers meanwhile. */
-typedef struct {
-  double  pass, row, segment, entry[FORMS];
-  int64_t cached_bytes; /* a packed copy up to this size is read from a cache, */
-  double  cached_byte;  /* where a byte costs so much */
-} ProductCosts;
-
 struct PrecisionBackend {
-  ProductCosts costs;
-
   /* `norms` is zeroed scratch, with a word for each row and each column. The matrix has no `source`. */
   EsslaStatus (*round)(const Execution *run, const Csr *csr, const Rule *rule, uint64_t *norms, double *rounded, Histogram *histogram);
   /* Makes a plan that was loaded from other values watch these. */

@@ -4,7 +4,7 @@
    reads y again, and what the lossless codings make of it is hard to foresee. So a hopeful estimate says which splits to try. Each of
    those is packed, and its real tiles decide. The rounded values are the same either way. */
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/model/model.h"
 #include "core/precision/precision.h"
 
 /* The costs are rough, and new values must analyse a split again. */
@@ -17,53 +17,31 @@ typedef struct {
   EsslaMatrix   *matrix;
   EsslaOperation operation;
   const double  *rounded;
-  double         byte;                  /* the cost of one */
-  double         pass, indices, values; /* the whole matrix's cost, in three terms */
+  Cost           whole; /* of the unsplit tiles, without their pass */
+  double         value_bytes;
   double         to_beat;
   uint8_t       *formats;
   int64_t        counts[FORMATS];
 } Search;
 
-static const ProductCosts *costs_of(const Search *search)
+/* The time of a part with these tiles and so many entries. Its bytes come at the rate of the whole matrix's. */
+static double time_of_part(const Search *search, Cost tiles, int64_t entries)
 {
-  return &search->matrix->backend->precision->costs;
-}
-
-/* Adds all of a plan's cost but that of its values and its pass. */
-static EsslaStatus add_tile_costs(const Search *search, const Plan *plan, double *cost)
-{
-  const ProductCosts *costs = costs_of(search);
-  const size_t        count = (size_t)plan->panels + (size_t)plan->segments;
-  Tile               *tiles;
-  TRY(essla_fetch(search->matrix, plan->tiles, count * sizeof *tiles, &tiles));
-  *cost += search->byte * (double)plan->pattern_bytes;
-  for (const Tile *tile = tiles; tile < tiles + count; tile++) {
-    if (tile->entries == 0) continue;
-    *cost += costs->entry[tile->form] * value_slots(tile);
-    *cost += is_segment(tile) ? costs->segment : tile->form == ESSLA_KERNEL_DIAGONAL ? 0 : costs->row * tile->panel.rows;
-  }
-  free(tiles);
-  return ESSLA_OK;
-}
-
-/* The launch, and the parts of x and y that so many entries reach, at most. */
-static double pass_cost(const Search *search, int64_t entries)
-{
-  enum { LINE_VALUES = 8 };
-  const Csr    *csr     = &search->matrix->operands[search->operation].csr;
-  const int64_t reached = SMALLER(LINE_VALUES * entries, csr->columns) + 2 * SMALLER(LINE_VALUES * entries, csr->rows);
-  return costs_of(search)->pass + search->byte * (double)sizeof(double) * (double)reached;
+  Csr part     = search->matrix->operands[search->operation].csr;
+  part.entries = (int32_t)entries;
+  tiles.working_set = search->whole.working_set;
+  essla_charge_pass(&tiles, search->matrix, &part, sizeof(double));
+  return essla_time(&tiles);
 }
 
 static EsslaStatus start_search(Search *search)
 {
-  const Operand *operand = &search->matrix->operands[search->operation];
-  const Plan    *whole   = &operand->plan;
-  search->byte           = whole->pattern_bytes + whole->value_bytes <= costs_of(search)->cached_bytes ? costs_of(search)->cached_byte : 1;
-  search->pass           = pass_cost(search, operand->csr.entries);
-  search->values         = search->byte * (double)whole->value_bytes;
-  TRY(add_tile_costs(search, whole, &search->indices));
-  search->to_beat = (search->pass + search->indices + search->values) / LEAST_SPLIT_GAIN;
+  const Operand *operand  = &search->matrix->operands[search->operation];
+  double         gathered = 0;
+  search->whole           = no_cost(search->matrix);
+  search->value_bytes     = (double)operand->plan.value_bytes;
+  TRY(essla_charge_plan(&search->whole, search->matrix, &operand->plan, false, &gathered));
+  search->to_beat = time_of_part(search, search->whole, operand->csr.entries) / LEAST_SPLIT_GAIN;
   memcpy(search->counts, search->matrix->rounding->by_need, sizeof search->counts);
   return ESSLA_OK;
 }
@@ -75,17 +53,24 @@ static int64_t count_formats(const Search *search, int narrowest, int widest)
   return entries;
 }
 
-/* Whether a narrow part of formats up to `limit` would win, if both parts were packed as well as the whole. */
+/* If it were packed as well as the whole, with values that much narrower. */
+static double hopeful_time(const Search *search, int64_t entries, double narrowing)
+{
+  const double share = (double)entries / (double)count_formats(search, FORMAT_DROPPED, FORMAT_FP64);
+  Cost         tiles = search->whole;
+  tiles.time[KIND_COMPUTE] *= share;
+  tiles.bytes = share * (tiles.bytes - (1 - narrowing) * search->value_bytes);
+  return entries > 0 ? time_of_part(search, tiles, entries) : 0;
+}
+
+/* Whether a narrow part of formats up to `limit` could win. */
 static bool is_promising(const Search *search, Format limit)
 {
   if (search->counts[limit] == 0) return false;
   int widest = FORMAT_FP64;
   while (search->counts[widest] == 0) widest--;
   const int64_t narrow = count_formats(search, FORMAT_FP16, limit), wide = count_formats(search, (int)limit + 1, FORMAT_FP64);
-  const double  entries = (double)count_formats(search, FORMAT_DROPPED, FORMAT_FP64);
-  const double  indices = search->indices * (double)(narrow + wide) / entries;
-  const double  values  = search->values * ((double)narrow * format_bytes[limit] / format_bytes[widest] + (double)wide) / entries;
-  return search->pass + (wide > 0 ? pass_cost(search, wide) : 0) + indices + values < search->to_beat;
+  return hopeful_time(search, narrow, (double)format_bytes[limit] / format_bytes[widest]) + hopeful_time(search, wide, 1) < search->to_beat;
 }
 
 /* From now on the counts mind the blocks. */
@@ -136,8 +121,11 @@ static EsslaStatus pack_part(const Search *search, Format limit, int which, Spli
     backend->release(split->patterns[which]);
     part->row_start = part->column = part->source = split->patterns[which] = NULL;
   }
-  *cost += (which == NARROW_PART ? search->pass : pass_cost(search, part->entries)) + search->byte * (double)plan->value_bytes;
-  return add_tile_costs(search, plan, cost);
+  Cost   tiles    = no_cost(matrix);
+  double gathered = 0;
+  TRY(essla_charge_plan(&tiles, matrix, plan, false, &gathered));
+  *cost += time_of_part(search, tiles, part->entries);
+  return ESSLA_OK;
 }
 
 static EsslaStatus try_split(Search *search, Format limit)

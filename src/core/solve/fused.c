@@ -1,8 +1,8 @@
 /* Fused products: when they pack, the room that they need, and which of the backend's kernels they run. */
 #include "core/solve/fused.h"
 #include "core/error.h"
-#include "core/matrix.h"
 #include "core/memory.h"
+#include "core/model/model.h"
 #include "core/solve/vectors.h"
 
 /* A room that has become too small is kept, as a captured graph may still use it. */
@@ -77,20 +77,15 @@ static EsslaStatus ready_job(EsslaMatrix *matrix, EsslaOperation operation, Fuse
   return ESSLA_OK;
 }
 
-static bool packing_repays(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns, int64_t products)
+static bool packing_repays(const EsslaMatrix *matrix, EsslaOperation operation, EsslaScalarType scalar, int32_t columns, int64_t products)
 {
-  enum {
-    COLUMNS_PER_PRODUCT = 8, /* so many more take about as long as the first */
-    TRANSPOSING_FACTOR  = 3  /* scattering is no slower than a plain product in place, and a transposed pattern is dear */
-  };
+  enum { COLUMNS_PER_PRODUCT = 8 }; /* so many more take about as long as the first */
   const Operand *operand = &matrix->operands[operation];
-  const Payback *payback = &matrix->backend->fused->payback;
   if (matrix->pack == ESSLA_PACK_NEVER || operand->csr.entries == 0 || operand->out_of_memory) return false;
   if (matrix->pack == ESSLA_PACK_ALWAYS) return true;
   if (is_mostly_empty(&operand->csr)) return false;
-  if (operand->csr.entries < (operation == ESSLA_TRANSPOSE ? payback->fewest_transposed_entries : payback->fewest_entries)) return false;
-  const int64_t cost = operand->has_plan ? payback->products_per_load : payback->products_per_analysis;
-  return products >= divide_up(scatters(matrix, operation) ? TRANSPOSING_FACTOR * cost : cost, 1 + columns / COLUMNS_PER_PRODUCT);
+  const Payback payback = essla_vector_payback(matrix, operation, scalar_bytes(scalar));
+  return products >= (operand->has_plan ? payback.products_per_load : payback.products_per_analysis) / (1 + columns / COLUMNS_PER_PRODUCT);
 }
 
 static EsslaStatus pack(EsslaMatrix *matrix, EsslaOperation operation)
@@ -109,7 +104,7 @@ EsslaStatus essla_prepare_fused(EsslaMatrix *matrix, EsslaOperation operation, E
   TRY(essla_count_entries(matrix));
   const Operand *operand = &matrix->operands[operation];
   if (operand->csr.rows == 0) return ESSLA_OK;
-  if (!operand->is_loaded && packing_repays(matrix, operation, columns, expected_products)) TRY(pack(matrix, operation));
+  if (!operand->is_loaded && packing_repays(matrix, operation, scalar, columns, expected_products)) TRY(pack(matrix, operation));
   return ready_job(matrix, operation, &(FusedJob){.product = plain_product(scalar, columns, 1, NULL, NULL)});
 }
 

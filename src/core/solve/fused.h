@@ -51,7 +51,6 @@ typedef struct {
 } FusedJob;
 
 struct FusedBackend {
-  Payback payback; /* in expected products of one column */
   /* The bytes of room for products of the job's type and columns, whatever their other fields. */
   size_t (*room)(const Execution *run, const FusedJob *job);
   EsslaStatus (*apply)(const Execution *run, const FusedJob *job);

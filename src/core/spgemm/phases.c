@@ -65,16 +65,31 @@ static EsslaStatus compute_stage(EsslaProduct *product, Stage *stage, double *va
   return product->backend->spgemm->compute(&product->operands[0]->run, stage, values ? values : stage->value);
 }
 
+/* Gives it its settings and its factors. */
+EsslaStatus essla_start_stage(EsslaProduct *product, int stage)
+{
+  product->stages[stage] = (Stage){.workspace_limit = product->workspace_limit,
+                                   .accumulator     = product->accumulator,
+                                   .format          = product->format,
+                                   .observer        = product->operands[0]->observer,
+                                   .ledger          = &product->ledger};
+  if (stage == product->recipe->stages - 1) product->stages[stage].room = product->room;
+  return essla_bind_factors(product, stage);
+}
+
+EsslaStatus essla_analyse_stage(EsslaProduct *product, int stage, bool with_values)
+{
+  Stage *own = &product->stages[stage];
+  if (has_multiplications(own)) TRY(product->backend->spgemm->analyse(&product->operands[0]->run, own, with_values));
+  else TRY(analyse_empty_stage(product, own));
+  return with_values && !own->value ? compute_stage(product, own, NULL) : ESSLA_OK;
+}
+
 static EsslaStatus analyse_stages(EsslaProduct *product, bool with_values)
 {
   for (int s = 0; s < product->recipe->stages; s++) {
-    Stage *stage = &product->stages[s];
-    *stage       = (Stage){.workspace_limit = product->workspace_limit, .accumulator = product->accumulator, .ledger = &product->ledger};
-    if (s == product->recipe->stages - 1) stage->room = product->room;
-    TRY(essla_bind_factors(product, s));
-    if (has_multiplications(stage)) TRY(product->backend->spgemm->analyse(&product->operands[0]->run, stage, with_values));
-    else TRY(analyse_empty_stage(product, stage));
-    if (with_values && !stage->value) TRY(compute_stage(product, stage, NULL));
+    TRY(essla_start_stage(product, s));
+    TRY(essla_analyse_stage(product, s, with_values));
   }
   return ESSLA_OK;
 }

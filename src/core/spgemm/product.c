@@ -75,6 +75,22 @@ EsslaStatus essla_product_get_accumulator(const EsslaProduct *product, EsslaAccu
   return ESSLA_OK;
 }
 
+EsslaStatus essla_product_set_format(EsslaProduct *product, EsslaFormat format)
+{
+  REQUIRE_POINTER(product);
+  REQUIRE_ENUM(format, ESSLA_FORMAT_CSC);
+  product->format = format;
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_product_get_format(const EsslaProduct *product, EsslaFormat *format)
+{
+  REQUIRE_POINTER(product);
+  REQUIRE_POINTER(format);
+  *format = product->format;
+  return ESSLA_OK;
+}
+
 void essla_product_set_room(EsslaProduct *product, EsslaResultRoom *room, void *owner)
 {
   product->room = (Room){.offer = room, .owner = owner};

@@ -3,7 +3,7 @@
 #include "core/matrix.h"
 #include "core/spgemm/backend.h"
 
-enum { MOST_OPERANDS = 3, MOST_STAGES = 2 };
+enum { MOST_OPERANDS = 3, MOST_STAGES = 2, STRATEGIES = 7 };
 
 /* What a stage multiplies. */
 typedef enum { FACTOR_A, FACTOR_B, FACTOR_C, FACTOR_A_TRANSPOSED, FACTOR_B_TRANSPOSED, FACTOR_FIRST_RESULT } Factor;
@@ -21,6 +21,7 @@ struct EsslaProduct {
   int64_t          pattern_versions[MOST_OPERANDS];
   int64_t          workspace_limit;
   EsslaAccumulator accumulator;
+  EsslaFormat format;
   Room             room;
   bool             is_analysed;
   int32_t          rows, columns;
@@ -52,6 +53,12 @@ EsslaStatus   essla_bind_factors(EsslaProduct *product, int stage);
 /* phases.c */
 EsslaStatus essla_product_allocate(EsslaProduct *product, size_t bytes, void *pointer);
 void        essla_product_release(EsslaProduct *product);
+EsslaStatus essla_start_stage(EsslaProduct *product, int stage);
+EsslaStatus essla_analyse_stage(EsslaProduct *product, int stage, bool with_values);
+
+/* forecast.c */
+extern const Strategy essla_strategies[STRATEGIES];
+EsslaStatus essla_estimate_first_stage(const EsslaProduct *product, Estimate *estimate);
 
 /* verify.c */
 EsslaStatus essla_verify_stage(const EsslaMatrix *matrix, const Stage *stage, double *values);

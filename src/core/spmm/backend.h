@@ -49,28 +49,21 @@ typedef struct {
   void   *layout; /* the backend's own */
 } SpmmPlan;
 
-/* When each step repays itself, in columns of X multiplied on one pattern, or for a load on one set of values. */
-typedef struct {
-  int32_t fewest_entries;
-  int32_t columns_per_analysis, columns_per_reordering, columns_per_load;
-  int32_t most_vectors; /* so few column-major fp64 columns are multiplied one at a time */
-} SpmmPayback;
-
 typedef struct {
   int32_t fewest, most;
 } Limits;
 
 struct SpmmBackend {
   EsslaScalarType last_scalar;
-  SpmmPayback     payback;
+  int32_t         most_vectors;             /* so few column-major fp64 columns are multiplied one at a time */
   Limits          panel_rows, pass_columns; /* every power of two between them works */
 
   /* Analyse. `cluster` fills `to` with the same rows, by the rule in cluster.h. */
   EsslaStatus (*measure_reuse)(const Execution *run, const Csr *csr, RowOrder order, Reuse *reuse);
   EsslaStatus (*cluster)(const Execution *run, const Csr *csr, RowOrder from, RowOrder to);
-  /* A product's time in any fixed unit, from the plan's tiles, reuse, reordered and panel_rows. The core takes the order, the panel
-     height and the pass that make it least. The plan is NULL for a product in place. */
-  double (*cost)(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands);
+  /* Charges a product, from the plan's tiles, reuse, reordered and panel_rows, and from its layout once it has one. The core takes the
+     order, the panel height and the pass that cost least. In place the plan is NULL, and `reuse` may be the rows' signature. */
+  void (*charge)(Cost *cost, const Execution *run, const Csr *csr, const SpmmPlan *plan, const Reuse *reuse, const DenseOperands *operands);
   /* It may rearrange the order. release_layout follows, after a failure too. */
   EsslaStatus (*pack)(const Execution *run, const Csr *csr, SpmmPlan *plan);
   void (*release_layout)(void *layout);

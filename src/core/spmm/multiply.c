@@ -1,10 +1,10 @@
 /* Y = op(A) X, packed or in place. */
 #include "core/error.h"
-#include "core/matrix.h"
+#include "core/model/model.h"
 #include "core/precision/precision.h"
 #include "core/verify.h"
 
-static EsslaStatus take_operands(const EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, const EsslaDense *y,
+EsslaStatus essla_take_dense_operands(const EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, const EsslaDense *y,
                                  DenseOperands *operands)
 {
   const Csr *csr = &matrix->operands[operation].csr;
@@ -13,10 +13,10 @@ static EsslaStatus take_operands(const EsslaMatrix *matrix, EsslaOperation opera
   return essla_pair_operands("x", x, "y", y, operands);
 }
 
-static bool goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands)
+bool essla_goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands)
 {
   return matrix->scalar == ESSLA_SCALAR_FLOAT64 && operands->x.row_stride == 1 && operands->y.row_stride == 1 &&
-         operands->columns <= matrix->backend->spmm->payback.most_vectors;
+         operands->columns <= matrix->backend->spmm->most_vectors;
 }
 
 static EsslaStatus apply_by_vectors(EsslaMatrix *matrix, EsslaOperation operation, DenseOperands *operands)
@@ -66,9 +66,11 @@ static EsslaStatus ready_arrays(EsslaMatrix *matrix, EsslaOperation operation)
 
 static EsslaStatus pack_if_due(EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands)
 {
+  SpmmState *state = &matrix->operands[operation].spmm;
   if (operation == ESSLA_TRANSPOSE && !essla_transposing_is_due(matrix, operands->columns)) return essla_count_entries(matrix);
   TRY(ready_arrays(matrix, operation));
-  if (!matrix->operands[operation].spmm.is_loaded && essla_reason_not_to_pack_spmm(matrix, operation, operands->columns)) return ESSLA_OK;
+  if (state->payback.columns != operands->columns) state->payback = essla_dense_payback(matrix, operation, operands->columns);
+  if (!state->is_loaded && essla_reason_not_to_pack_spmm(matrix, operation, operands->columns)) return ESSLA_OK;
   const EsslaStatus status = essla_pack_spmm(matrix, operation, operands, essla_reordering_is_due(matrix, operation, operands->columns));
   /* Without memory, the product can still run in place. A failed packing may have taken the transposed pattern with it. */
   return status == ESSLA_ERROR_MEMORY ? ready_arrays(matrix, operation) : status;
@@ -79,9 +81,9 @@ EsslaStatus essla_matrix_prepare_dense(EsslaMatrix *matrix, EsslaOperation opera
   REQUIRE_POINTER(matrix);
   REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
   DenseOperands operands;
-  TRY(take_operands(matrix, operation, x, y, &operands));
+  TRY(essla_take_dense_operands(matrix, operation, x, y, &operands));
   if (y->rows == 0 || y->columns == 0) return ESSLA_OK;
-  if (goes_by_vectors(matrix, &operands)) return essla_matrix_prepare(matrix, operation);
+  if (essla_goes_by_vectors(matrix, &operands)) return essla_matrix_prepare(matrix, operation);
   TRY(essla_ready_twin(matrix));
   return essla_prepare_spmm(dense_worker(matrix), operation, &operands);
 }
@@ -97,7 +99,7 @@ EsslaStatus essla_multiply_dense(EsslaMatrix *matrix, EsslaOperation operation, 
 {
   const Operand *operand = &matrix->operands[operation];
   if (operand->csr.rows == 0 || operands->columns == 0) return ESSLA_OK;
-  const bool by_vectors = goes_by_vectors(matrix, operands);
+  const bool by_vectors = essla_goes_by_vectors(matrix, operands);
   TRY(by_vectors ? essla_ready_vectors(matrix, operation) : essla_ready_twin(matrix));
   if (!by_vectors) TRY(pack_if_due(dense_worker(matrix), operation, operands));
 
@@ -125,7 +127,7 @@ EsslaStatus essla_matrix_multiply_dense(EsslaMatrix *matrix, EsslaOperation oper
   REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
   REQUIRE_ENUM(update, ESSLA_ADD);
   DenseOperands operands;
-  TRY(take_operands(matrix, operation, x, y, &operands));
+  TRY(essla_take_dense_operands(matrix, operation, x, y, &operands));
   REQUIRE(!essla_dense_overlap(matrix, x, y), "`x` overlaps `y`: a product needs separate operands");
   operands.add = update == ESSLA_ADD;
   return essla_multiply_dense(matrix, operation, &operands);

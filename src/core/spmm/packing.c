@@ -15,14 +15,14 @@ const char *essla_reason_not_to_pack_spmm(const EsslaMatrix *matrix, EsslaOperat
 {
   const Operand     *operand   = &matrix->operands[operation];
   const SpmmState   *state     = &operand->spmm;
-  const SpmmPayback *payback   = &matrix->backend->spmm->payback;
+  const SpmmPayback *payback   = &state->payback;
   const int64_t      on_values = LARGER(state->columns_on_values + columns, state->columns_on_previous_values);
   return essla_reason_to_stay_in_place(
       &(PackingFacts){.pack            = matrix->pack,
                       .entries         = operand->csr.entries,
-                      .fewest_entries  = payback->fewest_entries,
+                      .can_repay  = payback->columns_per_load != NEVER_REPAID,
                       .out_of_memory   = state->out_of_memory,
-                      .repays_analysis = state->has_plan || expected_work(matrix, state, columns) >= payback->columns_per_analysis,
+                      .repays_analysis = state->has_plan || expected_work(matrix, state, columns) >= (double)payback->columns_per_analysis,
                       .repays_load     = !state->has_plan || on_values >= payback->columns_per_load});
 }
 
@@ -37,7 +37,8 @@ bool essla_transposing_is_due(const EsslaMatrix *matrix, int32_t columns)
 bool essla_reordering_is_due(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns)
 {
   if (matrix->spmm.reorder != ESSLA_REORDER_AUTO) return matrix->spmm.reorder == ESSLA_REORDER_ALWAYS;
-  return expected_work(matrix, &matrix->operands[operation].spmm, columns) >= matrix->backend->spmm->payback.columns_per_reordering;
+  const SpmmState *state = &matrix->operands[operation].spmm;
+  return expected_work(matrix, state, columns) >= (double)state->payback.columns_per_reordering;
 }
 
 void essla_drop_spmm_plan(EsslaMatrix *matrix, EsslaOperation operation)

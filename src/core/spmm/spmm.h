@@ -8,11 +8,18 @@ typedef struct {
   int          panel_rows, pass_columns;
 } SpmmSettings;
 
+/* When each step repays itself in products of so many columns: in columns multiplied on one pattern, or for a load on one set of values. */
+typedef struct {
+  int32_t columns;
+  int64_t columns_per_analysis, columns_per_reordering, columns_per_load;
+} SpmmPayback;
+
 /* Of one operation. Work is counted in columns of X, as a product's cost grows with them. */
 typedef struct {
   bool     has_plan, is_loaded, tried_reordering;
   bool     out_of_memory; /* packing failed, and is not tried again on this pattern */
   SpmmPlan plan;
+  SpmmPayback payback;
   int32_t  columns, pass_columns; /* of the latest product */
   int64_t  columns_on_pattern, columns_on_values, columns_on_previous_values;
   int64_t  packed_products, in_place_products, analyses, loads;
@@ -46,6 +53,8 @@ void        essla_forget_spmm_plans(EsslaMatrix *matrix);
 int64_t essla_spmm_count(const EsslaMatrix *matrix, EsslaOperation operation, EsslaCount which);
 void    essla_describe_spmm(const EsslaMatrix *matrix, EsslaOperation operation, FILE *output);
 
-/* multiply.c. The operands have been checked. */
+/* multiply.c. The first checks the operands for the others. */
+EsslaStatus essla_take_dense_operands(const EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, const EsslaDense *y, DenseOperands *operands);
+bool essla_goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands);
 EsslaStatus essla_prepare_spmm(EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands);
 EsslaStatus essla_multiply_dense(EsslaMatrix *matrix, EsslaOperation operation, DenseOperands *operands);

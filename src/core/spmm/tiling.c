@@ -1,7 +1,7 @@
 /* From signatures to a plan: which rows keep their tiles, in what order the others are taken, and in panels of what height. */
 #include "core/error.h"
-#include "core/matrix.h"
 #include "core/memory.h"
+#include "core/model/model.h"
 #include <math.h>
 
 /* The signature does not see all that a new order costs, such as scattered reads of the CSR arrays. */
@@ -23,7 +23,9 @@ double essla_choose_pass(const EsslaMatrix *matrix, const Csr *csr, const SpmmPl
   double             least  = INFINITY;
   operands->pass_columns    = limits.fewest;
   for (trial.pass_columns = limits.fewest; trial.pass_columns <= limits.most; trial.pass_columns *= 2) {
-    const double cost = spmm->cost(&matrix->run, csr, plan, &trial);
+    Cost product = no_cost(matrix);
+    spmm->charge(&product, &matrix->run, csr, plan, NULL, &trial);
+    const double cost = essla_time(&product);
     if (cost < least) {
       least                  = cost;
       operands->pass_columns = trial.pass_columns;
@@ -40,6 +42,7 @@ static EsslaStatus choose_panel_rows(const EsslaMatrix *matrix, const Csr *csr, 
   const Limits       limits = narrowed(spmm->panel_rows, matrix->spmm.panel_rows);
   plan->reuse               = (Reuse){0};
   if (plan->order.count > 0) TRY(spmm->measure_reuse(&matrix->run, csr, plan->order, &plan->reuse));
+  notify(matrix, ESSLA_STEP_CHOOSE, false);
   SpmmPlan trial   = *plan;
   plan->panel_rows = limits.fewest;
   *least           = INFINITY;
@@ -50,6 +53,7 @@ static EsslaStatus choose_panel_rows(const EsslaMatrix *matrix, const Csr *csr, 
       plan->panel_rows = trial.panel_rows;
     }
   }
+  notify(matrix, ESSLA_STEP_CHOOSE, true);
   return ESSLA_OK;
 }
 

@@ -96,17 +96,6 @@ static EsslaStatus select_entries(const Execution *run, const Csr *csr, const ui
 }
 
 const PrecisionBackend essla_cpu_precision = {
-    /* An entry costs most where x is gathered. */
-    .costs        = {.pass         = 2000,
-                     .row          = 20,
-                     .segment      = 200,
-                     .entry        = {[ESSLA_KERNEL_DIAGONAL] = 1.5,
-                                      [ESSLA_KERNEL_BLOCK]    = 2.5,
-                                      [ESSLA_KERNEL_SLICED]   = 6,
-                                      [ESSLA_KERNEL_BALANCED] = 6,
-                                      [ESSLA_KERNEL_DENSE]    = 2},
-                     .cached_bytes = 16 << 20,
-                     .cached_byte  = 0.25},
     .round        = round_values,
     .watch        = watch,
     .find_formats = find_formats,

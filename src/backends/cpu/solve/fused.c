@@ -258,8 +258,6 @@ static EsslaStatus scatter(const Execution *run, const FusedJob *job)
 }
 
 const FusedBackend essla_cpu_fused = {
-    /* Packing takes as long as 4 to 8 products in place, and a load 2 to 4. A packed product saves half of one, or more. */
-    .payback      = {.fewest_entries = 500, .fewest_transposed_entries = 500, .products_per_analysis = 12, .products_per_load = 6},
     .room         = room,
     .apply        = apply,
     .scatter_room = scatter_room,

@@ -1,5 +1,5 @@
 /* One row's pattern, by the accumulator that suits it. */
-#include "backends/cpu/spgemm/spgemm.h"
+#include "backends/cpu/spgemm/choose.h"
 
 enum { WIDEST_BYTE_MAP = 1 << 19 /* half of the second-level cache */ };
 
@@ -22,8 +22,9 @@ EsslaStatus essla_open_finder(const Survey *survey, int64_t budget, Finder *find
   const int64_t clear_bytes = flag_count + byte_count + bit_bytes,
                 bytes       = clear_bytes + bit_bytes + WRITE_SLACK * (int64_t)sizeof(uint32_t);
   *finder                   = (Finder){.kernels           = essla_spgemm_kernels(survey->run),
-                                       .accumulator       = stage->accumulator,
-                                       .most_merged_terms = mergeable_terms(budget),
+                                       
+                                       .most_merged_lists = essla_most_merged_lists(stage->accumulator),
+.most_merged_terms = mergeable_terms(budget),
                                        .most_peeled_terms = peelable_terms(survey)};
   if (!suits_dense(stage->accumulator) || bytes > budget / 2) return ESSLA_OK;
   TRY(essla_reserve(&finder->bitmap_room, bytes));
@@ -40,7 +41,7 @@ EsslaStatus essla_find_row(Finder *finder, const Factors *factors, int32_t row, 
     return ESSLA_OK;
   }
   const int32_t  lists     = csr_row_length(&factors->left, row);
-  const bool     mergeable = suits_merge(finder->accumulator, lists) && multiplications <= finder->most_merged_terms;
+  const bool     mergeable = lists <= finder->most_merged_lists && multiplications <= finder->most_merged_terms;
   const int32_t *found;
   /* A single list needs only copying, which is what a merge does with it. */
   if (finder->bitmap.bits && !(mergeable && lists == 1)) {

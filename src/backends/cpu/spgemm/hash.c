@@ -51,25 +51,27 @@ EsslaStatus essla_hash_pattern(const Factors *factors, int32_t row, int64_t mult
 }
 
 /* The table holds places in the row, whose values are the sums. */
-void essla_hash_values(const Factors *factors, int32_t row, int32_t *table, const Result *result)
+void essla_hash_open(const Window *window, const Result *result, int32_t row)
 {
-  const Csr     *left = &factors->left, *right = &factors->right;
   const int32_t *columns = result->column + result->row_start[row], length = result->row_start[row + 1] - result->row_start[row];
   const int64_t  slots = essla_hash_slots(length);
-  double        *sums  = memset(result->value + result->row_start[row], 0, (size_t)length * sizeof *sums);
-  memset(table, EMPTY, (size_t)slots * sizeof *table);
+  int32_t       *table = memset(window->table_or_buffers, EMPTY, (size_t)slots * sizeof *table);
+  memset(result->value + result->row_start[row], 0, (size_t)length * sizeof *result->value);
   for (int32_t place = 0; place < length; place++) {
     int64_t slot = first_slot(columns[place], slots);
     while (table[slot] != EMPTY) slot = (slot + 1) & (slots - 1);
     table[slot] = place;
   }
-  for (int32_t k = left->row_start[row]; k < left->row_start[row + 1]; k++) {
-    const Range  list  = entries_in_row(right, left->column[k]);
-    const double scale = csr_value(left, k);
-    for (int32_t j = list.begin; j < list.end; j++) {
-      int64_t slot = first_slot(right->column[j], slots);
-      while (table[slot] != EMPTY && columns[table[slot]] != right->column[j]) slot = (slot + 1) & (slots - 1);
-      if (table[slot] != EMPTY) sums[table[slot]] += scale * csr_value(right, j);
-    }
+}
+
+void essla_hash_add(const Window *window, const Result *result, int32_t row, Summands terms)
+{
+  const int32_t *table = window->table_or_buffers, *columns = result->column + result->row_start[row];
+  const int64_t  slots = essla_hash_slots(result->row_start[row + 1] - result->row_start[row]);
+  double        *sums  = result->value + result->row_start[row];
+  for (int64_t j = 0; j < terms.count; j++) {
+    int64_t slot = first_slot(terms.column[j], slots);
+    while (table[slot] != EMPTY && columns[table[slot]] != terms.column[j]) slot = (slot + 1) & (slots - 1);
+    if (table[slot] != EMPTY) sums[table[slot]] += terms.scale * terms.value[j];
   }
 }

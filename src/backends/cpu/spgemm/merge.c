@@ -51,17 +51,13 @@ INLINE int32_t merge_runs(Terms *ping, Terms pong, int32_t *run_end, int32_t cou
   return run_end[0];
 }
 
-INLINE int32_t write_terms(const Factors *factors, int32_t row, Terms to, bool with_values)
+static int32_t write_columns(const Factors *factors, int32_t row, int32_t *column)
 {
   const Csr *left = &factors->left, *right = &factors->right;
   int32_t    count = 0;
   for (int32_t k = left->row_start[row], last = left->row_start[row + 1]; k < last; k++) {
-    const Range  list  = entries_in_row(right, left->column[k]);
-    const double scale = with_values ? csr_value(left, k) : 0;
-    for (int32_t j = list.begin; j < list.end; j++, count++) {
-      to.column[count] = right->column[j];
-      if (with_values) to.value[count] = scale * csr_value(right, j);
-    }
+    const Range list = entries_in_row(right, left->column[k]);
+    for (int32_t j = list.begin; j < list.end; j++) column[count++] = right->column[j];
   }
   return count;
 }
@@ -69,17 +65,31 @@ INLINE int32_t write_terms(const Factors *factors, int32_t row, Terms to, bool w
 int32_t essla_merge_pattern(const Factors *factors, int32_t row, void *buffers, int32_t terms, const int32_t **columns)
 {
   Terms         ping = {buffers, NULL}, pong = {ping.column + terms, NULL};
-  const int32_t length = merge_runs(&ping, pong, pong.column + terms, write_terms(factors, row, ping, false), false);
+  const int32_t length = merge_runs(&ping, pong, pong.column + terms, write_columns(factors, row, ping.column), false);
   *columns             = ping.column;
   return length;
 }
 
-void essla_merge_values(const Factors *factors, int32_t row, void *buffers, int32_t room, const Result *result)
+static Terms first_buffer(const Window *window)
 {
-  double       *values  = buffers;
-  int32_t      *columns = (int32_t *)(values + 2 * (int64_t)room);
-  Terms         ping = {columns, values}, pong = {columns + room, values + room};
-  const int32_t length = merge_runs(&ping, pong, pong.column + room, write_terms(factors, row, ping, true), true);
+  double *values = window->table_or_buffers;
+  return (Terms){(int32_t *)(values + 2 * (int64_t)window->merged_terms), values};
+}
+
+void essla_merge_collect(const Window *window, int64_t place, Summands terms)
+{
+  const Terms to = first_buffer(window);
+  for (int64_t j = 0; j < terms.count; j++) {
+    to.column[place + j] = terms.column[j];
+    to.value[place + j]  = terms.scale * terms.value[j];
+  }
+}
+
+void essla_merge_close(const Window *window, int32_t count, const Result *result, int32_t row)
+{
+  const int32_t room = window->merged_terms;
+  Terms         ping = first_buffer(window), pong = {ping.column + room, ping.value + room};
+  const int32_t length = merge_runs(&ping, pong, pong.column + room, count, true);
   memcpy(result->value + result->row_start[row], ping.value, (size_t)length * sizeof(double));
 }
 

@@ -20,8 +20,12 @@ static EsslaStatus make_part_accumulators(void *context, int index, int parts)
   TRY(essla_reserve(&part->room,
                     whole_lines(1 + group_sums + sums + places + LARGER(table, (int64_t)needs->merged_terms * MERGE_BYTES_PER_TERM))));
   char *room             = memset(part->room.memory, 0, (size_t)(group_sums + sums + places));
-  part->window           = (Window){(int32_t)width, (double *)(room + group_sums), (uint16_t *)(room + group_sums + sums), (double *)room};
-  part->table_or_buffers = room + group_sums + sums + places;
+  part->window = (Window){.width            = (int32_t)width,
+                          .sums             = (double *)(room + group_sums),
+                          .places           = (uint16_t *)(room + group_sums + sums),
+                          .group_sums       = (double *)room,
+                          .table_or_buffers = room + group_sums + sums + places,
+                          .merged_terms     = needs->merged_terms};
   return ESSLA_OK;
 }
 
@@ -36,35 +40,77 @@ EsslaStatus essla_make_accumulators(const Execution *run, Stage *stage)
 typedef struct {
   const SpgemmKernels *kernels;
   const NumericPlan   *plan;
+  EsslaFormat          format;
   Factors              factors;
   Result               result;
 } Computation;
 
+/* From CSR, by a hash or a merge. A transposed factor's values lie apart, so they go one at a time. */
+static void sum_sparse_row(const Computation *job, const Window *window, int32_t row)
+{
+  const Csr *left = &job->factors.left, *right = &job->factors.right;
+  const bool hashes = job->plan->methods[row] == METHOD_HASH;
+  int32_t    count  = 0;
+  if (hashes) essla_hash_open(window, &job->result, row);
+  for (int32_t k = left->row_start[row]; k < left->row_start[row + 1]; k++)
+    for (Range list = entries_in_row(right, left->column[k]); list.begin < list.end;) {
+      const Summands terms = {right->column + list.begin, right->value + csr_value_place(right, list.begin),
+                              right->source ? 1 : list.end - list.begin, csr_value(left, k)};
+      if (hashes) essla_hash_add(window, &job->result, row, terms);
+      else {
+        essla_merge_collect(window, count, terms);
+        count += (int32_t)terms.count;
+      }
+      list.begin += (int32_t)terms.count;
+    }
+  if (!hashes) essla_merge_close(window, count, &job->result, row);
+}
+
+static void sum_csr(const Computation *job, Range rows, const Window *window)
+{
+  const uint8_t *methods = job->plan->methods;
+  while (rows.begin < rows.end) {
+    if (methods[rows.begin] == METHOD_DENSE) rows.begin = job->kernels->sum_rows(&job->factors, methods, rows, window, &job->result);
+    else if (methods[rows.begin] >= METHOD_BLOCK) rows.begin = job->kernels->sum_groups(&job->factors, methods, rows, window, &job->result);
+    else sum_sparse_row(job, window, rows.begin++);
+  }
+}
+
 static EsslaStatus compute_part(void *context, int index, int parts)
 {
   const Computation *job     = context;
-  const Part        *part    = &job->plan->parts[index];
-  const uint8_t     *methods = job->plan->methods;
+  const NumericPlan *plan    = job->plan;
+  const Part        *part    = &plan->parts[index];
+  const Range        entries = {job->factors.left.row_start[part->rows.begin], job->factors.left.row_start[part->rows.end]};
   (void)parts;
-  for (Range rows = part->rows; rows.begin < rows.end;) switch (methods[rows.begin]) {
-    case METHOD_DENSE: rows.begin = job->kernels->sum_rows(&job->factors, methods, rows, &part->window, &job->result); break;
-    case METHOD_MERGE:
-      essla_merge_values(&job->factors, rows.begin++, part->table_or_buffers, part->needs.merged_terms, &job->result);
-      break;
-    case METHOD_HASH: essla_hash_values(&job->factors, rows.begin++, part->table_or_buffers, &job->result); break;
-    default: rows.begin = job->kernels->sum_groups(&job->factors, methods, rows, &part->window, &job->result); break;
-    }
+  if (job->format == ESSLA_FORMAT_COO) job->kernels->sum_coo(&plan->left, &plan->right, plan->methods, entries, &part->window, &job->result);
+  else if (job->format == ESSLA_FORMAT_ELL) job->kernels->sum_ell(&plan->left, &plan->right, plan->methods, part->rows, &part->window, &job->result);
+  else sum_csr(job, part->rows, &part->window);
   return ESSLA_OK;
 }
 
-EsslaStatus essla_cpu_compute_stage(const Execution *run, Stage *stage, double *values)
+static EsslaStatus compute_rows(const Execution *run, const Stage *stage, double *values)
 {
   const NumericPlan *plan = stage->plan;
   Computation        job  = {essla_spgemm_kernels(run),
                              plan,
+                             stage->format,
                              {.left = stage->left, .right = stage->right, .right_likeness = plan->right_likeness},
                              {stage->row_start, stage->column, NULL}};
 
   job.result.value = values;
   return essla_spgemm_run(run, plan->part_count, compute_part, &job);
+}
+
+EsslaStatus essla_cpu_compute_stage(const Execution *run, Stage *stage, double *values)
+{
+  const NumericPlan *plan = stage->plan;
+  if (stage->format != ESSLA_FORMAT_CSR) {
+    essla_copy_values(run, &stage->left, plan->left.place, plan->left.width, plan->left.value);
+    essla_copy_values(run, &stage->right, plan->right.place, plan->right.width, plan->right.value);
+  }
+  if (stage->format != ESSLA_FORMAT_CSC) return compute_rows(run, stage, values);
+  TRY(compute_rows(run, plan->by_columns, plan->by_columns->value));
+  essla_copy_values(run, &(Csr){.entries = stage->entries, .value = plan->by_columns->value}, plan->result_place, 0, values);
+  return ESSLA_OK;
 }

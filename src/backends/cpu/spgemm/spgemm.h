@@ -5,9 +5,8 @@
 #include "core/memory.h"
 #include "core/spgemm/backend.h"
 
-/* A merge moves each term once for every doubling of the lists. Beyond these sizes a hash table is faster, or the two buffers
-   leave the cache. */
-enum { MOST_MERGED_LISTS = 8, MOST_MERGED_TERMS = 16384, MERGE_BYTES_PER_TERM = 28 };
+/* Beyond so many terms, a merge's two buffers leave the cache. */
+enum { MOST_MERGED_TERMS = 16384, MERGE_BYTES_PER_TERM = 28 };
 
 /* Of a sampled ratio, and again of a census by poll. Together they make a mean error of about 1%. */
 #define STANDARD_ERROR 0.01
@@ -21,11 +20,9 @@ typedef struct {
 /* One thread's means of finding rows' patterns. */
 typedef struct {
   const SpgemmKernels *kernels;
-  EsslaAccumulator     accumulator;
-  int64_t              most_merged_terms, most_peeled_terms;
+  int64_t              most_merged_lists, most_merged_terms, most_peeled_terms;
   Bitmap               bitmap; /* without bits if it would be too large */
   Scratch              bitmap_room, table, buffers;
-
 } Finder;
 
 /* What a part's rows need of each accumulator. */
@@ -40,11 +37,13 @@ typedef struct {
   int32_t rows_by_method[METHOD_GROUPED];
   Scratch room; /* for what follows */
   Window  window;
-  void   *table_or_buffers;
 } Part;
 
 typedef struct {
   uint8_t *methods, *right_likeness;
+  Stored   left, right;  /* unless the format is CSR */
+  Stage   *by_columns;   /* for CSC: the transposed product, which has the parts */
+  int32_t *result_place; /* of each of the result's values among that product's */
   int      part_count;
   Part     parts[];
 } NumericPlan;
@@ -80,17 +79,27 @@ int64_t     essla_close_finder(Finder *finder);
 
 /* merge.c. The buffers have MERGE_BYTES_PER_TERM for each term. */
 int32_t        essla_merge_pattern(const Factors *factors, int32_t row, void *buffers, int32_t terms, const int32_t **columns);
-void           essla_merge_values(const Factors *factors, int32_t row, void *buffers, int32_t room, const Result *result);
 const int32_t *essla_sort_columns(int32_t *buffers, int32_t count);
 
 /* hash.c */
 EsslaStatus essla_hash_pattern(const Factors *factors, int32_t row, int64_t multiplications, Scratch *room, int32_t *length);
-void        essla_hash_values(const Factors *factors, int32_t row, int32_t *table, const Result *result);
 int64_t     essla_hash_slots(int64_t length);
 
 /* predict.c. `multiplications` gets each row's, up to INT32_MAX. It and `likeness` may be NULL. */
 EsslaStatus essla_take_census(Survey *survey, const uint8_t *likeness, int32_t *multiplications);
 EsslaStatus essla_take_sample(Survey *survey, int32_t most_samples, double wanted_error);
+
+/* stored.c. */
+int32_t     essla_longest_row(const Csr *csr);
+EsslaStatus essla_check_padding(const Stage *stage);
+EsslaStatus essla_store_factors(const Execution *run, Stage *stage);
+bool essla_padding_fits(const Stage *stage, int32_t left_width, int32_t right_width);
+/* Takes the entries at `place`, or all in their order. With a width, each row starts that far after the last. */
+void essla_copy_values(const Execution *run, const Csr *from, const int32_t *place, int32_t width, double *to);
+
+/* formats.c */
+EsslaStatus essla_choose_format(const Survey *survey, const uint8_t *left_likeness, EsslaFormat *format);
+EsslaStatus essla_estimate_strategies(const Survey *survey, const uint8_t *left_likeness, int count, Estimate *estimates);
 
 /* symbolic.c */
 EsslaStatus essla_find_pattern(Survey *survey);
@@ -101,13 +110,10 @@ EsslaStatus essla_make_accumulators(const Execution *run, Stage *stage);
 /* The entries of the backend's table. */
 EsslaStatus essla_cpu_predict(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction);
 EsslaStatus essla_cpu_predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries);
+EsslaStatus essla_cpu_estimate_stage(const Execution *run, const Stage *stage, int count, Estimate *estimates);
+void essla_cpu_release_stage_plan(Stage *stage);
 EsslaStatus essla_cpu_analyse_stage(const Execution *run, Stage *stage, bool with_values);
 EsslaStatus essla_cpu_compute_stage(const Execution *run, Stage *stage, double *values);
-
-static inline bool suits_merge(EsslaAccumulator accumulator, int32_t lists)
-{
-  return accumulator == ESSLA_ACCUMULATOR_MERGE || (accumulator != ESSLA_ACCUMULATOR_HASH && lists <= MOST_MERGED_LISTS);
-}
 
 static inline bool suits_dense(EsslaAccumulator accumulator)
 {

@@ -16,7 +16,6 @@ typedef struct {
   Survey      *survey;
   NumericPlan *plan;
   Draft       *drafts;
-
 } Search;
 
 /* The latest row that was found, and how far the rows since have moved from it. */
@@ -41,17 +40,6 @@ static EsslaStatus resize(Draft *draft, int64_t capacity)
   draft->capacity      = capacity;
   draft->is_lent       = false;
   return ESSLA_OK;
-}
-
-/* A shifted row of the left factor gives a shifted row of the result only if all its lists are shifted too. */
-static Likeness likeness_in_result(const Factors *factors, int32_t row, Likeness left)
-{
-  if (left != SHIFTED) return left;
-  if (!factors->right_likeness) return UNLIKE;
-  const Range lists = entries_in_row(&factors->left, row);
-  unsigned    all   = SHIFTED;
-  for (int32_t k = lists.begin; k < lists.end; k++) all &= factors->right_likeness[factors->left.column[k]];
-  return (Likeness)all;
 }
 
 static EsslaStatus make_room(Draft *draft, int32_t length)
@@ -106,7 +94,7 @@ static EsslaStatus search_part(void *context, int index, int parts)
   const Survey *survey  = search->survey;
   Part          part    = search->plan->parts[index];
   Draft         draft   = search->drafts[index];
-  Chooser       chooser = make_chooser(survey->stage, survey->budget / parts, search->plan->methods, &part);
+  Chooser       chooser = {.limits = limits_of(survey, survey->stage->format, survey->stage->accumulator, parts), .left = &survey->factors.left, .methods = search->plan->methods, .part = &part};
   Finder        finder;
   EsslaStatus   status = essla_open_finder(survey, survey->budget / parts, &finder);
   if (status == ESSLA_OK) status = draft_rows(search, part.rows, &draft, &finder, &chooser);

@@ -1,4 +1,4 @@
-/* The CPU's table for dense operands, and its thresholds. */
+/* The CPU's table for dense operands. */
 #include "backends/cpu/spmm/spmm.h"
 
 /* Eight floats fill half of the widest vector, whose other half would still be fetched from the next cache line. */
@@ -28,15 +28,12 @@ int essla_cpu_spmm_threads(const Execution *run, int64_t work, int32_t columns)
 
 const SpmmBackend essla_cpu_spmm = {
     .last_scalar = ESSLA_SCALAR_FLOAT32,
-    /* Packing takes as long as 50 to 300 columns, trying a new order 200 more, and a load 10 to 30. Tiles save a third to a half
- of a product, and an order seldom a fifth. One or two columns gain nothing over vector products. */
-    .payback =
-        {.fewest_entries = 2000, .columns_per_analysis = 256, .columns_per_reordering = 2048, .columns_per_load = 64, .most_vectors = 2},
+    .most_vectors = 2, /* they fill too little of a vector */
     .panel_rows             = {64, TALLEST_PANEL},
     .pass_columns           = {8, WIDEST_PASS},
     .measure_reuse          = essla_cpu_measure_reuse,
     .cluster                = essla_cpu_cluster,
-    .cost                   = essla_cpu_spmm_cost,
+    .charge = essla_cpu_charge_spmm,
     .pack                   = essla_cpu_spmm_pack,
     .release_layout         = essla_cpu_spmm_release,
     .load                   = essla_cpu_spmm_load,

@@ -7,17 +7,9 @@
 #include "core/memory.h"
 
 enum {
-  HEAVY_ROW    = 24, /* the mean entries of a row that repay keeping its sums in memory */
-  HEAVY_USES   = 16, /* the mean uses of a column in the panel that repay copying its row of X */
-  HEAVY_RUN    = 4,  /* the mean entries of a row in a tile that repay updating its sums */
   DENSE_STEPS  = 8,  /* the shared columns that repay updating the rows' sums once more */
   COLUMN_WORDS = (TILE_COLUMNS + 63) / 64
 };
-
-bool essla_cpu_worth_tiling(double entries, double rows, double columns)
-{
-  return entries >= HEAVY_ROW * rows && entries >= HEAVY_USES * columns;
-}
 
 typedef struct {
   int32_t  place; /* of its value */
@@ -27,6 +19,7 @@ typedef struct {
 
 typedef struct {
   const Csr     *csr;
+  const DenseOperands *expected;
   EsslaKernel    forced;
   const int32_t *row;
   int32_t        rows, entries, columns;
@@ -197,6 +190,7 @@ static EsslaStatus allocate_panel(const Packer *packer, int32_t tiles, const Wri
   *result  = (HeavyPanel *)memory;
   **result = (HeavyPanel){.rows          = packer->rows,
                           .tile_count    = tiles,
+.columns = packer->columns,
                           .dense_entries = sizes->dense_entries,
                           .bytes         = bytes,
                           .tiles         = (HeavyTile *)(memory + heads),
@@ -226,14 +220,16 @@ static EsslaStatus write_panel(const Packer *packer, int32_t tiles, const int32_
 static EsslaStatus pack_panel(Packer *packer, HeavyPanel **panel)
 {
   const bool forced = packer->forced == ESSLA_KERNEL_SLICED || packer->forced == ESSLA_KERNEL_DENSE;
-  if (packer->entries == 0 || (!forced && !essla_cpu_worth_tiling(packer->entries, packer->rows, packer->columns))) return ESSLA_OK;
+  PanelWork work = {packer->rows, packer->columns, packer->entries, 0};
+  if (packer->entries == 0 || (!forced && !essla_cpu_worth_tiling(packer->csr, packer->expected, work))) return ESSLA_OK;
   for (int32_t c = 0; c < packer->columns; c++) packer->number[packer->column[c]] = c;
   const int32_t tiles = (int32_t)divide_up(packer->columns, TILE_COLUMNS);
   Entry        *entries;
   TRY(essla_allocate((size_t)packer->entries * sizeof *entries + ((size_t)tiles + 1) * sizeof(int32_t), &entries));
   int32_t          *end    = (int32_t *)(entries + packer->entries);
-  const int64_t     runs   = sort_by_tile(packer, tiles, end, entries);
-  const EsslaStatus status = forced || packer->entries >= HEAVY_RUN * runs ? write_panel(packer, tiles, end, entries, panel) : ESSLA_OK;
+  work.runs = (double)sort_by_tile(packer, tiles, end, entries);
+  const EsslaStatus status = forced || essla_cpu_worth_tiling(packer->csr, packer->expected, work) ? write_panel(packer, tiles, end, entries, panel) : ESSLA_OK;
+  if (*panel) (*panel)->runs = (int32_t)work.runs;
   free(entries);
   return status;
 }
@@ -256,7 +252,7 @@ static void list_columns(Packer *packer)
 
 static EsslaStatus pack_share(const Csr *csr, const SpmmPlan *plan, Layout *layout, int thread, int threads)
 {
-  Packer packer = {.csr = csr, .forced = plan->forced};
+  Packer packer = {.csr = csr, .expected = &plan->expected, .forced = plan->forced};
   TRY(essla_allocate((2 * (size_t)csr->columns + 1) * sizeof(int32_t), &packer.number));
   memset(packer.number, -1, (size_t)csr->columns * sizeof *packer.number);
   packer.column      = packer.number + csr->columns;

@@ -59,6 +59,7 @@ typedef struct {
 /* Each array runs through all the tiles in turn. They share the panel's allocation. */
 typedef struct {
   int32_t    rows, tile_count;
+  int32_t    columns, runs; /* a run is a row's entries in one tile */
   int64_t    dense_entries, bytes;
   HeavyTile *tiles;
   Bundle    *bundles;

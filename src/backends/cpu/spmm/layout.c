@@ -97,6 +97,8 @@ static void count_work(SpmmPlan *plan, Layout *layout)
     plan->entries[SPMM_DENSE] += batch->heavy->dense_entries;
     plan->entries[SPMM_HEAVY] += batch->entries - batch->heavy->dense_entries;
     plan->bytes += batch->heavy->bytes;
+    layout->staged_rows += batch->heavy->columns;
+    layout->heavy_runs += batch->heavy->runs;
   }
   layout->batches[layout->batch_count] = (Batch){.work_before = work};
 }

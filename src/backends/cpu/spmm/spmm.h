@@ -36,6 +36,7 @@ typedef struct {
   ValueCopy copy;
   int64_t   ring_rows; /* a power of two that holds any window */
   int64_t   repacked_rows;
+  double staged_rows, heavy_runs; /* of all heavy panels */
   int       threads;             /* the most that a product may use */
   char     *scratch;             /* SCRATCH_BYTES for each */
   double    misses[CACHE_SIZES]; /* of a cache that holds 1, 2, 4, ... rows of X */
@@ -76,7 +77,14 @@ int                essla_cpu_spmm_threads(const Execution *run, int64_t work, in
 
 /* heavy.c */
 EsslaStatus essla_cpu_pack_heavy_panels(const Execution *run, const Csr *csr, const SpmmPlan *plan, Layout *layout);
-bool        essla_cpu_worth_tiling(double entries, double rows, double columns);
+
+/* cost.c */
+typedef struct {
+  double rows, columns, entries;
+  double runs; /* how often a row enters a tile; 0 if that is not known yet */
+} PanelWork;
+
+bool essla_cpu_worth_tiling(const Csr *csr, const DenseOperands *operands, PanelWork work);
 
 /* batch.c */
 void essla_cpu_multiply_batch(Worker *worker, const Batch *batch);
@@ -94,7 +102,7 @@ void essla_cpu_repack(const SpmmKernels *kernels, int threads, const Dense *from
 /* The entries of the backend's table. */
 EsslaStatus essla_cpu_measure_reuse(const Execution *run, const Csr *csr, RowOrder order, Reuse *reuse);
 EsslaStatus essla_cpu_cluster(const Execution *run, const Csr *csr, RowOrder from, RowOrder to);
-double      essla_cpu_spmm_cost(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands);
+void essla_cpu_charge_spmm(Cost *cost, const Execution *run, const Csr *csr, const SpmmPlan *plan, const Reuse *reuse, const DenseOperands *operands);
 EsslaStatus essla_cpu_spmm_pack(const Execution *run, const Csr *csr, SpmmPlan *plan);
 void        essla_cpu_spmm_release(void *memory);
 EsslaStatus essla_cpu_spmm_load(const Execution *run, const Csr *csr, SpmmPlan *plan);

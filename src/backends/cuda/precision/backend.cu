@@ -128,24 +128,8 @@ EsslaStatus select_entries(const Execution *run, const Csr *csr, const uint8_t *
   return launch(look_up_entries, thread_for_each(selection->entries), run, *csr, *selection);
 }
 
-// A launch takes as long as reading some megabytes, so a small matrix is never split. The cache is little faster than memory.
-constexpr ProductCosts product_costs()
-{
-  ProductCosts costs                 = {};
-  costs.pass                         = 16e6;
-  costs.row                          = 8;
-  costs.segment                      = 1000;
-  costs.entry[ESSLA_KERNEL_DIAGONAL] = 1;
-  costs.entry[ESSLA_KERNEL_BLOCK]    = 1;
-  costs.entry[ESSLA_KERNEL_SLICED]   = 4;
-  costs.entry[ESSLA_KERNEL_BALANCED] = 4;
-  costs.entry[ESSLA_KERNEL_DENSE]    = 2;
-  costs.cached_byte                  = 1;
-  return costs;
-}
-
 } // namespace
 } // namespace essla
 
-const PrecisionBackend essla_cuda_precision = {essla::product_costs(), essla::round_values, essla::watch, essla::find_formats,
+const PrecisionBackend essla_cuda_precision = {essla::round_values, essla::watch, essla::find_formats,
                                                essla::select_entries};

@@ -29,10 +29,6 @@ static EsslaStatus apply_fused(const Execution *run, const FusedJob *job)
 static constexpr FusedBackend make_table()
 {
   FusedBackend fused                      = {};
-  fused.payback.fewest_entries            = 1500000;
-  fused.payback.fewest_transposed_entries = 800000;
-  fused.payback.products_per_analysis     = 20;
-  fused.payback.products_per_load         = 8;
   fused.room                              = room;
   fused.apply                             = apply_fused;
   return fused;

@@ -149,10 +149,15 @@ static EsslaStatus poll_alone(const Execution *run, const Csr &left, const Csr &
   return poll_rows(run, left, right, polled, nullptr, static_cast<RowCensus *>(on_device), census);
 }
 
+EsslaStatus count_classes(const Execution *run, const Csr &left, const Csr &right, RowCensus *census)
+{
+  return poll_alone(run, left, right, left.rows, census);
+}
+
 EsslaStatus predict_product(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction)
 {
   RowCensus census;
-  TRY(poll_alone(run, *left, *right, left->rows, &census));
+  TRY(count_classes(run, *left, *right, &census));
   *prediction = prediction_from(census, right->columns);
   return ESSLA_OK;
 }

@@ -130,6 +130,10 @@ EsslaStatus take_census(const Execution *run, const Csr &left, const Csr &right,
 Prediction  prediction_from(const RowCensus &census, int32_t columns);
 EsslaStatus predict_product(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction);
 EsslaStatus predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries);
+EsslaStatus count_classes(const Execution *run, const Csr &left, const Csr &right, RowCensus *census);
+
+// cost.cu
+EsslaStatus estimate_product(const Execution *run, const Stage *stage, int count, Estimate *estimates);
 
 // workspace.cu
 EsslaStatus allocate_recorded(Stage *stage, size_t bytes, void *pointer);

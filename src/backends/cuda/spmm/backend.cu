@@ -11,7 +11,7 @@ static LightRows light_rows(const Csr &csr, const SpmmPlan *plan)
 }
 
 // Memory is read in sectors of 32 bytes, so a scattered read of a column-major X wastes most of each. Both sides count rows of X.
-static bool repays_repacking(const Csr &csr, const SpmmPlan *plan, const DenseOperands &operands)
+bool repays_repacking(const Csr &csr, const SpmmPlan *plan, const DenseOperands &operands)
 {
   constexpr double REPACKING = 3; // a read and a write of memory, against a read of the second-level cache
   if (operands.x.column_stride == 1) return false;
@@ -56,17 +56,12 @@ static constexpr SpmmBackend make_table()
 {
   SpmmBackend spmm            = {};
   spmm.last_scalar            = ESSLA_SCALAR_BFLOAT16;
-  spmm.payback.fewest_entries = 200000; // a smaller product takes little longer than its launches
-  // Analysis takes as long as 400 columns in place, reordering as long again, and a load as long as 8. Packing saves about half.
-  spmm.payback.columns_per_analysis   = 768;
-  spmm.payback.columns_per_reordering = 2048;
-  spmm.payback.columns_per_load       = 16;
-  spmm.payback.most_vectors           = 2; // a vector product is more than twice as fast as the narrowest slab
+  spmm.most_vectors           = 2; // a vector product is more than twice as fast as the narrowest slab
   spmm.panel_rows                     = {FEWEST_PANEL_ROWS, MOST_PANEL_ROWS};
   spmm.pass_columns                   = {8, 256};
   spmm.measure_reuse                  = measure_reuse;
   spmm.cluster                        = cluster_rows;
-  spmm.cost                           = spmm_cost;
+  spmm.charge = charge_spmm;
   spmm.pack                           = pack_panels;
   spmm.release_layout                 = release_layout;
   spmm.load                           = load_panels;

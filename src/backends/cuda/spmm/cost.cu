@@ -1,42 +1,70 @@
-// What a product costs, in cycles of one multiprocessor. The constants were measured on an H200, with slabs of 256 bytes.
+// What a product costs. A block takes a slab of the columns, and has some work for each entry and row whatever the slab's width.
 #include "backends/cuda/spmm/spmm.cuh"
 #include <cmath>
 
 namespace essla
 {
 
-constexpr double MEMORY_BYTE = 0.03;     // half of a byte's time from memory: the rest overlaps with the kernel's own
 constexpr double CACHE_BYTES = 24 << 20; // of X. Each half of the second-level cache keeps its own copy of a line
+constexpr int    LINE_BYTES  = 64;
 
-// For each of these. A slot is a row times a column of a dense panel, filled or not.
-struct Rates {
-  double entry, row, staged_row, panel, slot;
+struct Widths {
+  double slabs, lines;
+  double padded_lines; // of a dense panel, whose multiplications hardly shrink with the slab
+
+  Widths(const Csr &csr, const DenseOperands &operands)
+  {
+    const int size = scalar_bytes(csr.scalar), pass = operands.pass_columns ? operands.pass_columns : operands.columns;
+    const int width = SMALLER(SMALLER(pass, operands.columns), WIDEST_SLAB / size);
+    slabs           = divide_up(operands.columns, width);
+    lines           = slabs * width * size / LINE_BYTES;
+    padded_lines    = 0.7 * slabs * WIDEST_SLAB / LINE_BYTES + 0.3 * lines;
+  }
 };
 
-constexpr Rates  LIGHT = {5.9, 28, 0, 0, 0}, HEAVY = {3.0, 14, 8, 640, 0}, DENSE = {0.2, 14, 15, 640, 0.25};
-constexpr double FIXED_SHARE = 0.25, FIXED_SLOT_SHARE = 0.7; // of the rates, which a narrower slab has too
-constexpr double SCATTERED_ROW = 100;                        // of a column-major Y, when the lanes write parts of sectors
-
-// A narrower slab's cost over the widest's, given the share that does not shrink with it.
-static double narrowed(const Csr &csr, int columns, double fixed_share)
+// Of `times` panels like this one.
+static void charge_panels(Cost *cost, const Widths &widths, const DenseOperands &operands, SpmmKind kind, bool reordered, PanelWork work,
+                          double times)
 {
-  return fixed_share + (1 - fixed_share) * SMALLER(1.0 * columns * scalar_bytes(csr.scalar) / WIDEST_SLAB, 1);
-}
-
-static double panel_cost(const Csr &csr, const DenseOperands &operands, SpmmKind kind, bool reordered, PanelWork work)
-{
-  const Rates &rates     = kind == SPMM_LIGHT ? LIGHT : kind == SPMM_HEAVY ? HEAVY : DENSE;
+  const double slabs = times * widths.slabs, lines = times * widths.lines;
   const int    scattered = operands.y.column_stride == 1 ? 0 : (kind == SPMM_LIGHT) + reordered;
-  const double slot      = rates.slot * narrowed(csr, operands.columns, FIXED_SLOT_SHARE) / narrowed(csr, operands.columns, FIXED_SHARE);
-  return rates.panel + rates.entry * work.entries + (rates.staged_row + slot * work.rows) * work.columns + rates.row * work.rows +
-         scattered * SCATTERED_ROW * SMALLER(work.rows, operands.add ? work.entries : work.rows);
+  charge(cost, PER_SPMM_ROW, work.rows * slabs);
+  charge(cost, PER_SPMM_ROW_LINE, work.rows * lines);
+  charge(cost, PER_SPMM_SCATTERED_LINE, scattered * SMALLER(work.rows, operands.add ? work.entries : work.rows) * lines);
+  if (kind == SPMM_LIGHT) {
+    charge(cost, PER_SPMM_LIGHT_ENTRY, work.entries * slabs);
+    charge(cost, PER_SPMM_LIGHT_LINE, work.entries * lines);
+    charge(cost, PER_SPMM_LIGHT_ROW_LINE, work.rows * lines);
+    return;
+  }
+  charge(cost, PER_SPMM_PANEL, slabs);
+  if (kind == SPMM_HEAVY) {
+    charge(cost, PER_SPMM_HEAVY_ENTRY, work.entries * slabs);
+    charge(cost, PER_SPMM_HEAVY_LINE, work.entries * lines);
+    charge(cost, PER_SPMM_STAGED_LINE, work.columns * lines);
+  } else {
+    charge(cost, PER_SPMM_DENSE_LINE, work.rows * work.columns * times * widths.padded_lines);
+    charge(cost, PER_SPMM_DENSE_STAGED_LINE, work.columns * lines);
+  }
 }
 
-// The blocks that would take as long as these. Too few leave multiprocessors idle, or waiting for memory.
-static double as_if_full(double blocks)
+static double panel_time(const Widths &widths, const DenseOperands &operands, SpmmKind kind, bool reordered, PanelWork work)
+{
+  Cost cost = essla_no_cost(ESSLA_DEVICE_CUDA);
+  charge_panels(&cost, widths, operands, kind, reordered, work, 1);
+  return cost.time[KIND_COMPUTE];
+}
+
+// Too few blocks leave multiprocessors idle, or waiting for memory.
+static double idleness(double blocks)
 {
   const double slots = MULTIPROCESSORS * std::ceil(blocks / MULTIPROCESSORS);
-  return slots * LARGER(std::cbrt(BLOCKS_AT_ONCE / slots), 1);
+  return slots * LARGER(std::cbrt(BLOCKS_AT_ONCE / slots), 1) / blocks;
+}
+
+static double light_idleness(const Widths &widths, double rows, double entries)
+{
+  return idleness(std::ceil((entries + rows) / LIGHT_WINDOW) * widths.slabs);
 }
 
 // A panel is one block's work, so it must not be a large part of the product, unless they all are.
@@ -46,44 +74,90 @@ static bool is_too_large(const SpmmPlan &plan, PanelWork work)
   return work.entries > entries / (5 * BLOCKS_AT_ONCE) && work.entries > 4 * entries * work.rows / plan.order.count;
 }
 
+// Staged panels are as idle as all of them together would be.
+static SpmmKind cheapest_for(const Csr &csr, const SpmmPlan &plan, const DenseOperands &operands, PanelWork work, bool can_be_dense)
+{
+  const Widths   widths(csr, operands);
+  const auto     time   = [&](SpmmKind kind) { return panel_time(widths, operands, kind, plan.reordered, work); };
+  const SpmmKind staged = can_be_dense && time(SPMM_DENSE) < time(SPMM_HEAVY) ? SPMM_DENSE : SPMM_HEAVY;
+  return time(staged) * idleness(divide_up(plan.order.count, plan.panel_rows) * widths.slabs) <
+                 time(SPMM_LIGHT) * light_idleness(widths, plan.order.count, entries_in(&plan.reuse))
+             ? staged
+             : SPMM_LIGHT;
+}
+
 SpmmKind cheapest_kind(const Csr &csr, const SpmmPlan &plan, PanelWork work, bool can_be_dense)
 {
-  const auto cost = [&](SpmmKind kind) { return panel_cost(csr, plan.expected, kind, plan.reordered, work); };
-  if (is_too_large(plan, work)) return SPMM_LIGHT;
-  const SpmmKind staged = can_be_dense && cost(SPMM_DENSE) < cost(SPMM_HEAVY) ? SPMM_DENSE : SPMM_HEAVY;
-  return cost(staged) < cost(SPMM_LIGHT) ? staged : SPMM_LIGHT;
+  return is_too_large(plan, work) ? SPMM_LIGHT : cheapest_for(csr, plan, plan.expected, work, can_be_dense);
 }
 
-// Of the ordered rows, as if all panels were alike.
-static double ordered_cost(const Csr &csr, const SpmmPlan &plan, const DenseOperands &operands, double slabs)
+static void charge_light_rows(Cost *cost, const Widths &widths, const DenseOperands &operands, bool reordered, double rows, double entries)
 {
-  const double    panels = divide_up(plan.order.count, plan.panel_rows);
-  const PanelWork mean = {plan.order.count / panels, active_pairs(&plan.reuse, plan.panel_rows) / panels, entries_in(&plan.reuse) / panels};
-  const auto      cost = [&](SpmmKind kind) { return panel_cost(csr, operands, kind, plan.reordered, mean); };
-  const double    staged  = csr.scalar == ESSLA_SCALAR_FLOAT64 ? SMALLER(cost(SPMM_DENSE), cost(SPMM_HEAVY)) : cost(SPMM_HEAVY);
-  const double    windows = std::ceil((entries_in(&plan.reuse) + plan.order.count) / LIGHT_WINDOW);
-  return SMALLER(staged * as_if_full(panels * slabs), cost(SPMM_LIGHT) * panels / windows * as_if_full(windows * slabs)) / slabs;
+  if (rows == 0) return;
+  charge(cost, PER_SPMM_LAUNCH, 1);
+  charge_panels(cost, widths, operands, SPMM_LIGHT, reordered, {rows, 0, entries}, light_idleness(widths, rows, entries));
 }
 
-static double miss_cost(const Csr &csr, const Reuse &reuse, const DenseOperands &operands)
+// Until they are packed, all panels are taken to be like the mean.
+static void charge_ordered_rows(Cost *cost, const Csr &csr, const SpmmPlan &plan, const DenseOperands &operands, const Widths &widths)
+{
+  const Layout *layout = static_cast<const Layout *>(plan.layout);
+  if (!layout) {
+    const double    panels = divide_up(plan.order.count, plan.panel_rows), entries = entries_in(&plan.reuse);
+    const PanelWork mean = {plan.order.count / panels, active_pairs(&plan.reuse, plan.panel_rows) / panels, entries / panels};
+    const SpmmKind  kind = cheapest_for(csr, plan, operands, mean, csr.scalar == ESSLA_SCALAR_FLOAT64);
+    if (kind == SPMM_LIGHT) return charge_light_rows(cost, widths, operands, plan.reordered, plan.order.count, entries);
+    charge(cost, PER_SPMM_LAUNCH, 1);
+    return charge_panels(cost, widths, operands, kind, plan.reordered, mean, panels * idleness(panels * widths.slabs));
+  }
+  charge_light_rows(cost, widths, operands, plan.reordered, layout->light.count, plan.entries[SPMM_LIGHT]);
+  const double columns = 1.0 * layout->staged_rows / LARGER(layout->dense_panels + layout->heavy_panels, 1);
+  for (const SpmmKind kind : {SPMM_DENSE, SPMM_HEAVY})
+    if (const double panels = kind == SPMM_DENSE ? layout->dense_panels : layout->heavy_panels) {
+      charge(cost, PER_SPMM_LAUNCH, 1);
+      charge_panels(cost, widths, operands, kind, plan.reordered, {1.0 * plan.panel_rows, columns, plan.entries[kind] / panels},
+                    panels * idleness(panels * widths.slabs));
+    }
+}
+
+// First uses are charged as bytes.
+static void charge_misses(Cost *cost, const Csr &csr, const Reuse &reuse, const DenseOperands &operands, const Widths &widths)
 {
   const double pass_bytes = SMALLER(operands.pass_columns, operands.columns) * scalar_bytes(csr.scalar);
-  return MEMORY_BYTE * cache_misses(&reuse, CACHE_BYTES / pass_bytes) * operands.columns * scalar_bytes(csr.scalar);
+  charge(cost, PER_SPMM_MEMORY_LINE, (cache_misses(&reuse, CACHE_BYTES / pass_bytes) - reuse.first_uses) * widths.lines);
 }
 
-double spmm_cost(const Execution *, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands)
+static void charge_tiles(Cost *cost, const Csr &csr, const SpmmPlan &plan, const Widths &widths)
 {
-  const int    width = SMALLER(SMALLER(operands->pass_columns, operands->columns), WIDEST_SLAB / scalar_bytes(csr->scalar));
-  const double slabs = divide_up(operands->columns, width), widest_slabs = slabs * narrowed(*csr, width, FIXED_SHARE);
+  charge(cost, PER_SPMM_LAUNCH, (plan.entries[SPMM_DIAGONAL] > 0) + (plan.entries[SPMM_BLOCK] > 0));
+  charge(cost, PER_SPMM_ROW_LINE, (csr.rows - plan.order.count) * widths.lines);
+  charge(cost, PER_SPMM_DIAGONAL_ENTRY, plan.entries[SPMM_DIAGONAL] * widths.slabs);
+  charge(cost, PER_SPMM_DIAGONAL_LINE, plan.entries[SPMM_DIAGONAL] * widths.lines);
+  charge(cost, PER_SPMM_BLOCK_ENTRY, plan.entries[SPMM_BLOCK] * widths.slabs);
+  charge(cost, PER_SPMM_BLOCK_LINE, plan.entries[SPMM_BLOCK] * widths.lines);
+}
+
+void charge_spmm(Cost *cost, const Execution *, const Csr *csr, const SpmmPlan *plan, const Reuse *reuse, const DenseOperands *operands)
+{
+  const Widths widths(*csr, *operands);
+  const double size = scalar_bytes(csr->scalar), matrix = (size + 2) * csr->entries;
+  const double dense = size * operands->columns * (1.0 * csr->rows + csr->columns);
   // With no signature, nothing says that a pass wider than a slab would keep X in the cache.
-  if (!plan) return widest_slabs;
-  const double passes = divide_up(operands->columns, operands->pass_columns);
-  double       cost   = (plan->entries[SPMM_DIAGONAL] + plan->entries[SPMM_BLOCK]) * HEAVY.entry * widest_slabs;
-  if (plan->order.count > 0)
-    cost += ordered_cost(*csr, *plan, *operands, slabs) * widest_slabs + miss_cost(*csr, plan->reuse, *operands) +
-            MEMORY_BYTE * passes * entries_in(&plan->reuse) * scalar_bytes(csr->scalar);
-  if (plan->layout) cost += miss_cost(*csr, static_cast<const Layout *>(plan->layout)->diagonal_reuse, *operands);
-  return cost;
+  const double passes = plan || reuse ? divide_up(operands->columns, operands->pass_columns) : widths.slabs;
+  cost->working_set   = matrix + dense;
+  cost->bytes         = matrix * passes + dense;
+  if (operands->x.column_stride != 1 && ((plan && !plan->layout) || repays_repacking(*csr, plan, *operands)))
+    charge(cost, PER_SPMM_TURNED_LINE, csr->columns * widths.lines);
+  if (!plan) {
+    charge_light_rows(cost, widths, *operands, false, csr->rows, csr->entries);
+    if (reuse) charge_misses(cost, *csr, *reuse, *operands, widths);
+    return;
+  }
+  charge_tiles(cost, *csr, *plan, widths);
+  if (plan->layout) charge_misses(cost, *csr, static_cast<const Layout *>(plan->layout)->diagonal_reuse, *operands, widths);
+  if (plan->order.count == 0) return;
+  charge_ordered_rows(cost, *csr, *plan, *operands, widths);
+  charge_misses(cost, *csr, plan->reuse, *operands, widths);
 }
 
 } // namespace essla

@@ -106,6 +106,9 @@ EsslaStatus sort_entries(const Execution *run, const Csr &csr, RowOrder order, S
 EsslaStatus measure_diagonal_reuse(const Execution *run, const Plan &tiles, Reuse *reuse);
 EsslaStatus add_up(const Execution *run, int32_t *numbers, int64_t count); // an exclusive scan, in place, which may wrap around
 
+// backend.cu
+bool repays_repacking(const Csr &csr, const SpmmPlan *plan, const DenseOperands &operands);
+
 // cost.cu
 struct PanelWork {
   double rows, columns, entries;
@@ -126,7 +129,7 @@ EsslaStatus repack(const Execution *run, EsslaScalarType scalar, int32_t rows, i
 // The entries of the backend's table.
 EsslaStatus measure_reuse(const Execution *run, const Csr *csr, RowOrder order, Reuse *reuse);
 EsslaStatus cluster_rows(const Execution *run, const Csr *csr, RowOrder from, RowOrder to);
-double      spmm_cost(const Execution *run, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands);
+void charge_spmm(Cost *cost, const Execution *run, const Csr *csr, const SpmmPlan *plan, const Reuse *reuse, const DenseOperands *operands);
 EsslaStatus pack_panels(const Execution *run, const Csr *csr, SpmmPlan *plan);
 void        release_layout(void *layout);
 EsslaStatus load_panels(const Execution *run, const Csr *csr, SpmmPlan *plan);

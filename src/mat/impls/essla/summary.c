@@ -7,6 +7,7 @@ void PetscESSLAObserve(EsslaStep step, bool finished)
                                             [ESSLA_STEP_APPLY_PACKED] = TALLY_PACKED,     [ESSLA_STEP_APPLY_IN_PLACE] = TALLY_IN_PLACE,
                                             [ESSLA_STEP_SPMM_PACKED] = TALLY_SPMM_PACKED, [ESSLA_STEP_SPMM_IN_PLACE] = TALLY_SPMM_IN_PLACE};
 
+  if (step == ESSLA_STEP_CHOOSE) return;
   essla_package.tally[tallies[step]] += finished;
   if (step != ESSLA_STEP_ANALYSE && step != ESSLA_STEP_LOAD) return; /* a product already has PETSc's event */
   const PetscLogEvent event = step == ESSLA_STEP_ANALYSE ? essla_package.analyse_event : essla_package.load_event;
