@@ -8,7 +8,7 @@ all:
 
 include config/compile.mk
 include config/petsc.mk
-include $(wildcard src/*/rules.mk src/mat/impls/essla/rules.mk bench/rules.mk examples/rules.mk tests/rules.mk)
+include $(wildcard src/*/rules.mk src/mat/impls/essla/rules.mk bench/rules.mk bench/*/rules.mk examples/rules.mk tests/rules.mk)
 include config/settings.mk
 include config/lint.mk
 
@@ -20,4 +20,4 @@ install: all
 
 # A PETSc that was provided in $(BUILD) stays.
 clean:
-	rm -rf $(addprefix $(BUILD)/,obj tests examples libessla* essla essla-bench settings)
+	rm -rf $(addprefix $(BUILD)/,obj tests examples libessla* essla essla-bench* settings)

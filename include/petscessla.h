@@ -4,6 +4,7 @@
 
 #include <petscmat.h>
 #include <essla.h>
+#include <essla_model.h>
 #include <essla_product.h>
 #include <petscesslaksp.h>
 #include <petscesslapc.h>
@@ -23,6 +24,8 @@ PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLASetVerify(PetscBool);
 PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAGetVerify(PetscBool *);
 PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLASetSummary(PetscBool);
 PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAGetSummary(PetscBool *);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLASetProfile(const char[]);
+PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAGetProfile(const char *[]);
 
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetDevice(Mat, EsslaDevice);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetDevice(Mat, EsslaDevice *);
@@ -49,6 +52,8 @@ PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetPassColumns(Mat, PetscInt);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetPassColumns(Mat, PetscInt *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetAccumulator(Mat, EsslaAccumulator);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetAccumulator(Mat, EsslaAccumulator *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetProductFormat(Mat, EsslaFormat);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetProductFormat(Mat, EsslaFormat *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetWorkspaceLimit(Mat, PetscInt64);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetWorkspaceLimit(Mat, PetscInt64 *);
 
@@ -57,6 +62,10 @@ PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPrepareDense(Mat, EsslaOperation, 
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetCount(Mat, EsslaOperation, EsslaCount, PetscInt64 *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetTileCount(Mat, EsslaOperation, EsslaKernel, PetscInt64 *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPredictProductSize(Mat, Mat, PetscInt64 *, PetscInt64 *);
+
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAForecast(Mat, EsslaOperation, PetscInt, EsslaForecast *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAForecastProduct(Mat, Mat, EsslaForecast *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLADraw(Mat, EsslaColouring, const char[], FILE *);
 
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetRefinementSteps(Mat, PetscInt);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetRefinementSteps(Mat, PetscInt *);

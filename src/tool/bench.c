@@ -6,21 +6,16 @@
 static PetscErrorCode GatherProblem(Mat A, PetscMPIInt rank, const char *name, Problem *problem)
 {
   PetscInt rows, columns, block_size;
-  IS       all_rows, all_columns;
   Mat     *whole;
 
   PetscFunctionBeginUser;
   *problem = (Problem){0};
   PetscCall(MatGetSize(A, &rows, &columns));
   PetscCall(MatGetBlockSize(A, &block_size));
-  PetscCall(ISCreateStride(PETSC_COMM_SELF, rank == 0 ? rows : 0, 0, 1, &all_rows));
-  PetscCall(ISCreateStride(PETSC_COMM_SELF, columns, 0, 1, &all_columns));
-  PetscCall(MatCreateSubMatrices(A, 1, &all_rows, &all_columns, MAT_INITIAL_MATRIX, &whole));
+  PetscCall(ToolGather(A, &whole));
   if (rank == 0) PetscCall(ProblemFromMat(whole[0], name, GROUP_NONE, problem));
   problem->block_size = rows == columns ? block_size : 1;
   PetscCall(MatDestroySubMatrices(1, &whole));
-  PetscCall(ISDestroy(&all_rows));
-  PetscCall(ISDestroy(&all_columns));
   PetscFunctionReturn(0);
 }
 

@@ -5,10 +5,17 @@
 #include <petscmat.h>
 
 PetscErrorCode ToolInfo(Mat A, const char *name);
+PetscErrorCode ToolSpy(Mat A, const char *name);
 PetscErrorCode ToolSolve(Mat A, const char *name);
 PetscErrorCode ToolBench(Mat A, const char *name);
 
+/* This one reads no matrix. */
+PetscErrorCode ToolCalibrate(MPI_Comm comm);
+
 /* Converts in place to -mat_type, essla by default, and applies the matrix options. */
 PetscErrorCode ToolConvertFromOptions(Mat A);
+
+/* One submatrix, which is all of A on rank 0 and has no rows elsewhere. */
+PetscErrorCode ToolGather(Mat A, Mat *whole[]);
 
 #endif

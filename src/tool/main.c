@@ -7,17 +7,21 @@
 #include <signal.h>
 #include <stdbool.h>
 
-static const char usage[] = "usage: essla info|solve|bench FILE [PETSc options]\n"
-                            "  info   explain the tiles that ESSLA chooses for the matrix\n"
-                            "  solve  solve a linear system with it\n"
-                            "  bench  time its product with ESSLA and with the peers\n"
-                            "FILE is Matrix Market or PETSc binary, plain or gzip.\n";
+static const char usage[] = "usage: essla info|spy|solve|bench FILE [options]\n"
+                            "       essla calibrate [options]\n"
+                            "  info       explain the tiles that ESSLA chooses, and predict every candidate's time: -json, -columns N\n"
+                            "  spy        draw the tiles: -o PICTURE.svg, -colour form|precision\n"
+                            "  solve      solve a linear system with the matrix\n"
+                            "  bench      time its product with ESSLA and with the peers\n"
+                            "  calibrate  measure this machine, for -essla_profile: -o PROFILE, -devices cpu,cuda, -seconds N\n"
+                            "FILE is Matrix Market or PETSc binary, plain or gzip. PETSc's and ESSLA's options apply too.\n";
 
 typedef PetscErrorCode Command(Mat A, const char *name);
 
 static Command *FindCommand(const char *name)
 {
   if (!strcmp(name, "info")) return ToolInfo;
+  if (!strcmp(name, "spy")) return ToolSpy;
   if (!strcmp(name, "solve")) return ToolSolve;
   if (!strcmp(name, "bench")) return ToolBench;
   return NULL;
@@ -35,13 +39,16 @@ static PetscErrorCode Run(int argc, char **argv)
 
   PetscFunctionBeginUser;
   PetscCheck(argc > 1, comm, PETSC_ERR_USER_INPUT, "no command given\n%s", usage);
+  signal(SIGPIPE, SIG_DFL); /* PETSc would report `essla ... | head` as a crash */
+  PetscCall(PetscESSLAInitializePackage());
+  if (!strcmp(argv[1], "calibrate")) {
+    PetscCheck(argc == 2 || argv[2][0] == '-', comm, PETSC_ERR_USER_INPUT, "calibrate reads no FILE; name its output with -o %s", argv[2]);
+    PetscFunctionReturn(ToolCalibrate(comm));
+  }
   Command *command = FindCommand(argv[1]);
   PetscCheck(command, comm, PETSC_ERR_USER_INPUT, "unknown command '%s'\n%s", argv[1], usage);
   PetscCheck(argc > 2 && argv[2][0] != '-', comm, PETSC_ERR_USER_INPUT, "%s needs a FILE, before any options\n%s", argv[1], usage);
   PetscCheck(argc == 3 || argv[3][0] == '-', comm, PETSC_ERR_USER_INPUT, "%s takes one FILE, so '%s' is one too many", argv[1], argv[3]);
-
-  signal(SIGPIPE, SIG_DFL); /* PETSc would report `essla ... | head` as a crash */
-  PetscCall(PetscESSLAInitializePackage());
   PetscCall(ToolLoadMatrix(comm, argv[2], MATAIJ, &A));
   PetscCall(command(A, argv[2]));
   PetscCall(MatDestroy(&A));

@@ -4,7 +4,8 @@
    parent.c            the four AIJ types        mult.c      the products; cuda.c has their GPU side
    install.c           replacing operations      derive.c    blocks, duplicates and submatrices
    create.c, park.c    MatSetType()              product.c   MatProduct, with dense.c; it goes on to spmm/ and spgemm/
-   convert.c           MatConvert()              options.c, settings.c, product_settings.c, query.c, view.c, summary.c, threads.c */
+   convert.c           MatConvert()              options.c, settings.c, product_settings.c, query.c, view.c, summary.c, threads.c
+   model.c             forecasts and profiles */
 #pragma once
 #include <petscessla.h>
 #include "compat.h"
@@ -72,6 +73,7 @@ typedef enum {
   SETTING_WORKSPACE_LIMIT,
   SETTING_PRECISION,
   SETTING_TOLERANCE,
+  SETTING_PRODUCT_FORMAT,
   SETTINGS
 } MatESSLASetting;
 
@@ -144,6 +146,7 @@ typedef struct {
   int           thread_share; /* 0 leaves the count to OpenMP */
   PetscLogEvent analyse_event, load_event;
   PetscInt64    tally[TALLIES];
+  char profile[PETSC_MAX_PATH_LEN]; /* empty for the built-in constants */
 } PetscESSLAPackage;
 
 extern PetscESSLAPackage essla_package;
@@ -269,6 +272,12 @@ PetscErrorCode MatESSLACutRowsByOwner(Mat A);
 
 /* query.c */
 PetscErrorCode MatESSLAGetCores(Mat A, EsslaMatrix *cores[2]);
+
+/* model.c */
+PetscErrorCode PetscESSLALoadProfile(const char path[]);
+void           MatESSLAAddForecast(EsslaForecast *sum, const EsslaForecast *part);
+double         MatESSLALinkSeconds(EsslaDevice device, double messages, double bytes);
+PetscErrorCode MatESSLAReduceForecast(MPI_Comm comm, MPI_Op applies, EsslaForecast *forecast);
 
 /* view.c */
 PetscErrorCode MatESSLAWrapView(Mat A, const MatESSLAParent *parent);

@@ -27,7 +27,8 @@ static const Option options[SETTINGS] = {
     [SETTING_WORKSPACE_LIMIT]   = {"-mat_essla_workspace_limit", "The most bytes of workspace for a sparse product",
                                    "MatESSLASetWorkspaceLimit", NULL},
     [SETTING_PRECISION]         = {"-mat_essla_precision", "How products round the values", "MatESSLASetPrecision", essla_precision_names},
-    [SETTING_TOLERANCE]         = {"-mat_essla_tolerance", "The error that adaptive precision allows", "MatESSLASetTolerance", NULL}};
+    [SETTING_TOLERANCE]         = {"-mat_essla_tolerance", "The error that adaptive precision allows", "MatESSLASetTolerance", NULL},
+[SETTING_PRODUCT_FORMAT] = {"-mat_essla_product_format", "The storage of a sparse product's factors on the CPU", "MatESSLASetProductFormat", essla_format_names}};
 
 static PetscInt CountChoices(const Option *option)
 {

@@ -20,12 +20,16 @@ static PetscErrorCode PetscESSLAFinalizePackage(void)
 {
   PetscFunctionBegin;
   if (essla_package.summary) PetscCall(PetscESSLAPrintSummary());
+  if (*essla_package.profile) PetscCallESSLA(essla_profile_load(NULL));
   essla_package = (PetscESSLAPackage){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode PetscESSLASetFromOptions(PetscESSLAPackage *package)
 {
+  char      profile[PETSC_MAX_PATH_LEN] = "";
+  PetscBool has_profile                 = PETSC_FALSE;
+
   PetscFunctionBegin;
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "ESSLA options", "Mat");
   PetscCall(PetscOptionsBool("-essla_takeover", "Give every AIJ matrix ESSLA's kernels, keeping its type name", "PetscESSLASetTakeover",
@@ -34,8 +38,11 @@ static PetscErrorCode PetscESSLASetFromOptions(PetscESSLAPackage *package)
                              package->verify, &package->verify, NULL));
   PetscCall(PetscOptionsBool("-essla_summary", "At exit, say what ran in ESSLA's kernels and what was left to PETSc",
                              "PetscESSLASetSummary", package->summary, &package->summary, NULL));
+  PetscCall(PetscOptionsString("-essla_profile", "The machine's constants, from essla calibrate", "PetscESSLASetProfile", profile, profile, sizeof profile, &has_profile));
   PetscCall(MatESSLAOfferDefaults(PetscOptionsObject));
   PetscOptionsEnd();
+  PetscCheck(!has_profile || *profile, PETSC_COMM_WORLD, PETSC_ERR_ARG_WRONG, "-essla_profile needs the name of a file");
+  if (has_profile) PetscCall(PetscESSLALoadProfile(profile));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

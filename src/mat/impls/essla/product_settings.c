@@ -292,3 +292,53 @@ PetscErrorCode MatESSLAGetWorkspaceLimit(Mat A, PetscInt64 *bytes)
   PetscCall(MatESSLAGet(A, SETTING_WORKSPACE_LIMIT, bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@C
+  MatESSLASetProductFormat - Sets the storage that the CPU multiplies in, in the matrix's sparse products
+
+  Logically Collective
+
+  Input Parameters:
++ A      - the matrix; other types ignore the call
+- format - CSR, COO, ELL or CSC, or `ESSLA_FORMAT_AUTO` for the one that the model expects to be fastest
+
+  Options Database Key:
+. -mat_essla_product_format (auto|csr|coo|ell|csc) - the format
+
+  Level: advanced
+
+  Note:
+  A product takes the setting of its first ESSLA operand. It refuses ELL for factors that would need much padding.
+
+.seealso: `MATESSLA`, `MatESSLAGetProductFormat()`, `MatESSLAForecastProduct()`
+@*/
+PetscErrorCode MatESSLASetProductFormat(Mat A, EsslaFormat format)
+{
+  return MatESSLASet(A, SETTING_PRODUCT_FORMAT, format);
+}
+
+/*@C
+  MatESSLAGetProductFormat - Gets the setting of `MatESSLASetProductFormat()`
+
+  Not Collective
+
+  Input Parameter:
+. A - an ESSLA matrix
+
+  Output Parameter:
+. format - the setting
+
+  Level: advanced
+
+.seealso: `MATESSLA`, `MatESSLASetProductFormat()`
+@*/
+PetscErrorCode MatESSLAGetProductFormat(Mat A, EsslaFormat *format)
+{
+  PetscInt64 value = 0;
+
+  PetscFunctionBegin;
+  MatESSLACheckOutput(format);
+  PetscCall(MatESSLAGet(A, SETTING_PRODUCT_FORMAT, &value));
+  *format = (EsslaFormat)value;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

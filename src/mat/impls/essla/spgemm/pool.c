@@ -75,6 +75,7 @@ static PetscErrorCode ConfigureProduct(const Pool *pool, EsslaProduct *product)
 {
   PetscFunctionBegin;
   PetscCallESSLA(essla_product_set_accumulator(product, (EsslaAccumulator)pool->settings[SETTING_ACCUMULATOR]));
+  PetscCallESSLA(essla_product_set_format(product, (EsslaFormat)pool->settings[SETTING_PRODUCT_FORMAT]));
   PetscCallESSLA(essla_product_set_workspace_limit(product, pool->settings[SETTING_WORKSPACE_LIMIT]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

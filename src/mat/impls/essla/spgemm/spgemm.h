@@ -6,7 +6,8 @@
    step.c      the two phases of a step         result.c     filling the result
    parallel.c  the terms of a parallel step     exchange.c   rows that pass between ranks
    factors.c   the matrices of those terms      sum.c        merging patterns; placement.c moves their values
-   predict.c   the size of a product            columns.c    compact numbers for global columns */
+   predict.c   the size of a product            columns.c    compact numbers for global columns
+   forecast.c  its time */
 #pragma once
 #include "../spmm/buffer.h"
 #include "agree.h"

@@ -1,0 +1,81 @@
+/* essla-bench-model-ranks: A times A through PETSc, in each format, on all ranks. Every rank makes the whole matrix and keeps its rows. */
+#include "model.h"
+
+#include <petscessla.h>
+
+static PetscMPIInt rank;
+
+static PetscErrorCode CreateMat(const Csr *csr, Mat *A)
+{
+  PetscInt rows = PETSC_DECIDE, all = csr->rows, end, *row_start;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSplitOwnership(PETSC_COMM_WORLD, &rows, &all));
+  PetscCallMPI(MPI_Scan(&rows, &end, 1, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD));
+  const PetscInt *start = csr->row_start + end - rows;
+  PetscCall(PetscMalloc1(rows + 1, &row_start));
+  for (PetscInt row = 0; row <= rows; row++) row_start[row] = start[row] - start[0];
+  PetscCall(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows, rows, all, all, row_start, csr->column_index + start[0], csr->values + start[0], A));
+  PetscCall(PetscFree(row_start));
+  PetscCall(MatConvert(*A, MATESSLA, MAT_INPLACE_MATRIX, A));
+  PetscCall(MatESSLASetThreads(*A, 1));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TimeSquare(Mat A, MatReuse reuse, Mat *C, double *seconds)
+{
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
+  const double start = seconds_now();
+  PetscCall(MatMatMult(A, A, reuse, PETSC_DEFAULT, C));
+  PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
+  *seconds = seconds_now() - start;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Race(const char *name, const Csr *csr)
+{
+  EsslaForecast forecast;
+  Timings       firsts = {0}, laters = {0};
+  Mat           A, C;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMat(csr, &A));
+  PetscCall(MatESSLAForecastProduct(A, A, &forecast));
+  for (int k = 0; k < forecast.count; k++) forecast.candidates[k].applies &= accumulator_of_candidate(k) == ESSLA_ACCUMULATOR_AUTO;
+  for (int round = 0; round < ROUNDS; round++)
+    for (int k = 0; k < forecast.count; k++) {
+      if (!is_worth_timing(&forecast, k)) continue;
+      PetscCall(MatESSLASetProductFormat(A, format_of_candidate(k)));
+      PetscCall(TimeSquare(A, MAT_INITIAL_MATRIX, &C, &firsts.seconds[k][round]));
+      PetscCall(TimeSquare(A, MAT_REUSE_MATRIX, &C, &laters.seconds[k][round]));
+      PetscCall(MatDestroy(&C));
+    }
+  PetscCall(MatDestroy(&A));
+  if (rank > 0) PetscFunctionReturn(0);
+  record_times(SPGEMM_REUSED, name, &forecast, &laters);
+  record_times(SPGEMM_FIRST, name, &forecast, &firsts);
+  record_choice(SPGEMM_FIRST, name, &forecast, &laters, &firsts);
+  PetscFunctionReturn(0);
+}
+
+static void Visit(const char *name, const Csr *csr)
+{
+  PetscCallAbort(PETSC_COMM_WORLD, Race(name, csr));
+}
+
+int main(int argc, char **argv)
+{
+  char      folder[PETSC_MAX_PATH_LEN] = "";
+  PetscReal scale                      = 1;
+
+  PetscCall(PetscInitialize(&argc, &argv, NULL, "options: -matrices FOLDER, -scale FACTOR, -essla_profile FILE\n"));
+  PetscCall(PetscESSLAInitializePackage());
+  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-matrices", folder, sizeof folder, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-scale", &scale, NULL));
+  visit_corpus(*folder ? folder : NULL, (int64_t)(1e7 * scale) + 1, true, Visit);
+  if (rank == 0) print_scores();
+  PetscCall(PetscFinalize());
+  return 0;
+}
