@@ -19,11 +19,17 @@ static PetscErrorCode RaceSolve(Bench *bench, const Contest *contest, const Fami
   PetscFunctionReturn(0);
 }
 
+/* Restarted GMRES with Jacobi takes over 50,000 iterations on the smallest free body, PETSc's and ESSLA's alike. */
+static bool IsHopeless(const Contest *contest, const Family *family)
+{
+  return contest->operation == OPERATION_JACOBI_GMRES && family->free_body;
+}
+
 static PetscErrorCode RacePDE(Bench *bench, const Contest *contest, int64_t nonzeros)
 {
   PetscFunctionBeginUser;
   for (int i = 0; i < FAMILY_COUNT; i++)
-    if (bench->settings.families & BIT(i) && families[i].group == GROUP_PDE) PetscCall(RaceSolve(bench, contest, &families[i], nonzeros));
+    if (bench->settings.families & BIT(i) && families[i].group == GROUP_PDE && !IsHopeless(contest, &families[i])) PetscCall(RaceSolve(bench, contest, &families[i], nonzeros));
   PetscFunctionReturn(0);
 }
 

@@ -2,8 +2,9 @@
 #pragma once
 #include "core/tile.h"
 
-/* Emptier diagonals would make the packed copy more than 1.25 times the CSR matrix. */
+/* Emptier diagonals, or segments of shorter rows, would make the packed copy more than 1.25 times the CSR matrix. */
 #define LEAST_DIAGONAL_FILL 0.6
+enum { SHORTEST_CUT_ROW = 24 };
 
 /* The numbers in which backends differ. Each backend gives the reasons for its own. */
 typedef struct {

@@ -17,9 +17,16 @@ typedef struct {
   const TileRules *rules;
   Cost             none;
   double           byte_time;
+  double           free_steps; /* of a lane, that the rest of the product hides */
   PanelFacts       remembered[REMEMBERED_PANELS];
   Way              their_ways[REMEMBERED_PANELS];
 } Chooser;
+
+/* A lane's steps wait for each other, which holds up a small product on a GPU. */
+static void charge_chain(const Chooser *chooser, double steps, Cost *cost)
+{
+  if (steps > chooser->free_steps) charge(cost, PER_CHAIN_STEP, steps - chooser->free_steps);
+}
 
 /* The values are yet to come, so they are taken as fp64. */
 static double time_of(const Chooser *chooser, const PanelFacts *panel, Way way)
@@ -30,6 +37,7 @@ static double time_of(const Chooser *chooser, const PanelFacts *panel, Way way)
   if (way == AS_DIAGONALS) {
     const double slots = (double)(panel->diagonals * round_up(panel->rows, PANEL_ROWS));
     essla_charge_tile(&cost, rules, &(TileLoad){.form = ESSLA_KERNEL_DIAGONAL, .rows = panel->rows, .slots = slots});
+    charge_chain(chooser, panel->diagonals, &cost);
     cost.bytes = slots * (sizeof(double) + (double)sizeof(Diagonal) / PANEL_ROWS);
     return essla_time_with(&cost, chooser->byte_time);
   }
@@ -38,6 +46,7 @@ static double time_of(const Chooser *chooser, const PanelFacts *panel, Way way)
   const double slots = estimated_slots(rules, (double)(panel->entries - taken.entries) / block, (double)rows / block,
                                        SMALLER(panel->longest_row, limit));
   essla_charge_tile(&cost, rules, &(TileLoad){.form = ESSLA_KERNEL_SLICED, .block = block, .rows = rows, .slots = slots * block});
+  charge_chain(chooser, (double)SMALLER(panel->longest_row, limit) * block, &cost);
   charge(&cost, PER_SEGMENT, taken.segments);
   charge(&cost, PER_BALANCED_ENTRY, taken.entries);
   charge(&cost, PER_FP64_VALUE, taken.entries);
@@ -136,7 +145,7 @@ static int32_t segments_taken(const Tile *panel, const Shape *shape, const TileR
 
 void essla_lay_out_panels(const Csr *csr, const Shape *signature, const Cost *product, Plan *plan, Tile *panels)
 {
-  Chooser chooser = {&plan->rules, {.rates = product->rates, .threads = product->threads, .imbalance = 1}, essla_byte_time(product), {{0}}, {0}};
+  Chooser chooser = {&plan->rules, {.rates = product->rates, .threads = product->threads, .imbalance = 1}, essla_byte_time(product), essla_free_steps(product), {{0}}, {0}};
   const int block = dominant_block_size(signature, plan->panels);
   for (int32_t first = 0; first < plan->panels; first += block) {
     const int count = SMALLER(block, plan->panels - first);
@@ -152,6 +161,7 @@ void essla_lay_out_panels(const Csr *csr, const Shape *signature, const Cost *pr
     plan->block                   = LARGER(plan->block, panels[p].block);
     plan->most_diagonals          = LARGER(plan->most_diagonals, panels[p].panel.diagonals);
     plan->pattern_bytes += pattern_bytes(&panels[p]);
+    plan->diagonal_slots += panels[p].form == ESSLA_KERNEL_DIAGONAL ? value_slots(&panels[p]) : 0;
     plan->structured_entries += panels[p].form == ESSLA_KERNEL_SLICED ? 0 : panels[p].entries;
     plan->segments += segments_taken(&panels[p], &signature[p], &plan->rules);
   }

@@ -1,5 +1,4 @@
 /* essla calibrate: measures the machine, and saves its profile. Rank 0 measures the devices, and all ranks what lies between them. */
-#include "core/names.h"
 #include "tool/commands.h"
 
 #include <petscessla.h>
@@ -9,6 +8,8 @@
 #define CALL_CORE(call) PetscCheck((call) == ESSLA_OK, PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", essla_last_error())
 
 enum { DEVICE_COUNT = ESSLA_DEVICE_CUDA + 1, SAMPLES = 5 };
+
+static const char *const device_names[DEVICE_COUNT] = {"cpu", "cuda"};
 
 /* A terminal gets one line that is redrawn, and a log a line for each step. */
 static void ShowProgress(void *device_name, double done)
@@ -30,9 +31,9 @@ static PetscErrorCode ChooseDevices(bool chosen[DEVICE_COUNT])
   PetscCall(PetscOptionsGetString(NULL, NULL, "-devices", list, sizeof list, &given));
   for (int device = 0; device < DEVICE_COUNT; device++) chosen[device] = !given && essla_device_available(device) == ESSLA_OK;
   for (const char *word = given ? strtok_r(list, ",", &rest) : NULL; word; word = strtok_r(NULL, ",", &rest)) {
-    const int device = strcmp(word, essla_device_names[ESSLA_DEVICE_CPU]) != 0;
+    const int device = strcmp(word, device_names[ESSLA_DEVICE_CPU]) != 0;
 
-    PetscCheck(!strcmp(word, essla_device_names[device]), PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "-devices takes cpu and cuda, not '%s'", word);
+    PetscCheck(!strcmp(word, device_names[device]), PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "-devices takes cpu and cuda, not '%s'", word);
     CALL_CORE(essla_device_available(device));
     chosen[device] = true;
   }
@@ -53,7 +54,7 @@ static PetscErrorCode MeasureDevices(const bool chosen[DEVICE_COUNT], const char
   for (int device = 0; device < DEVICE_COUNT; device++) {
     const double share = !chosen[!device] ? 1 : device == ESSLA_DEVICE_CPU ? 2.0 / 3 : 1.0 / 3;
 
-    if (chosen[device]) CALL_CORE(essla_profile_calibrate(device, share * seconds, ShowProgress, (void *)essla_device_names[device]));
+    if (chosen[device]) CALL_CORE(essla_profile_calibrate(device, share * seconds, ShowProgress, (void *)device_names[device]));
   }
   CALL_CORE(essla_profile_save(path));
   PetscFunctionReturn(0);

@@ -29,7 +29,7 @@ static void test_sample(const char *name, const Sample *sample, int settings_to_
 {
   static int turn;
   Subject    subject = make_subject(sample);
-  if (turn++ % 2) split_eagerly(&subject);
+  split_eagerly(turn++ % 2);
   for (int k = 0; k < (slow ? SETTINGS : settings_to_try); k++) {
     const int which = k == 0 ? 0 : 1 + (turn + k) % (SETTINGS - 1);
     check(name, &subject, which, ESSLA_NORMAL);
@@ -118,7 +118,7 @@ static void test_symmetry(const char *name)
   for (int which = 0; which < SETTINGS; which++) {
     Subject subject     = make_rounded(&sample, settings[which]);
     size_t  differences = 0;
-    split_eagerly(&subject);
+    split_eagerly(true);
     for (size_t j = 0; j < n; j += n / 17) {
       x[j] = 1;
       must(multiply(&subject, ESSLA_NORMAL, Z_NONE, x, NULL, column));

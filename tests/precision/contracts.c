@@ -6,16 +6,14 @@
 
 static const Setting EXACT = {ESSLA_PRECISION_EXACT, 0};
 
-void split_eagerly(const Subject *subject)
+void split_eagerly(bool eagerly)
 {
-  static Backend          backend;
-  static PrecisionBackend precision;
-  backend                      = *subject->matrix->backend;
-  precision                    = *backend.precision;
-  precision.costs.pass         = 0;
-  precision.costs.cached_bytes = 0;
-  backend.precision            = &precision;
-  subject->matrix->backend     = &backend;
+  double rates[RATES];
+  memcpy(rates, essla_builtin_rates[device], sizeof rates);
+  for (Rate rate = 0; eagerly && rate < RATES; rate++)
+    if (kind_of_rate(rate) == KIND_SIZE || kind_of_rate(rate) == KIND_SERIAL || kind_of_rate(rate) == KIND_CHAIN) rates[rate] = 0;
+  if (eagerly) rates[PER_MEMORY_BYTE] *= 3;
+  essla_set_rates(device, rates);
 }
 
 static int64_t packed_bytes(const Subject *subject)
@@ -43,7 +41,7 @@ static Sample make_dominant(double factor)
 static void test_split(const char *name, Sample sample, double tolerance, EsslaKernel form, const char *said)
 {
   Subject subject = make_subject(&sample);
-  split_eagerly(&subject);
+  split_eagerly(true);
   must(essla_matrix_prepare(subject.matrix, ESSLA_NORMAL));
   const int64_t exact_bytes = packed_bytes(&subject), exact_tiles = tiles_of(&subject, form);
   apply_setting(&subject, adaptive(tolerance));
@@ -82,6 +80,7 @@ static void change_values(const Subject *subject, Sample *sample)
 
 static void test_staleness(Setting setting)
 {
+  split_eagerly(false);
   Sample    sample  = make_sample("tall stencil", VALUES_NONSYMMETRIC);
   Subject   subject = make_rounded(&sample, setting);
   const int which   = (int)setting.precision;
@@ -129,7 +128,7 @@ static void test_verification(Setting setting)
   Subject subject = make_rounded(&sample, setting);
   double *x = zeroed((size_t)sample.columns + (size_t)sample.rows, sizeof *x), *y = x + sample.columns;
   must(essla_matrix_set_check(subject.matrix, ESSLA_CHECK_RESULTS));
-  split_eagerly(&subject);
+  split_eagerly(true);
   expect(vectors_follow(&subject, setting, ESSLA_TRANSPOSE, Z_SEPARATE) &&
              dense_follows(&subject, setting, ESSLA_NORMAL, 7, ESSLA_ROW_MAJOR),
          "the check allows for precision %d", (int)setting.precision);
@@ -161,7 +160,7 @@ static void test_lack_of_memory(void)
   sample.rows           = 1024;
   for (int failing = 0; failing == 0 || allocations_left < 0; failing++) {
     Subject subject = make_rounded(&sample, setting);
-    split_eagerly(&subject);
+    split_eagerly(true);
     real_backend            = subject.matrix->backend;
     Backend scarce          = *real_backend;
     scarce.allocate         = allocate_scarcely;

@@ -19,7 +19,7 @@ void scale_values(Sample *sample, double factor);
 void    apply_setting(const Subject *subject, Setting setting);
 Subject make_rounded(const Sample *sample, Setting setting);
 /* As if the matrix were far out of cache, so that a small one is split where a large one would be. */
-void split_eagerly(const Subject *subject);
+void split_eagerly(bool eagerly);
 
 /* Whether a product obeys the stated bound, equals the model's up to the order of summation, and has the model's counts. */
 bool vectors_follow(const Subject *subject, Setting setting, EsslaOperation operation, Addend addend);

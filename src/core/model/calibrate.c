@@ -7,7 +7,7 @@
 #include <math.h>
 #include <time.h>
 
-enum { MOST_OBSERVATIONS = 8192, SIZES = 3, SAMPLES = 3 };
+enum { MOST_OBSERVATIONS = 8192, SIZES = 3, SAMPLES = 3, YARDSTICK_ROWS = 256 };
 
 static const double SAMPLE_NANOSECONDS = 3e5;
 
@@ -16,13 +16,14 @@ typedef struct {
   double vectors[SIZES], dense[SIZES], sparse[SIZES];
 } Sizes;
 
-static const Sizes sizes[DEVICES] = {{{2.5e4, 5e5, 1e7}, {2e4, 2e5, 1.5e6}, {1e5, 1.5e6, 1e7}},
+static const Sizes sizes[DEVICES] = {{{2.5e4, 4e5, 6e6}, {2e4, 1.5e5, 8e5}, {1e5, 1e6, 5e6}},
                                      {{1e5, 2e6, 2e7}, {1e5, 1e6, 8e6}, {1e5, 5e6, 1e8}}};
 
 typedef struct {
   const Backend *backend;
   Observation   *observations;
   int            count;
+  EsslaMatrix   *yardstick; /* a CPU's: a small matrix, whose product shows how fast the core is just now */
   int            turn; /* of the species, to vary what need not be tried on each */
 
   /* Of the product under way */
@@ -61,12 +62,33 @@ static EsslaStatus time_task(Bench *bench, Task *task, double *nanoseconds)
   return ESSLA_OK;
 }
 
+static double time_yardstick(EsslaMatrix *yardstick)
+{
+  static const double x[YARDSTICK_ROWS];
+  double              y[YARDSTICK_ROWS], least = INFINITY;
+  for (int k = 0; k < 2 * SAMPLES; k++) {
+    const double start = nanoseconds_now();
+    (void)essla_matrix_multiply(yardstick, ESSLA_NORMAL, x, NULL, y);
+    least = fmin(least, nanoseconds_now() - start);
+  }
+  return least;
+}
+
+/* A core slows down for seconds when another guest or thread comes to share it. Its arithmetic is then charged that much more, so the
+   rates are those of its mean speed. */
+static void allow_for_drift(Bench *bench)
+{
+  double mean = 0;
+  for (int k = 0; k < bench->count; k++) mean += bench->observations[k].yardstick / bench->count;
+  for (int k = 0; k < bench->count; k++) bench->observations[k].cost.imbalance *= bench->observations[k].yardstick / mean;
+}
+
 /* Once they are full, the last is overwritten. */
 static Observation *observe(Bench *bench)
 {
   bench->count += bench->count < MOST_OBSERVATIONS;
   Observation *observation = &bench->observations[bench->count - 1];
-  *observation             = (Observation){.cost = essla_no_cost(bench->backend->device)};
+  *observation             = (Observation){.cost = essla_no_cost(bench->backend->device), .yardstick = bench->yardstick ? time_yardstick(bench->yardstick) : 1};
   observation->cost.counts = observation->counts;
   return observation;
 }
@@ -295,7 +317,14 @@ EsslaStatus essla_profile_calibrate(EsslaDevice device, double seconds, EsslaPro
   TRY(essla_find_backend(device, &bench.backend));
   TRY(essla_allocate(MOST_OBSERVATIONS * sizeof(Observation), &bench.observations));
   memcpy(rates, essla_builtin_rates[device], sizeof rates);
-  EsslaStatus status = try_all(&bench, seconds, progress, context);
+  Specimen      yardstick = {0};
+  const Species even      = {.length = 16, .reach = 40, .run = 2, .block = 1};
+  EsslaStatus   status    = device == ESSLA_DEVICE_CPU ? essla_make_specimen(bench.backend, &even, even.length * YARDSTICK_ROWS, &yardstick) : ESSLA_OK;
+  bench.yardstick         = yardstick.matrix;
+  if (bench.yardstick) bench.yardstick->pack = ESSLA_PACK_NEVER;
+  if (status == ESSLA_OK) status = try_all(&bench, seconds, progress, context);
+  essla_free_specimen(bench.backend, &yardstick);
+  allow_for_drift(&bench);
   if (status == ESSLA_OK) status = essla_fit_rates(bench.observations, bench.count, rates);
   free(bench.observations);
   TRY(status);

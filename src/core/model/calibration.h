@@ -7,6 +7,7 @@ typedef struct {
   Cost   cost;
   double counts[RATES];
   double nanoseconds;
+  double yardstick; /* the time of a fixed product, just before */
 } Observation;
 
 typedef enum { VALUES_RANDOM, VALUES_SYMMETRIC, VALUES_BY_DIAGONAL, VALUES_FEW, VALUES_SHORT, VALUES_ONES } SpecimenValues;

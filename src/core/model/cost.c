@@ -23,12 +23,17 @@ double essla_byte_time(const Cost *cost)
   return (near * rates[PER_NEAR_BYTE] + (1 - near) * (far * rates[PER_FAR_BYTE] + (1 - far) * memory)) / cost->threads;
 }
 
+static double fourth_power(double time)
+{
+  return time * time * time * time;
+}
+
 /* For a part of a product, whose bytes come at the rate of the whole. */
 double essla_time_with(const Cost *cost, double byte_time)
 {
   const double compute = cost->imbalance * cost->time[KIND_COMPUTE] / cost->threads, chain = cost->time[KIND_CHAIN];
   const double memory = cost->bytes * byte_time + cost->time[KIND_STALL] / cost->threads;
-  return cost->time[KIND_SERIAL] + sqrt(compute * compute + memory * memory + chain * chain);
+  return cost->time[KIND_SERIAL] + sqrt(sqrt(fourth_power(compute) + fourth_power(memory) + fourth_power(chain)));
 }
 
 double essla_time(const Cost *cost)

@@ -1,6 +1,8 @@
 /* The performance model. A kernel's time is its counts, each charged at a constant rate:
 
-     serial + sqrt((imbalance compute / threads)^2 + (bytes at the working set's rate + stalls / threads)^2 + chain^2) */
+     serial + |(imbalance compute / threads, bytes at the working set's rate + stalls / threads, chain)|
+
+   The norm is the 4-norm: a maximum, with a little lost where two limits meet. */
 #pragma once
 #include "core/csr.h"
 #include "core/model/rates.h"

@@ -29,6 +29,7 @@ void        essla_charge_pass(Cost *cost, const EsslaMatrix *matrix, const Csr *
 void        essla_charge_rows(Cost *cost, const Csr *csr, EsslaOperation operation, const Locality *locality);
 EsslaStatus essla_charge_plan(Cost *cost, const EsslaMatrix *matrix, const Plan *plan, bool in_detail, double *gathered);
 EsslaStatus essla_charge_vector_product(Cost *cost, const EsslaMatrix *matrix, EsslaOperation operation);
+double      essla_free_steps(const Cost *product);
 float       essla_least_dense_fill(const TileRules *rules, const Cost *pass);
 
 /* locality.c. The plan is of this very matrix, or NULL for its rows in their order. */

@@ -4,8 +4,8 @@
 #include <math.h>
 
 static const double LIKELY_STRUCTURE = 0.5;
-/* A new order seldom saves a fifth of a product, and often nothing. */
-static const double LIKELY_REORDERING_GAIN = 0.1;
+/* With dense operands, tiles save up to half of a product but may take a launch more. A new order seldom saves a fifth. */
+static const double LIKELY_TILING_GAIN = 0.25, LIKELY_REORDERING_GAIN = 0.1;
 
 static void charge_packers(Cost *cost, const EsslaMatrix *matrix, const Csr *csr)
 {
@@ -64,7 +64,7 @@ static double time_packed(const EsslaMatrix *matrix, const Csr *csr, EsslaKernel
   essla_charge_tile(&cost, &rules,
                     &(TileLoad){form, 1, vector_bytes == sizeof(double) ? CODING_FP64 : CODING_FP32, csr->rows, slots, 0, 0});
   charge(&cost, PER_PANEL, panels - 1);
-  charge(&cost, PER_CHAIN_STEP, SMALLER(length, rules.longest_sliced));
+  charge(&cost, PER_CHAIN_STEP, SMALLER(length, SHORTEST_CUT_ROW));
   const double bytes = slots * vector_bytes + panels * sizeof(Tile) + (sliced ? 2 * slots + panels * sizeof(SliceHeader) : 0);
   cost.bytes += bytes;
   cost.working_set += bytes;
@@ -99,10 +99,9 @@ static int64_t columns_to_repay(double cost, double gain, int32_t columns)
 SpmmPayback essla_dense_payback(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns)
 {
   const Csr     *csr        = &matrix->operands[operation].csr;
-  const SpmmPlan structured = {.entries[SPMM_BLOCK] = csr->entries};
   DenseOperands  operands   = {.x = {NULL, columns, 1}, .y = {NULL, columns, 1}, .columns = columns};
   const double   in_place   = essla_choose_pass(matrix, csr, NULL, &operands);
-  const double   gain       = LIKELY_STRUCTURE * (in_place - essla_choose_pass(matrix, csr, &structured, &operands));
+  const double   gain = LIKELY_TILING_GAIN * (in_place - 2 * essla_rates(matrix->backend->device)[PER_SPMM_LAUNCH]);
   Cost           analysis = no_cost(matrix), reordering = analysis, load = analysis;
   essla_charge_dense_analysis(&analysis, matrix, operation, false);
   essla_charge_dense_analysis(&reordering, matrix, operation, true);

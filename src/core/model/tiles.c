@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "core/model/model.h"
 #include "core/precision/precision.h"
+#include <math.h>
 
 void essla_charge_tile(Cost *cost, const TileRules *rules, const TileLoad *tile)
 {
@@ -145,6 +146,13 @@ EsslaStatus essla_charge_vector_product(Cost *cost, const EsslaMatrix *matrix, E
   }
   charge_reads(cost, csr, &locality, gathered);
   return ESSLA_OK;
+}
+
+/* The steps of one lane that take as long as the whole product's bytes. */
+double essla_free_steps(const Cost *product)
+{
+  const double step = product->rates[PER_CHAIN_STEP];
+  return step > 0 ? product->bytes * essla_byte_time(product) / step : INFINITY;
 }
 
 /* The least share of its span that a segment must fill, for a bit a column to beat two bytes an entry. */

@@ -139,8 +139,9 @@ void essla_cpu_charge_spmm(Cost *cost, const Execution *run, const Csr *csr, con
     if (reuse) charge_misses(cost, NULL, reuse, &widths, 1, 0);
     return;
   }
-  charge(cost, PER_SPMM_DIAGONAL_ENTRY, (double)plan->entries[SPMM_DIAGONAL] * widths.passes);
-  charge(cost, PER_SPMM_DIAGONAL_LINE, (double)plan->entries[SPMM_DIAGONAL] * widths.lines);
+  const double slots = plan->tiles ? (double)plan->tiles->diagonal_slots : 0;
+  charge(cost, PER_SPMM_DIAGONAL_ENTRY, slots * widths.passes);
+  charge(cost, PER_SPMM_DIAGONAL_LINE, slots * widths.lines);
   charge(cost, PER_SPMM_BLOCK_ENTRY, (double)plan->entries[SPMM_BLOCK] * widths.strips);
   charge(cost, PER_SPMM_BLOCK_LINE, (double)plan->entries[SPMM_BLOCK] * widths.lines);
   if (plan->order.count > 0) charge_panels(cost, csr, plan, operands, &widths);

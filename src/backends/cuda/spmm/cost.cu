@@ -129,10 +129,11 @@ static void charge_misses(Cost *cost, const Csr &csr, const Reuse &reuse, const 
 
 static void charge_tiles(Cost *cost, const Csr &csr, const SpmmPlan &plan, const Widths &widths)
 {
+  const double slots = plan.tiles ? plan.tiles->diagonal_slots : 0;
   charge(cost, PER_SPMM_LAUNCH, (plan.entries[SPMM_DIAGONAL] > 0) + (plan.entries[SPMM_BLOCK] > 0));
   charge(cost, PER_SPMM_ROW_LINE, (csr.rows - plan.order.count) * widths.lines);
-  charge(cost, PER_SPMM_DIAGONAL_ENTRY, plan.entries[SPMM_DIAGONAL] * widths.slabs);
-  charge(cost, PER_SPMM_DIAGONAL_LINE, plan.entries[SPMM_DIAGONAL] * widths.lines);
+  charge(cost, PER_SPMM_DIAGONAL_ENTRY, slots * widths.slabs);
+  charge(cost, PER_SPMM_DIAGONAL_LINE, slots * widths.lines);
   charge(cost, PER_SPMM_BLOCK_ENTRY, plan.entries[SPMM_BLOCK] * widths.slabs);
   charge(cost, PER_SPMM_BLOCK_LINE, plan.entries[SPMM_BLOCK] * widths.lines);
 }
