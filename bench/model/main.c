@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const char usage[] = "usage: essla-bench-model [--device cpu|cuda] [--profile FILE] [--matrices FOLDER] [--only spmv|spmm|spgemm]\n"
-                            "                         [--scale FACTOR] [--plot FILE.svg] [--projection]";
+                            "                         [--scale FACTOR] [--plot FILE.svg] [--projection] [--wait]";
 
 static const double SAMPLE_SECONDS = 1e-3;
 
@@ -16,6 +16,7 @@ static const double SAMPLE_SECONDS = 1e-3;
 static const double sizes[][3] = {{8e6, 1e6, 1e7}, {2e7, 6e6, 1e8}};
 
 static EsslaDevice device;
+static bool (*is_quiet)(void);
 
 typedef struct {
   EsslaMatrix  *matrix;
@@ -104,7 +105,7 @@ static void race_forms(Kind kind, const char *name, const Csr *csr, int columns,
   }
   for (int round = 0; round < ROUNDS; round++)
     for (int k = 0; k < forecast.count; k++)
-      if (entrants[k].matrix) timings.seconds[k][round] = time_sample(&entrants[k]);
+      for (int taken = 0; entrants[k].matrix && !sample_stands(taken, is_quiet); taken++) timings.seconds[k][round] = time_sample(&entrants[k]);
   for (int k = 0; k < forecast.count; k++) essla_matrix_destroy(entrants[k].matrix);
   record_times(kind, name, &forecast, &timings);
   record_choice(kind, name, &forecast, &timings, NULL);
@@ -155,8 +156,8 @@ static void race_spgemm(const char *name, const Csr *csr)
   must(essla_product_create(ESSLA_PRODUCT_AB, matrix, matrix, NULL, &plain));
   must(essla_product_forecast(plain, &forecast));
   for (int round = 0; round < ROUNDS; round++)
-    for (int k = 0; k < forecast.count; k++) {
-      if (!is_worth_timing(&forecast, k)) continue;
+    for (int k = 0; k < forecast.count; k++)
+      for (int taken = 0; is_worth_timing(&forecast, k) && !sample_stands(taken, is_quiet); taken++) {
       Entrant entrant          = {.product = make_square(matrix, k)};
       firsts.seconds[k][round] = time_batch(&entrant, 1);
       laters.seconds[k][round] = time_sample(&entrant);
@@ -178,7 +179,7 @@ static void race_spgemm(const char *name, const Csr *csr)
 int main(int argc, char **argv)
 {
   static const struct option options[] = {{"device", 1, NULL, 'd'}, {"profile", 1, NULL, 'p'}, {"matrices", 1, NULL, 'm'},   {"only", 1, NULL, 'o'},
-                                          {"scale", 1, NULL, 's'},  {"plot", 1, NULL, 'g'},    {"projection", 0, NULL, 'j'}, {0}};
+                                          {"scale", 1, NULL, 's'},  {"plot", 1, NULL, 'g'},    {"projection", 0, NULL, 'j'}, {"wait", 0, NULL, 'w'}, {0}};
   static const char *const   names[]   = {"spmv", "spmm", "spgemm"};
   static Visitor *const      racers[]  = {race_spmv, race_spmm, race_spgemm};
   const char                *folder = NULL, *only = NULL, *plot = NULL;
@@ -194,6 +195,7 @@ int main(int argc, char **argv)
     case 'o': only = optarg; break;
     case 's': scale = strtod(optarg, NULL); break;
     case 'g': plot = optarg; break;
+    case 'w': is_quiet = core_is_quiet; break;
     case 'j': print_projection(); return EXIT_SUCCESS;
     default: give_up(usage);
     }

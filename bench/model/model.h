@@ -57,3 +57,7 @@ void  wait_for_device(void);
 void print_projection(void);
 
 #endif
+
+/* quiet.c */
+bool core_is_quiet(void);
+bool sample_stands(int samples_taken, bool (*is_quiet)(void));

@@ -4,6 +4,14 @@
 #include <petscessla.h>
 
 static PetscMPIInt rank;
+static PetscBool   waits;
+
+static bool AllAreQuiet(void)
+{
+  int quiet = core_is_quiet();
+
+  return MPI_Allreduce(MPI_IN_PLACE, &quiet, 1, MPI_INT, MPI_LAND, PETSC_COMM_WORLD) == MPI_SUCCESS && quiet;
+}
 
 static PetscErrorCode CreateMat(const Csr *csr, Mat *A)
 {
@@ -44,8 +52,8 @@ static PetscErrorCode Race(const char *name, const Csr *csr)
   PetscCall(MatESSLAForecastProduct(A, A, &forecast));
   for (int k = 0; k < forecast.count; k++) forecast.candidates[k].applies &= accumulator_of_candidate(k) == ESSLA_ACCUMULATOR_AUTO;
   for (int round = 0; round < ROUNDS; round++)
-    for (int k = 0; k < forecast.count; k++) {
-      if (!is_worth_timing(&forecast, k)) continue;
+    for (int k = 0; k < forecast.count; k++)
+      for (int taken = 0; is_worth_timing(&forecast, k) && !sample_stands(taken, waits ? AllAreQuiet : NULL); taken++) {
       PetscCall(MatESSLASetProductFormat(A, format_of_candidate(k)));
       PetscCall(TimeSquare(A, MAT_INITIAL_MATRIX, &C, &firsts.seconds[k][round]));
       PetscCall(TimeSquare(A, MAT_REUSE_MATRIX, &C, &laters.seconds[k][round]));
@@ -69,11 +77,12 @@ int main(int argc, char **argv)
   char      folder[PETSC_MAX_PATH_LEN] = "";
   PetscReal scale                      = 1;
 
-  PetscCall(PetscInitialize(&argc, &argv, NULL, "options: -matrices FOLDER, -scale FACTOR, -essla_profile FILE\n"));
+  PetscCall(PetscInitialize(&argc, &argv, NULL, "options: -matrices FOLDER, -scale FACTOR, -wait, -essla_profile FILE\n"));
   PetscCall(PetscESSLAInitializePackage());
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-matrices", folder, sizeof folder, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-scale", &scale, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-wait", &waits, NULL));
   visit_corpus(*folder ? folder : NULL, (int64_t)(1e7 * scale) + 1, true, Visit);
   if (rank == 0) print_scores();
   PetscCall(PetscFinalize());

@@ -1,5 +1,5 @@
 # The model's benchmark links the core's objects, so that it can time the choosing. Its parallel part is a PETSc program.
-MODEL_BENCH_SHARED := $(call objects,bench/model/corpus.c bench/model/score.c) $(FAMILY_OBJECTS) $(READER_OBJECTS)
+MODEL_BENCH_SHARED := $(call objects,bench/model/corpus.c bench/model/quiet.c bench/model/score.c) $(FAMILY_OBJECTS) $(READER_OBJECTS)
 
 $(BUILD)/essla-bench-model: $(call objects,$(addprefix bench/model/,main.c device.c projection.c)) $(MODEL_BENCH_SHARED) $(CORE_OBJECTS)
 	$(CC) $(LDFLAGS) $^ $(CORE_LIBS) $(FAMILY_LIBS) $(READER_LIBS) -o $@
@@ -14,5 +14,5 @@ ON_BENCH_CORES = OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 $(MPI
 .PHONY: bench-model
 bench-model: all $(BUILD)/essla-bench-model $(BUILD)/essla-bench-model-ranks
 	$(ON_BENCH_CORES) $(BUILD)/essla calibrate -devices cpu -o $(BUILD)/essla.profile
-	$(BUILD)/essla-bench-model --profile $(BUILD)/essla.profile $(addprefix --matrices ,$(BENCH_MATRICES)) --plot $(BUILD)/model.svg
-	$(ON_BENCH_CORES) $(BUILD)/essla-bench-model-ranks -essla_profile $(BUILD)/essla.profile $(addprefix -matrices ,$(BENCH_MATRICES))
+	$(BUILD)/essla-bench-model --profile $(BUILD)/essla.profile $(addprefix --matrices ,$(BENCH_MATRICES)) --wait --plot $(BUILD)/model.svg
+	$(ON_BENCH_CORES) $(BUILD)/essla-bench-model-ranks -wait -essla_profile $(BUILD)/essla.profile $(addprefix -matrices ,$(BENCH_MATRICES))

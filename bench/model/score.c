@@ -1,5 +1,5 @@
 /* The figures, their targets and their plot. A time is the median of its rounds. Its noise is how far the medians of the first and
-   of the last half lie apart. The drift is how far one fixed loop's time strays from its mean, over the whole run. */
+   of the last half lie apart. */
 #include "model.h"
 
 #include <math.h>
@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
   Tally  error, chosen_error, noise, regret, choosing;
-  double predicted[MOST_POINTS], measured[MOST_POINTS], yardstick[MOST_POINTS];
+  double predicted[MOST_POINTS], measured[MOST_POINTS];
 } Score;
 
 static Score scores[KINDS];
@@ -44,30 +44,6 @@ static double median(const double *samples, int count)
   return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
 }
 
-/* Many independent loads and additions, which a core that is shared runs more slowly. */
-static double time_yardstick(void)
-{
-  static volatile int numbers[1024];
-  double              least = INFINITY;
-  for (int sample = 0; sample < 20; sample++) {
-    const double start = seconds_now();
-    for (int turn = 0; turn < 16; turn++)
-      for (int k = 0; k < 1024; k += 2) numbers[k] += numbers[k + 1];
-    least = fmin(least, seconds_now() - start);
-  }
-  return least;
-}
-
-static Tally drift_of(const Score *score)
-{
-  const int count = score->error.count < MOST_POINTS ? score->error.count : MOST_POINTS;
-  Tally     drift = {0};
-  double    mean  = 0;
-  for (int k = 0; k < count; k++) mean += score->yardstick[k] / count;
-  for (int k = 0; k < count; k++) add(&drift, fabs(mean / score->yardstick[k] - 1), "a fixed loop");
-  return drift;
-}
-
 /* The mixture is one of the others again, unless it is the choice. */
 bool is_worth_timing(const EsslaForecast *forecast, int candidate)
 {
@@ -77,7 +53,6 @@ bool is_worth_timing(const EsslaForecast *forecast, int candidate)
 void record_times(Kind kind, const char *name, const EsslaForecast *forecast, const Timings *timings)
 {
   Score *score = &scores[kind];
-  const double yardstick = time_yardstick();
   printf("%-14s %-28s", kind_names[kind], name);
   for (int k = 0; k < forecast->count; k++) {
     if (!is_worth_timing(forecast, k)) continue;
@@ -88,7 +63,6 @@ void record_times(Kind kind, const char *name, const EsslaForecast *forecast, co
     if (score->error.count < MOST_POINTS) {
       score->predicted[score->error.count] = predicted;
       score->measured[score->error.count]  = measured;
-      score->yardstick[score->error.count] = yardstick;
     }
     add(&score->error, fabs(predicted / measured - 1), name);
     add(&score->noise, fabs(median(rounds, ROUNDS / 2) - median(rounds + ROUNDS / 2, ROUNDS / 2)) / measured, name);
@@ -132,8 +106,6 @@ void print_scores(void)
     print_tally(kind, "error, every candidate", &scores[kind].error, error_targets[kind], 0);
     print_tally(kind, "error, the chosen one", &scores[kind].chosen_error, 0, 0);
     print_tally(kind, "timing noise", &scores[kind].noise, 0, 0);
-    const Tally drift = drift_of(&scores[kind]);
-    print_tally(kind, "the host's drift", &drift, 0, 0);
     print_tally(kind, "chosen over the best", &scores[kind].regret, 0.03, 0.2);
     print_tally(kind, "choosing over analysis", &scores[kind].choosing, 0.1, 0);
   }

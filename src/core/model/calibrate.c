@@ -74,13 +74,19 @@ static double time_yardstick(EsslaMatrix *yardstick)
   return least;
 }
 
+static int by_yardstick(const void *a, const void *b)
+{
+  const double first = ((const Observation *)a)->yardstick, second = ((const Observation *)b)->yardstick;
+  return (first > second) - (first < second);
+}
+
 /* A core slows down for seconds when another guest or thread comes to share it. Its arithmetic is then charged that much more, so the
-   rates are those of its mean speed. */
+   rates are those of a core that is not shared. */
 static void allow_for_drift(Bench *bench)
 {
-  double mean = 0;
-  for (int k = 0; k < bench->count; k++) mean += bench->observations[k].yardstick / bench->count;
-  for (int k = 0; k < bench->count; k++) bench->observations[k].cost.imbalance *= bench->observations[k].yardstick / mean;
+  qsort(bench->observations, (size_t)bench->count, sizeof *bench->observations, by_yardstick);
+  for (int k = 0; k < bench->count; k++)
+    bench->observations[k].cost.imbalance *= bench->observations[k].yardstick / bench->observations[bench->count / 16].yardstick;
 }
 
 /* Once they are full, the last is overwritten. */
