@@ -9,7 +9,7 @@
 
 enum { MOST_OBSERVATIONS = 8192, SIZES = 3, SAMPLES = 3, YARDSTICK_ROWS = 256 };
 
-static const double SAMPLE_NANOSECONDS = 3e5;
+static const double SAMPLE_NANOSECONDS = 3e5, SLOWED = 1.3;
 
 /* The matrices' entries, from the nearest cache to beyond the last. A sparse product's size is its multiplications. */
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
   Observation   *observations;
   int            count;
   EsslaMatrix   *yardstick; /* a CPU's: a small matrix, whose product shows how fast the core is just now */
-  int            turn; /* of the species, to vary what need not be tried on each */
+  int            turn;      /* of the species, to vary what need not be tried on each */
 
   /* Of the product under way */
   EsslaMatrix   *matrix;
@@ -80,13 +80,12 @@ static int by_yardstick(const void *a, const void *b)
   return (first > second) - (first < second);
 }
 
-/* A core slows down for seconds when another guest or thread comes to share it. Its arithmetic is then charged that much more, so the
-   rates are those of a core that is not shared. */
-static void allow_for_drift(Bench *bench)
+/* A core slows down for seconds when another guest or thread comes to share it. */
+static void mark_slowed(Bench *bench)
 {
   qsort(bench->observations, (size_t)bench->count, sizeof *bench->observations, by_yardstick);
   for (int k = 0; k < bench->count; k++)
-    bench->observations[k].cost.imbalance *= bench->observations[k].yardstick / bench->observations[bench->count / 16].yardstick;
+    bench->observations[k].is_slowed = bench->observations[k].yardstick > SLOWED * bench->observations[bench->count / 16].yardstick;
 }
 
 /* Once they are full, the last is overwritten. */
@@ -94,7 +93,8 @@ static Observation *observe(Bench *bench)
 {
   bench->count += bench->count < MOST_OBSERVATIONS;
   Observation *observation = &bench->observations[bench->count - 1];
-  *observation             = (Observation){.cost = essla_no_cost(bench->backend->device), .yardstick = bench->yardstick ? time_yardstick(bench->yardstick) : 1};
+  *observation =
+      (Observation){.cost = essla_no_cost(bench->backend->device), .yardstick = bench->yardstick ? time_yardstick(bench->yardstick) : 1};
   observation->cost.counts = observation->counts;
   return observation;
 }
@@ -295,7 +295,7 @@ static EsslaStatus try_species(Bench *bench, int which)
     const int columns = 8 << 2 * (bench->turn % 3);
     TRY(try_specimen(bench, species, own->vectors[size], 1, try_vectors));
     TRY(try_specimen(bench, species, own->dense[size] * fmin(1, fmin(6 * length, 64) / columns), columns, try_dense));
-    TRY(try_specimen(bench, species, own->sparse[size] / length, 0, try_sparse));
+    TRY(try_specimen(bench, species, own->sparse[size] / (length + species->hub / 3.0), 0, try_sparse));
   }
   return ESSLA_OK;
 }
@@ -325,12 +325,13 @@ EsslaStatus essla_profile_calibrate(EsslaDevice device, double seconds, EsslaPro
   memcpy(rates, essla_builtin_rates[device], sizeof rates);
   Specimen      yardstick = {0};
   const Species even      = {.length = 16, .reach = 40, .run = 2, .block = 1};
-  EsslaStatus   status    = device == ESSLA_DEVICE_CPU ? essla_make_specimen(bench.backend, &even, even.length * YARDSTICK_ROWS, &yardstick) : ESSLA_OK;
-  bench.yardstick         = yardstick.matrix;
+  EsslaStatus   status =
+      device == ESSLA_DEVICE_CPU ? essla_make_specimen(bench.backend, &even, even.length * YARDSTICK_ROWS, &yardstick) : ESSLA_OK;
+  bench.yardstick = yardstick.matrix;
   if (bench.yardstick) bench.yardstick->pack = ESSLA_PACK_NEVER;
   if (status == ESSLA_OK) status = try_all(&bench, seconds, progress, context);
   essla_free_specimen(bench.backend, &yardstick);
-  allow_for_drift(&bench);
+  mark_slowed(&bench);
   if (status == ESSLA_OK) status = essla_fit_rates(bench.observations, bench.count, rates);
   free(bench.observations);
   TRY(status);

@@ -8,6 +8,7 @@ typedef struct {
   double counts[RATES];
   double nanoseconds;
   double yardstick; /* the time of a fixed product, just before */
+  bool   is_slowed; /* by another guest or thread on the same core */
 } Observation;
 
 typedef enum { VALUES_RANDOM, VALUES_SYMMETRIC, VALUES_BY_DIAGONAL, VALUES_FEW, VALUES_SHORT, VALUES_ONES } SpecimenValues;
@@ -22,6 +23,7 @@ typedef struct {
   double         reach;  /* in columns */
   int            run, block;
   SpecimenValues values;
+  int            hub; /* the first of every so many rows is joined to them all, both ways; or 0 */
 } Species;
 
 /* Its arrays are on the matrix's device. */

@@ -11,21 +11,23 @@ enum { STEPS = 40 };
 /* An error beyond this counts as its size and not its square, so that a disturbed timing does little harm. */
 static const double USUAL_ERROR = 0.1;
 /* Doubling a rate must repay as much as one observation's error of this share of a doubling. */
-static const double PULL = 0.3;
+static const double PULL  = 0.3;
 static const double NUDGE = 1e-4, LONGEST_STEP = 0.7;
 
 typedef struct {
   const Observation *observations;
   int                count;
   double             start[RATES];
+  double             slowing; /* of the arithmetic, on a core that is shared */
   double             normal[RATES][RATES], gradient[RATES];
 } Fit;
 
-static Cost cost_under(const Observation *observation, const double *rates)
+static Cost cost_under(const Fit *fit, const Observation *observation, const double *rates)
 {
   Cost cost   = observation->cost;
   cost.rates  = rates;
   cost.counts = NULL;
+  cost.imbalance *= observation->is_slowed ? fit->slowing : 1;
   memset(cost.time, 0, sizeof cost.time);
   for (Rate rate = 0; rate < RATES; rate++)
     if (observation->counts[rate] != 0) charge(&cost, rate, observation->counts[rate]);
@@ -41,7 +43,7 @@ static double misfit(const Fit *fit, const double *rates)
 {
   double sum = 0;
   for (const Observation *observation = fit->observations; observation < fit->observations + fit->count; observation++) {
-    const Cost   cost  = cost_under(observation, rates);
+    const Cost   cost  = cost_under(fit, observation, rates);
     const double error = fabs(error_of(observation, &cost));
     sum += error < USUAL_ERROR ? error * error : USUAL_ERROR * (2 * error - USUAL_ERROR);
   }
@@ -52,7 +54,7 @@ static double misfit(const Fit *fit, const double *rates)
 
 static void add_observation(Fit *fit, const Observation *observation, double *rates)
 {
-  const Cost   cost  = cost_under(observation, rates);
+  const Cost   cost  = cost_under(fit, observation, rates);
   const double error = error_of(observation, &cost), weight = USUAL_ERROR / fmax(fabs(error), USUAL_ERROR);
   double       slopes[RATES] = {0};
   for (Rate rate = 0; rate < RATES; rate++) {
@@ -93,11 +95,23 @@ static void scale_to_machine(const Fit *fit, double *rates)
 {
   double mean_error = 0;
   for (const Observation *observation = fit->observations; observation < fit->observations + fit->count; observation++) {
-    const Cost cost = cost_under(observation, rates);
+    const Cost cost = cost_under(fit, observation, rates);
     mean_error += error_of(observation, &cost) / fit->count;
   }
   for (Rate rate = 0; rate < RATES; rate++)
     if (kind_of_rate(rate) != KIND_SIZE && rate != PER_LINK_MESSAGE && rate != PER_LINK_BYTE) rates[rate] *= exp(-mean_error);
+}
+
+/* So that the slowed observations err as the others do. The rates are then those of a core that is not shared. */
+static void refit_slowing(Fit *fit, const double *rates)
+{
+  double errors[2] = {0}, counts[2] = {1, 1};
+  for (const Observation *observation = fit->observations; observation < fit->observations + fit->count; observation++) {
+    const Cost cost = cost_under(fit, observation, rates);
+    errors[observation->is_slowed] += fmax(-3 * USUAL_ERROR, fmin(error_of(observation, &cost), 3 * USUAL_ERROR));
+    counts[observation->is_slowed]++;
+  }
+  fit->slowing = fmax(fit->slowing * exp(errors[0] / counts[0] - errors[1] / counts[1]), 1);
 }
 
 EsslaStatus essla_fit_rates(const Observation *observations, int count, double rates[RATES])
@@ -106,16 +120,19 @@ EsslaStatus essla_fit_rates(const Observation *observations, int count, double r
   TRY(essla_allocate(sizeof *fit, &fit));
   fit->observations = observations;
   fit->count        = count;
+  fit->slowing      = 1.5;
   scale_to_machine(fit, rates);
   memcpy(fit->start, rates, sizeof fit->start);
-  double damping = 1, least = misfit(fit, rates), tried[RATES];
+  double damping = 1, tried[RATES];
   for (int step = 0; step < STEPS; step++) {
+    refit_slowing(fit, rates);
+    const double least = misfit(fit, rates);
     find_step(fit, rates, damping);
-    for (Rate rate = 0; rate < RATES; rate++) tried[rate] = rates[rate] * exp(-fmax(-LONGEST_STEP, fmin(fit->gradient[rate], LONGEST_STEP)));
+    for (Rate rate = 0; rate < RATES; rate++)
+      tried[rate] = rates[rate] * exp(-fmax(-LONGEST_STEP, fmin(fit->gradient[rate], LONGEST_STEP)));
     const double found = misfit(fit, tried);
     damping *= found < least ? 0.3 : 10;
     if (found < least) memcpy(rates, tried, sizeof tried);
-    least = fmin(least, found);
   }
   free(fit);
   return ESSLA_OK;

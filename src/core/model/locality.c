@@ -8,6 +8,7 @@ enum {
   TINY_LINES    = 32,    /* what neighbouring lanes or steps share */
   NEAR_LINES    = 512,   /* a first-level cache */
   FAR_LINES     = 16384, /* a second-level one */
+  GUESS_BITS    = 10,
   STRETCHES     = 4,
   STRETCH_READS = 1 << 18,
   WARMING_READS = STRETCH_READS / 4
@@ -31,7 +32,7 @@ static void read_columns(Caches *caches, const int32_t *column, int32_t count, i
 {
   for (int32_t k = 0; k < count; k += stride) {
     const int32_t line = column[k] / LINE_COLUMNS, counts = caches->seen++ >= caches->warming;
-    const bool    follows = line > 0 && caches->far[(line - 1) % FAR_LINES] == line - 1 && caches->near[(line - 1) % NEAR_LINES] == line - 1;
+    const bool follows = line > 0 && caches->far[(line - 1) % FAR_LINES] == line - 1 && caches->near[(line - 1) % NEAR_LINES] == line - 1;
     caches->reads += counts;
     caches->tiny_misses += counts & misses(caches->tiny, TINY_LINES, line);
     caches->near_misses += counts & misses(caches->near, NEAR_LINES, line);
@@ -83,13 +84,29 @@ static EsslaStatus list_tiles(const EsslaMatrix *matrix, const Csr *host, const 
   TRY(essla_allocate((size_t)*count * sizeof **tiles, tiles));
   for (int32_t p = 0; p < *count; p++) {
     const int32_t first = p * PANEL_ROWS, end = SMALLER(first + PANEL_ROWS, host->rows);
-    (*tiles)[p]         = (Tile){.first_row = first,
-                                 .entries   = host->row_start[end] - host->row_start[first],
-                                 .form      = ESSLA_KERNEL_SLICED,
-                                 .block     = 1,
-                                 .panel     = {.longest_kept = INT32_MAX, .rows = (uint16_t)(end - first)}};
+    (*tiles)[p] = (Tile){.first_row = first,
+                         .entries   = host->row_start[end] - host->row_start[first],
+                         .form      = ESSLA_KERNEL_SLICED,
+                         .block     = 1,
+                         .panel     = {.longest_kept = INT32_MAX, .rows = (uint16_t)(end - first)}};
   }
   return ESSLA_OK;
+}
+
+/* As a branch predictor would guess them, from the last three. */
+static void measure_lengths(const Csr *host, Locality *locality)
+{
+  uint8_t  guesses[1 << GUESS_BITS] = {0};
+  uint32_t history = 0, wrong = 0;
+  for (int32_t row = 0; row < host->rows; row++) {
+    const uint8_t length = (uint8_t)csr_row_length(host, row);
+    uint8_t      *guess  = &guesses[history * 2654435761u >> (32 - GUESS_BITS)];
+    wrong += *guess != length;
+    *guess                = length;
+    history               = (history << 8 | length) & 0xffffff;
+    locality->longest_row = LARGER(locality->longest_row, csr_row_length(host, row));
+  }
+  locality->uneven_rows = (double)wrong / host->rows;
 }
 
 static EsslaStatus measure_on_host(const EsslaMatrix *matrix, const Csr *host, const Plan *plan, Locality *locality)
@@ -97,11 +114,7 @@ static EsslaStatus measure_on_host(const EsslaMatrix *matrix, const Csr *host, c
   Tile   *tiles;
   Caches *caches;
   int64_t count;
-  for (int32_t row = 0; row < host->rows; row++) {
-    locality->uneven_rows += row > 0 && csr_row_length(host, row) != csr_row_length(host, row - 1);
-    locality->longest_row = LARGER(locality->longest_row, csr_row_length(host, row));
-  }
-  locality->uneven_rows /= host->rows;
+  measure_lengths(host, locality);
   TRY(list_tiles(matrix, host, plan, &tiles, &count));
   const EsslaStatus status = essla_allocate(sizeof *caches, &caches);
   if (status == ESSLA_OK) {

@@ -44,7 +44,7 @@ SpmmPayback essla_dense_payback(const EsslaMatrix *matrix, EsslaOperation operat
 
 /* forecast.c */
 EsslaStatus essla_borrow_matrix(EsslaMatrix *matrix, EsslaKernel kernel, EsslaPack pack, EsslaMatrix **borrower);
-void        essla_charge_dense_product(Cost *cost, const EsslaMatrix *matrix, EsslaOperation operation, DenseOperands operands, bool packed);
+void essla_charge_dense_product(Cost *cost, const EsslaMatrix *matrix, EsslaOperation operation, DenseOperands operands, bool packed);
 
 static inline Cost no_cost(const EsslaMatrix *matrix)
 {

@@ -98,11 +98,11 @@ static int64_t columns_to_repay(double cost, double gain, int32_t columns)
 
 SpmmPayback essla_dense_payback(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns)
 {
-  const Csr     *csr        = &matrix->operands[operation].csr;
-  DenseOperands  operands   = {.x = {NULL, columns, 1}, .y = {NULL, columns, 1}, .columns = columns};
-  const double   in_place   = essla_choose_pass(matrix, csr, NULL, &operands);
-  const double   gain = LIKELY_TILING_GAIN * (in_place - 2 * essla_rates(matrix->backend->device)[PER_SPMM_LAUNCH]);
-  Cost           analysis = no_cost(matrix), reordering = analysis, load = analysis;
+  const Csr    *csr      = &matrix->operands[operation].csr;
+  DenseOperands operands = {.x = {NULL, columns, 1}, .y = {NULL, columns, 1}, .columns = columns};
+  const double  in_place = essla_choose_pass(matrix, csr, NULL, &operands);
+  const double  gain     = LIKELY_TILING_GAIN * (in_place - 2 * essla_rates(matrix->backend->device)[PER_SPMM_LAUNCH]);
+  Cost          analysis = no_cost(matrix), reordering = analysis, load = analysis;
   essla_charge_dense_analysis(&analysis, matrix, operation, false);
   essla_charge_dense_analysis(&reordering, matrix, operation, true);
   essla_charge_load(&load, matrix, operation);

@@ -94,7 +94,7 @@ static bool name_machine(EsslaDevice device, char name[MACHINE_NAME_ROOM])
 /* The program's locale may write numbers with a comma. */
 static EsslaStatus in_c_locale(EsslaStatus (*task)(FILE *, void *), FILE *file, void *context)
 {
-  const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), callers = uselocale(plain);
+  const locale_t    plain = newlocale(LC_ALL_MASK, "C", NULL), callers = uselocale(plain);
   const EsslaStatus status = task(file, context);
   uselocale(callers);
   freelocale(plain);

@@ -28,7 +28,7 @@ typedef enum {
   RATE(RANK_PATTERN_ENTRY, MACHINE)                                                                                                        \
   /* Products with vectors. A slot is a lane's place in a step, whether it has an entry or not */                                          \
   RATE(CSR_ROW, COMPUTE)                                                                                                                   \
-  RATE(CSR_UNEVEN_ROW, COMPUTE) /* of another length than the one before */                                                                \
+  RATE(CSR_UNEVEN_ROW, COMPUTE) /* whose length the last few do not foretell */                                                            \
   RATE(CSR_ENTRY, COMPUTE)                                                                                                                 \
   RATE(CSR_LONG_ENTRY, COMPUTE)                                                                                                            \
   RATE(CSR_TRANSPOSED_ENTRY, COMPUTE)                                                                                                      \
@@ -59,6 +59,7 @@ typedef enum {
   RATE(LOAD, SERIAL)                                                                                                                       \
   RATE(LOAD_ENTRY, COMPUTE)                                                                                                                \
   RATE(TRANSPOSE_ENTRY, SERIAL)                                                                                                            \
+  RATE(TRANSPOSE_FAR_ENTRY, SERIAL)                                                                                                        \
   RATE(SPMM_ANALYSIS, SERIAL)                                                                                                              \
   RATE(SPMM_ANALYSIS_ENTRY, COMPUTE)                                                                                                       \
   RATE(SPMM_REORDER_ENTRY, COMPUTE)                                                                                                        \
@@ -86,6 +87,7 @@ typedef enum {
   RATE(SPMM_REORDERED_LINE, COMPUTE)                                                                                                       \
   RATE(SPMM_SCATTERED_LINE, COMPUTE) /* of a column-major Y, written a number at a time */                                                 \
   RATE(SPMM_TURNED_LINE, STALL)      /* between the two layouts */                                                                         \
+  RATE(SPMM_TURNED_FAR_LINE, STALL)                                                                                                        \
   RATE(SPMM_CROWDED_LINE, COMPUTE)                                                                                                         \
   /* The symbolic phase of sparse products. A term is one multiplication, and a list those of one entry of the left factor */              \
   RATE(SYMBOLIC, SERIAL)                                                                                                                   \
@@ -97,6 +99,7 @@ typedef enum {
   RATE(FOUND_LIST, COMPUTE)                                                                                                                \
   RATE(FOUND_TERM, COMPUTE)                                                                                                                \
   RATE(FOUND_ENTRY, COMPUTE)                                                                                                               \
+  RATE(FOUND_SPARSE_ENTRY, COMPUTE) /* times the share of its span that the row leaves empty */                                            \
   RATE(FOUND_HASH_TERM, COMPUTE)                                                                                                           \
   RATE(FOUND_MERGE_TERM, COMPUTE)                                                                                                          \
   RATE(CONVERTED_SLOT, SERIAL)                                                                                                             \
@@ -104,6 +107,8 @@ typedef enum {
   RATE(NUMERIC, SERIAL)                                                                                                                    \
   RATE(SUM_ROW, COMPUTE)                                                                                                                   \
   RATE(SUM_LIST, COMPUTE)                                                                                                                  \
+  RATE(SUM_UNEVEN_LIST, COMPUTE) /* of a row unlike the one before, whose branches are guessed wrong */                                    \
+  RATE(SUM_FAR_LIST, COMPUTE)                                                                                                              \
   RATE(SUM_TERM, COMPUTE)                                                                                                                  \
   RATE(SUM_MATCHED_TERM, COMPUTE) /* of a row whose sums stay in registers */                                                              \
   RATE(SUM_LONG_TERM, COMPUTE)                                                                                                             \
@@ -111,10 +116,13 @@ typedef enum {
   RATE(SUM_INDIRECT_TERM, COMPUTE)                                                                                                         \
   RATE(SUM_WIDE_TERM, COMPUTE)                                                                                                             \
   RATE(SUM_ENTRY, COMPUTE)                                                                                                                 \
+  RATE(SUM_SPARSE_ENTRY, COMPUTE)                                                                                                          \
   RATE(SUM_CHAIN_TERM, CHAIN)                                                                                                              \
   RATE(HASH_TERM, COMPUTE)                                                                                                                 \
+  RATE(HASH_UNEVEN_TERM, COMPUTE)                                                                                                          \
   RATE(HASH_ENTRY, COMPUTE)                                                                                                                \
   RATE(MERGE_TERM, COMPUTE) /* for each doubling of the lists */                                                                           \
+  RATE(MERGE_UNEVEN_TERM, COMPUTE)                                                                                                         \
   RATE(MERGE_LIST, COMPUTE)                                                                                                                \
   RATE(GROUP_LIST, COMPUTE)                                                                                                                \
   RATE(GROUP_ENTRY, COMPUTE)                                                                                                               \
@@ -125,6 +133,7 @@ typedef enum {
   RATE(COO_STEP, COMPUTE)                                                                                                                  \
   RATE(ELL_STEP, COMPUTE)                                                                                                                  \
   RATE(COPIED_VALUE, COMPUTE)                                                                                                              \
+  RATE(PERMUTED_FAR_VALUE, COMPUTE)                                                                                                        \
   RATE(PERMUTED_VALUE, COMPUTE)
 
 #define NUMBER_OF_RATE(name, kind) PER_##name,

@@ -13,6 +13,7 @@ const Species essla_species[] = {
     {.length = 12, .spread = 1.4, .reach = 1e9, .run = 1, .block = 1},
     {.radius = 2, .kept = 0.8, .block = 3},
     {.length = 120, .spread = 0.4, .reach = 300, .run = 12, .block = 1},
+    {.length = 5, .block = 1, .hub = 900},
     {.radius = 1, .kept = 1, .block = 1, .values = VALUES_BY_DIAGONAL},
     {.length = 5, .spread = 0.6, .reach = 2000, .run = 1, .block = 1},
     {.length = 200, .spread = 0.6, .reach = 2500, .run = 1, .block = 1},
@@ -64,7 +65,7 @@ typedef struct {
   int32_t        nodes, edge, offsets[MOST_NEIGHBOURS], neighbours;
 } Maker;
 
-/* These two write a node's columns, in blocks, and return their count. Lines of the grid end, as a real one's do. */
+/* These three write a node's columns, in blocks, and return their count. Lines of the grid end, as a real one's do. */
 static int32_t join_neighbours(const Maker *maker, int32_t node, int32_t *column)
 {
   int32_t count = 0;
@@ -93,6 +94,16 @@ static int32_t scatter_runs(const Maker *maker, int32_t node, int32_t *column)
   return count;
 }
 
+static int32_t join_hub(const Maker *maker, int32_t node, int32_t *column)
+{
+  const int32_t hub  = node - node % maker->species->hub,
+                step = node == hub ? 1 : maker->species->hub / (int32_t)(1 + 5 * drawn((uint64_t)node, 0));
+  int32_t count      = 0;
+  for (int32_t other = hub; other < SMALLER(hub + maker->species->hub, maker->nodes); other += step)
+    column[count++] = other == hub ? hub : SMALLER(other + (int32_t)(step * drawn((uint64_t)node, (uint64_t)other)), maker->nodes - 1);
+  return count;
+}
+
 static double value_at(SpecimenValues values, int32_t row, int32_t column)
 {
   const double random = drawn((uint64_t)(values == VALUES_SYMMETRIC ? SMALLER(row, column) : row),
@@ -113,7 +124,7 @@ static void fill_rows(const Maker *maker, int32_t *blocks, int32_t room, int32_t
   int32_t   count = 0;
   row_start[0]    = 0;
   for (int32_t node = 0; node < maker->nodes; node++) {
-    int32_t length = (maker->species->radius ? join_neighbours : scatter_runs)(maker, node, blocks);
+    int32_t length = (maker->species->radius ? join_neighbours : maker->species->hub ? join_hub : scatter_runs)(maker, node, blocks);
     if ((int64_t)length * block * block > room - count) length = 0;
     for (int32_t row = node * block; row < (node + 1) * block; row++) {
       for (int32_t k = 0; k < length; k++)
@@ -133,9 +144,10 @@ EsslaStatus essla_make_specimen(const Backend *backend, const Species *species, 
   maker.neighbours = list_neighbours(species->radius, maker.edge, maker.offsets);
   *specimen        = (Specimen){0};
 
-  const int64_t rows = (int64_t)maker.nodes * species->block, room = round_up((int64_t)(1.3 * essla_mean_length(species) * (double)rows), 64);
-  const size_t  bytes = (size_t)room * (sizeof(double) + sizeof(int32_t)) + ((size_t)rows + 1) * sizeof(int32_t);
-  double       *host;
+  const int64_t rows = (int64_t)maker.nodes * species->block,
+                room = round_up((int64_t)(1.3 * essla_mean_length(species) * (double)rows), 64);
+  const size_t bytes = (size_t)room * (sizeof(double) + sizeof(int32_t)) + ((size_t)rows + 1) * sizeof(int32_t);
+  double      *host;
   TRY(essla_allocate(bytes + ((size_t)maker.nodes + MOST_NEIGHBOURS) * sizeof(int32_t), &host));
   int32_t *column = (int32_t *)(host + room), *row_start = column + room;
   fill_rows(&maker, row_start + rows + 1, (int32_t)room, row_start, column, host);

@@ -89,7 +89,7 @@ static void charge_tiles(Cost *cost, const Plan *plan, const Tile *tiles, const 
   double longest = 0;
   for (const Tile *tile = tiles; tile < tiles + plan->panels + plan->segments; tile++) {
     if (tile->form == FORM_COVERED) continue;
-    TileLoad load = {.form = tile->form, .block = tile->block, .coding = tile->coding, .slots = value_slots(tile)};
+    TileLoad load  = {.form = tile->form, .block = tile->block, .coding = tile->coding, .slots = value_slots(tile)};
     double   steps = (double)tile->entries / plan->rules.slice_rows;
     if (tile->form == ESSLA_KERNEL_DENSE) load.slots = tile->segment.span;
     if (!is_segment(tile)) {
@@ -98,7 +98,8 @@ static void charge_tiles(Cost *cost, const Plan *plan, const Tile *tiles, const 
     }
     essla_charge_tile(cost, &plan->rules, &load);
     longest = LARGER(longest, steps);
-    if (tile->form != ESSLA_KERNEL_DIAGONAL && tile->form != ESSLA_KERNEL_DENSE) *gathered += (double)tile->entries / tile->block / tile->block;
+    if (tile->form != ESSLA_KERNEL_DIAGONAL && tile->form != ESSLA_KERNEL_DENSE)
+      *gathered += (double)tile->entries / tile->block / tile->block;
   }
   charge(cost, PER_CHAIN_STEP, longest);
 }
@@ -132,7 +133,7 @@ EsslaStatus essla_charge_vector_product(Cost *cost, const EsslaMatrix *matrix, E
   const Operand *operand  = &matrix->operands[operation];
   const Split   *split    = split_of(matrix, operation);
   const bool     scatters = operation == ESSLA_TRANSPOSE && !operand->is_loaded && matrix->backend->apply_transposed_in_place;
-  const Csr     *csr      = operation == ESSLA_TRANSPOSE && !matrix->transposed_pattern ? &matrix->operands[ESSLA_NORMAL].csr : &operand->csr;
+  const Csr     *csr = operation == ESSLA_TRANSPOSE && !matrix->transposed_pattern ? &matrix->operands[ESSLA_NORMAL].csr : &operand->csr;
   double         gathered = operand->is_loaded ? 0 : csr->entries;
   Locality       locality;
   TRY(essla_measure_locality(matrix, csr, operand->is_loaded && !split ? &operand->plan : NULL, &locality));
@@ -160,8 +161,8 @@ float essla_least_dense_fill(const TileRules *rules, const Cost *pass)
 {
   enum { STEPS = 16 };
   const double byte_time = essla_byte_time(pass), entries = rules->longest_segment;
-  const Cost   none      = {.rates = pass->rates, .threads = pass->threads, .imbalance = 1};
-  Cost         balanced  = none;
+  const Cost   none     = {.rates = pass->rates, .threads = pass->threads, .imbalance = 1};
+  Cost         balanced = none;
   essla_charge_tile(&balanced, rules, &(TileLoad){.form = ESSLA_KERNEL_BALANCED, .slots = entries});
   balanced.bytes = (sizeof(double) + 2) * entries;
   for (int step = 1; step <= STEPS; step++) {

@@ -1,4 +1,5 @@
-/* The symbolic phase from start to end: survey the factors, choose their format, find the pattern, and make the numeric phase's accumulators. */
+/* The symbolic phase from start to end: survey the factors, choose their format, find the pattern, and make the numeric phase's
+ * accumulators. */
 #include "backends/cpu/spgemm/spgemm.h"
 
 /* The prediction only sizes arrays and shares here, so a small matrix is not counted twice for it. */
@@ -100,7 +101,8 @@ static EsslaStatus analyse_columns(const Execution *run, Stage *stage)
   TRY(essla_allocate_recorded(stage->ledger, entries * (int64_t)sizeof(double), &turned->value));
   TRY(essla_allocate_recorded(stage->ledger, entries * (int64_t)sizeof(int32_t), &stage->column));
   TRY(essla_allocate_recorded(stage->ledger, entries * (int64_t)sizeof(int32_t), &plan->result_place));
-  const Csr pattern = {turned->left.rows, turned->right.columns, turned->entries, turned->row_start, turned->column, {NULL}, NULL, ESSLA_SCALAR_FLOAT64};
+  const Csr pattern = {turned->left.rows,   turned->right.columns, turned->entries, turned->row_start, turned->column, {NULL}, NULL,
+                       ESSLA_SCALAR_FLOAT64};
   stage->room       = (Room){0};
   return essla_cpu_transpose(run, &pattern, stage->row_start, stage->column, plan->result_place);
 }

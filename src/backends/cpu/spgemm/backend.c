@@ -30,9 +30,10 @@ static void describe(const Stage *stage, FILE *output)
 {
   static const char *const names[METHOD_GROUPED] = {"dense", "merge", "hash", "block", "stencil"};
   const NumericPlan       *plan                  = stage->plan;
-  const bool by_columns = plan->by_columns;
+  const bool               by_columns            = plan->by_columns;
   if (by_columns) plan = plan->by_columns->plan;
-  (void)fprintf(output, "  format: %s; threads: %d; %s by method", essla_format_names[stage->format], plan->part_count, by_columns ? "columns" : "rows");
+  (void)fprintf(output, "  format: %s; threads: %d; %s by method", essla_format_names[stage->format], plan->part_count,
+                by_columns ? "columns" : "rows");
   for (int method = 0; method < METHOD_GROUPED; method++) {
     int32_t rows = 0;
     for (int p = 0; p < plan->part_count; p++) rows += plan->parts[p].rows_by_method[method];
@@ -47,6 +48,6 @@ const SpgemmBackend essla_cpu_spgemm = {
     .analyse         = essla_cpu_analyse_stage,
     .compute         = essla_cpu_compute_stage,
     .release_plan    = essla_cpu_release_stage_plan,
-.estimate = essla_cpu_estimate_stage,
+    .estimate        = essla_cpu_estimate_stage,
     .describe        = describe,
 };

@@ -2,6 +2,7 @@
    as it learns their patterns. */
 #pragma once
 #include "backends/cpu/spgemm/spgemm.h"
+#include <math.h>
 
 enum {
   LONGEST_GROUPED_ROW = 8192, /* beyond it, a group's sums leave the second-level cache */
@@ -18,8 +19,21 @@ typedef struct {
   double lists, terms, length, span;
   double long_terms, run_terms; /* in lists too long for a batch; of those, in lists without gaps */
   double steps;                 /* that COO takes through its lists */
+  double unevenness;            /* the share of its work whose branches follow no pattern */
+  double far_lists;             /* that no cache near the core holds */
   double group, depth;          /* the alike rows that it is among, and the lists that have the same columns */
 } RowWork;
+
+/* Each round of a merge leaves fewer terms, down to the row's length. */
+static inline double merged_terms(const RowWork *row)
+{
+  return row->terms + sqrt(row->terms * row->length) * log2(row->lists);
+}
+
+static inline double sparse_entries(const RowWork *row)
+{
+  return row->length * LARGER(1 - 4 * row->length / LARGER(row->span, 1), 0);
+}
 
 /* What a thread's methods may take, and what they work on. */
 typedef struct {
@@ -53,14 +67,16 @@ static inline MethodLimits limits_of(const Survey *survey, EsslaFormat format, E
 {
   const Csr    *right  = &survey->factors.right;
   const int64_t budget = survey->budget / parts;
-  const bool    by_csr = format == ESSLA_FORMAT_CSR || format == ESSLA_FORMAT_CSC, is_indirect = format == ESSLA_FORMAT_CSR && right->source;
-  const bool    groups = by_csr && !is_indirect && accumulator == ESSLA_ACCUMULATOR_AUTO;
+  const bool by_csr = format == ESSLA_FORMAT_CSR || format == ESSLA_FORMAT_CSC, is_indirect = format == ESSLA_FORMAT_CSR && right->source;
+  const bool groups = by_csr && !is_indirect && accumulator == ESSLA_ACCUMULATOR_AUTO;
   return (MethodLimits){.format            = format,
                         .accumulator       = accumulator,
                         .widest_span       = suits_dense(accumulator) ? budget / 20 : 0,
                         .longest_grouped   = groups ? SMALLER(LONGEST_GROUPED_ROW, budget / 4 / (GROUP_ROWS * (int64_t)sizeof(double))) : 0,
                         .most_merged_terms = mergeable_terms(budget),
-                        .batched_list      = !by_csr ? INT32_MAX : has_tiny_rows(right) ? STEP : 2 * STEP,
+                        .batched_list      = !by_csr                ? INT32_MAX
+                                             : has_tiny_rows(right) ? STEP
+                                                                    : 2 * STEP,
                         .matched_length    = essla_spgemm_kernels(survey->run)->matched_length,
                         .is_indirect       = is_indirect};
 }
@@ -86,7 +102,8 @@ static inline unsigned allowed_methods(const MethodLimits *limits, RowFacts fact
 {
   const unsigned dense = (unsigned)(facts.span <= limits->widest_span) << METHOD_DENSE, hash = 1u << METHOD_HASH;
   const unsigned merge = (unsigned)(facts.multiplications <= limits->most_merged_terms) << METHOD_MERGE;
-  const unsigned group = dense && facts.likeness != UNLIKE && facts.length <= limits->longest_grouped ? 1u << group_method(facts.likeness) : 0;
+  const unsigned group =
+      dense && facts.likeness != UNLIKE && facts.length <= limits->longest_grouped ? 1u << group_method(facts.likeness) : 0;
   if (dense && (facts.length == 0 || limits->accumulator == ESSLA_ACCUMULATOR_DENSE)) return dense;
   if (limits->accumulator == ESSLA_ACCUMULATOR_MERGE && merge) return merge;
   return limits->accumulator == ESSLA_ACCUMULATOR_HASH ? hash : dense | merge | hash | group;
@@ -104,10 +121,12 @@ static inline Method method_for(Chooser *chooser, int32_t row, RowFacts facts)
   if ((allowed & (allowed - 1)) == 0) return (Method)__builtin_ctz(allowed);
   const uint32_t lists = class_of_row(csr_row_length(chooser->left, row)), terms = class_of_row(facts.multiplications);
   const uint32_t length = class_of_row(facts.length), span = class_of_row(facts.span);
-  const uint32_t sizes = allowed << 20 | lists << 15 | terms << 10 | length << 5 | span, place = sizes * 2654435761u >> (32 - REMEMBERED_BITS);
+  const uint32_t sizes = allowed << 20 | lists << 15 | terms << 10 | length << 5 | span,
+                 place = sizes * 2654435761u >> (32 - REMEMBERED_BITS);
   if (chooser->sizes[place] != sizes) {
-    RowWork work = essla_typical_row(&chooser->limits, middle_of_class(lists), middle_of_class(terms), middle_of_class(length), middle_of_class(span));
-    work.group   = facts.likeness == SAME ? 3 : GROUP_ROWS;
+    RowWork work =
+        essla_typical_row(&chooser->limits, middle_of_class(lists), middle_of_class(terms), middle_of_class(length), middle_of_class(span));
+    work.group                    = facts.likeness == SAME ? 3 : GROUP_ROWS;
     chooser->sizes[place]         = sizes;
     chooser->their_methods[place] = (uint8_t)essla_cheapest_method(&chooser->limits, allowed, &work);
   }

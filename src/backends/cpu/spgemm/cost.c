@@ -14,6 +14,7 @@ RowWork essla_typical_row(const MethodLimits *limits, double lists, double terms
                    .span       = span,
                    .long_terms = list > limits->batched_list ? terms : 0,
                    .steps      = lists * (list / STEP + 0.5),
+                   .unevenness = 1,
                    .group      = 1,
                    .depth      = 1};
 }
@@ -40,7 +41,9 @@ static void charge_dense_row(Cost *cost, const MethodLimits *limits, const RowWo
     return;
   }
   charge(cost, PER_SUM_ENTRY, times * row->length);
-  charge(cost, PER_SUM_WIDE_TERM, touched > FIRST_CACHE_BYTES ? times * (row->terms - row->run_terms) * (1 - FIRST_CACHE_BYTES / touched) : 0);
+  charge(cost, PER_SUM_SPARSE_ENTRY, times * sparse_entries(row));
+  charge(cost, PER_SUM_WIDE_TERM,
+         touched > FIRST_CACHE_BYTES ? times * (row->terms - row->run_terms) * (1 - FIRST_CACHE_BYTES / touched) : 0);
   if (limits->is_indirect) return;
   charge(cost, PER_SUM_TERM, times * (row->terms - row->long_terms));
   charge(cost, PER_SUM_LONG_TERM, times * (row->long_terms - row->run_terms));
@@ -57,17 +60,21 @@ void essla_charge_row(Cost *cost, const MethodLimits *limits, Method method, con
   if (limits->format == ESSLA_FORMAT_COO) {
     charge(cost, PER_COO_LIST, times * row->lists);
     charge(cost, PER_COO_STEP, times * row->steps);
-  } else if (limits->format == ESSLA_FORMAT_ELL) charge(cost, PER_ELL_STEP, times * row->lists * (double)divide_up(limits->ell_width, STEP));
+  } else if (limits->format == ESSLA_FORMAT_ELL)
+    charge(cost, PER_ELL_STEP, times * row->lists * (double)divide_up(limits->ell_width, STEP));
   else charge(cost, PER_SUM_LIST, times * row->lists);
+  charge(cost, PER_SUM_UNEVEN_LIST, times * row->unevenness * row->lists);
+  charge(cost, PER_SUM_FAR_LIST, times * row->far_lists);
   charge(cost, PER_SUM_INDIRECT_TERM, limits->is_indirect ? times * row->terms : 0);
 
   if (method == METHOD_DENSE) charge_dense_row(cost, limits, row, times);
   else if (method == METHOD_HASH) {
     charge(cost, PER_HASH_TERM, times * row->terms);
+    charge(cost, PER_HASH_UNEVEN_TERM, times * row->unevenness * (row->terms - row->run_terms));
     charge(cost, PER_HASH_ENTRY, times * row->length);
   } else {
-    /* Each round leaves fewer terms, down to the row's length. */
-    charge(cost, PER_MERGE_TERM, times * (row->terms + sqrt(row->terms * row->length) * log2(row->lists)));
+    charge(cost, PER_MERGE_TERM, times * merged_terms(row));
+    charge(cost, PER_MERGE_UNEVEN_TERM, times * row->unevenness * merged_terms(row) * (1 - row->run_terms / LARGER(row->terms, 1)));
     charge(cost, PER_MERGE_LIST, times * row->lists);
   }
 }

@@ -21,10 +21,10 @@ EsslaStatus essla_open_finder(const Survey *survey, int64_t budget, Finder *find
   const int64_t flag_count  = round_up(LARGER(bit_bytes, byte_count) / LINE_BYTES, LINE_BYTES);
   const int64_t clear_bytes = flag_count + byte_count + bit_bytes,
                 bytes       = clear_bytes + bit_bytes + WRITE_SLACK * (int64_t)sizeof(uint32_t);
-  *finder                   = (Finder){.kernels           = essla_spgemm_kernels(survey->run),
-                                       
+  *finder                   = (Finder){.kernels = essla_spgemm_kernels(survey->run),
+
                                        .most_merged_lists = essla_most_merged_lists(stage->accumulator),
-.most_merged_terms = mergeable_terms(budget),
+                                       .most_merged_terms = mergeable_terms(budget),
                                        .most_peeled_terms = peelable_terms(survey)};
   if (!suits_dense(stage->accumulator) || bytes > budget / 2) return ESSLA_OK;
   TRY(essla_reserve(&finder->bitmap_room, bytes));

@@ -8,7 +8,7 @@ enum {
   LINE_WORDS = 16,
   LINE_BYTES = LINE_WORDS * sizeof(uint32_t),
 
-  STEP = 8, /* the terms of a list that are copied at once */
+  STEP        = 8, /* the terms of a list that are copied at once */
   QUAD        = 4,
   GROUP_ROWS  = 8, /* their sums for one column fill a cache line */
   WRITE_SLACK = 32 /* columns that a kernel may write past the end of a row */
@@ -51,9 +51,9 @@ typedef struct {
 /* A thread's accumulators. The dense ones cover a stretch of the columns, and their sums are zero between rows. */
 typedef struct {
   int32_t   width;
-  double   *sums;       /* for each column */
-  uint16_t *places;     /* of each column in a group's rows */
-  double   *group_sums; /* for each place, up to GROUP_ROWS */
+  double   *sums;             /* for each column */
+  uint16_t *places;           /* of each column in a group's rows */
+  double   *group_sums;       /* for each place, up to GROUP_ROWS */
   void     *table_or_buffers; /* of a hash or a merge */
   int32_t   merged_terms;     /* that the buffers hold */
 } Window;
@@ -78,7 +78,8 @@ typedef void    ShiftKernel(const int32_t *from, int32_t length, int32_t shift, 
 typedef int32_t SumKernel(const Factors *factors, const uint8_t *methods, Range rows, const Window *window, const Result *result);
 
 /* COO is given a range of the left factor's entries, and ELL one of its rows. */
-typedef void StoredKernel(const Stored *left, const Stored *right, const uint8_t *methods, Range range, const Window *window, const Result *result);
+typedef void StoredKernel(const Stored *left, const Stored *right, const uint8_t *methods, Range range, const Window *window,
+                          const Result *result);
 
 typedef struct {
   BitmapKernel *find_in_bitmap; /* returns the row's length; `column` may be NULL */

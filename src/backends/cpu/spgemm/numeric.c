@@ -19,7 +19,7 @@ static EsslaStatus make_part_accumulators(void *context, int index, int parts)
   (void)parts;
   TRY(essla_reserve(&part->room,
                     whole_lines(1 + group_sums + sums + places + LARGER(table, (int64_t)needs->merged_terms * MERGE_BYTES_PER_TERM))));
-  char *room             = memset(part->room.memory, 0, (size_t)(group_sums + sums + places));
+  char *room   = memset(part->room.memory, 0, (size_t)(group_sums + sums + places));
   part->window = (Window){.width            = (int32_t)width,
                           .sums             = (double *)(room + group_sums),
                           .places           = (uint16_t *)(room + group_sums + sums),
@@ -83,8 +83,10 @@ static EsslaStatus compute_part(void *context, int index, int parts)
   const Part        *part    = &plan->parts[index];
   const Range        entries = {job->factors.left.row_start[part->rows.begin], job->factors.left.row_start[part->rows.end]};
   (void)parts;
-  if (job->format == ESSLA_FORMAT_COO) job->kernels->sum_coo(&plan->left, &plan->right, plan->methods, entries, &part->window, &job->result);
-  else if (job->format == ESSLA_FORMAT_ELL) job->kernels->sum_ell(&plan->left, &plan->right, plan->methods, part->rows, &part->window, &job->result);
+  if (job->format == ESSLA_FORMAT_COO)
+    job->kernels->sum_coo(&plan->left, &plan->right, plan->methods, entries, &part->window, &job->result);
+  else if (job->format == ESSLA_FORMAT_ELL)
+    job->kernels->sum_ell(&plan->left, &plan->right, plan->methods, part->rows, &part->window, &job->result);
   else sum_csr(job, part->rows, &part->window);
   return ESSLA_OK;
 }

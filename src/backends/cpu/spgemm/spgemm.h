@@ -93,7 +93,7 @@ EsslaStatus essla_take_sample(Survey *survey, int32_t most_samples, double wante
 int32_t     essla_longest_row(const Csr *csr);
 EsslaStatus essla_check_padding(const Stage *stage);
 EsslaStatus essla_store_factors(const Execution *run, Stage *stage);
-bool essla_padding_fits(const Stage *stage, int32_t left_width, int32_t right_width);
+bool        essla_padding_fits(const Stage *stage, int32_t left_width, int32_t right_width);
 /* Takes the entries at `place`, or all in their order. With a width, each row starts that far after the last. */
 void essla_copy_values(const Execution *run, const Csr *from, const int32_t *place, int32_t width, double *to);
 
@@ -111,7 +111,7 @@ EsslaStatus essla_make_accumulators(const Execution *run, Stage *stage);
 EsslaStatus essla_cpu_predict(const Execution *run, const Csr *left, const Csr *right, Prediction *prediction);
 EsslaStatus essla_cpu_predict_entries(const Execution *run, const Csr *left, const Csr *right, int64_t *entries);
 EsslaStatus essla_cpu_estimate_stage(const Execution *run, const Stage *stage, int count, Estimate *estimates);
-void essla_cpu_release_stage_plan(Stage *stage);
+void        essla_cpu_release_stage_plan(Stage *stage);
 EsslaStatus essla_cpu_analyse_stage(const Execution *run, Stage *stage, bool with_values);
 EsslaStatus essla_cpu_compute_stage(const Execution *run, Stage *stage, double *values);
 

@@ -33,7 +33,8 @@ EsslaStatus essla_check_padding(const Stage *stage)
 static EsslaStatus allocate_stored(Stage *stage, const Csr *shape, int32_t slots, int64_t more, Stored *stored, int32_t **column)
 {
   const int64_t padded = (int64_t)slots + STEP;
-  TRY(essla_allocate_recorded(stage->ledger, padded * (int64_t)sizeof(double) + (padded + more) * (int64_t)sizeof(int32_t), &stored->value));
+  TRY(essla_allocate_recorded(stage->ledger, padded * (int64_t)sizeof(double) + (padded + more) * (int64_t)sizeof(int32_t),
+                              &stored->value));
   memset(stored->value, 0, (size_t)padded * sizeof(double));
   *column     = memset(stored->value + padded, NOTHING, (size_t)padded * sizeof(int32_t));
   stored->csr = (Csr){.rows = shape->rows, .columns = shape->columns, .entries = slots, .column = *column, .value = stored->value};

@@ -94,7 +94,10 @@ static EsslaStatus search_part(void *context, int index, int parts)
   const Survey *survey  = search->survey;
   Part          part    = search->plan->parts[index];
   Draft         draft   = search->drafts[index];
-  Chooser       chooser = {.limits = limits_of(survey, survey->stage->format, survey->stage->accumulator, parts), .left = &survey->factors.left, .methods = search->plan->methods, .part = &part};
+  Chooser       chooser = {.limits  = limits_of(survey, survey->stage->format, survey->stage->accumulator, parts),
+                           .left    = &survey->factors.left,
+                           .methods = search->plan->methods,
+                           .part    = &part};
   Finder        finder;
   EsslaStatus   status = essla_open_finder(survey, survey->budget / parts, &finder);
   if (status == ESSLA_OK) status = draft_rows(search, part.rows, &draft, &finder, &chooser);

@@ -27,13 +27,13 @@ int essla_cpu_spmm_threads(const Execution *run, int64_t work, int32_t columns)
 }
 
 const SpmmBackend essla_cpu_spmm = {
-    .last_scalar = ESSLA_SCALAR_FLOAT32,
-    .most_vectors = 2, /* they fill too little of a vector */
+    .last_scalar            = ESSLA_SCALAR_FLOAT32,
+    .most_vectors           = 2, /* they fill too little of a vector */
     .panel_rows             = {64, TALLEST_PANEL},
     .pass_columns           = {8, WIDEST_PASS},
     .measure_reuse          = essla_cpu_measure_reuse,
     .cluster                = essla_cpu_cluster,
-    .charge = essla_cpu_charge_spmm,
+    .charge                 = essla_cpu_charge_spmm,
     .pack                   = essla_cpu_spmm_pack,
     .release_layout         = essla_cpu_spmm_release,
     .load                   = essla_cpu_spmm_load,

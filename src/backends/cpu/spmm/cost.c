@@ -14,10 +14,12 @@ typedef struct {
 
 static Widths widths_of(const Csr *csr, const DenseOperands *operands)
 {
-  const int64_t size = scalar_bytes(csr->scalar), width = SMALLER(operands->pass_columns ? operands->pass_columns : WIDEST_PASS, operands->columns);
+  const int64_t size   = scalar_bytes(csr->scalar),
+                width  = SMALLER(operands->pass_columns ? operands->pass_columns : WIDEST_PASS, operands->columns);
   const int64_t passes = divide_up(operands->columns, width);
   /* Part of a row-major row takes the cache sets of all of it. */
-  return (Widths){(double)passes, (double)(passes * divide_up(width * size, STRIP_BYTES)), (double)divide_up(operands->columns * size, LINE_BYTES),
+  return (Widths){(double)passes, (double)(passes * divide_up(width * size, STRIP_BYTES)),
+                  (double)divide_up(operands->columns * size, LINE_BYTES),
                   (double)(size * (operands->x.column_stride == 1 ? operands->columns : width))};
 }
 
@@ -44,7 +46,7 @@ static void charge_heavy(Cost *cost, const Widths *widths, PanelWork work, doubl
 bool essla_cpu_worth_tiling(const Csr *csr, const DenseOperands *operands, PanelWork work)
 {
   const Widths widths = widths_of(csr, operands);
-  const double near   = LARGER(0, 1 - L1_BYTES / (widths.row_bytes * SMALLER(work.columns, 2 * work.entries / work.rows + work.columns / 4)));
+  const double near = LARGER(0, 1 - L1_BYTES / (widths.row_bytes * SMALLER(work.columns, 2 * work.entries / work.rows + work.columns / 4)));
   Cost         light = essla_no_cost(ESSLA_DEVICE_CPU), heavy = light;
   charge_light(&light, &widths, work);
   charge(&light, PER_SPMM_NEAR_LINE, (work.columns + near * (work.entries - work.columns)) * widths.lines);
@@ -66,7 +68,8 @@ static void charge_misses(Cost *cost, const Layout *layout, const Reuse *reuse, 
   const double far = misses(layout, reuse, L2_BYTES, widths->row_bytes), memory = misses(layout, reuse, L3_BYTES, widths->row_bytes);
   charge(cost, PER_SPMM_NEAR_LINE, light_share * misses(layout, reuse, L1_BYTES, widths->row_bytes) * widths->lines);
   charge(cost, PER_SPMM_FAR_LINE, (light_share * (far - first) + (1 - light_share) * SMALLER(far - first, staged)) * widths->lines);
-  charge(cost, PER_SPMM_MEMORY_LINE, (light_share * (memory - first) + (1 - light_share) * SMALLER(memory - first, staged)) * widths->lines);
+  charge(cost, PER_SPMM_MEMORY_LINE,
+         (light_share * (memory - first) + (1 - light_share) * SMALLER(memory - first, staged)) * widths->lines);
 }
 
 /* The longest thread's share over the mean, as each ends at the nearest edge of a panel. */
@@ -86,14 +89,16 @@ static double imbalance(const SpmmPlan *plan, int threads)
 static void charge_panels(Cost *cost, const Csr *csr, const SpmmPlan *plan, const DenseOperands *operands, const Widths *widths)
 {
   const Layout *layout  = layout_of(plan);
-  const double  entries = entries_in(&plan->reuse), rows = plan->order.count, panels = (double)divide_up(plan->order.count, plan->panel_rows);
-  const double  pairs   = layout ? layout->staged_rows : active_pairs(&plan->reuse, plan->panel_rows);
+  const double  entries = entries_in(&plan->reuse), rows = plan->order.count,
+               panels = (double)divide_up(plan->order.count, plan->panel_rows);
+  const double pairs  = layout ? layout->staged_rows : active_pairs(&plan->reuse, plan->panel_rows);
   if (entries == 0) return;
   const double light = layout ? (double)plan->entries[SPMM_LIGHT] / entries
                               : !essla_cpu_worth_tiling(csr, operands, (PanelWork){rows / panels, pairs / panels, entries / panels, 0});
   charge_light(cost, widths, (PanelWork){.rows = light * rows, .entries = light * entries});
   charge_misses(cost, layout, &plan->reuse, widths, light, pairs);
-  if (plan->reordered) charge(cost, operands->y.column_stride == 1 ? PER_SPMM_REORDERED_LINE : PER_SPMM_SCATTERED_LINE, rows * widths->lines);
+  if (plan->reordered)
+    charge(cost, operands->y.column_stride == 1 ? PER_SPMM_REORDERED_LINE : PER_SPMM_SCATTERED_LINE, rows * widths->lines);
   /* A taller panel is likelier to be heavy, where some are. */
   if (!layout) charge(cost, PER_SPMM_STAGED_LINE, light * pairs / TALLEST_PANEL);
   if (light == 1) return;
@@ -107,8 +112,9 @@ static void charge_turning(Cost *cost, const Csr *csr, const SpmmPlan *plan, con
 {
   const int    width     = SMALLER(operands->pass_columns, operands->columns);
   const double doublings = width > FREE_STREAMS ? gap_bin((uint32_t)divide_up(width, FREE_STREAMS)) : 0;
-  const Access access    = plan && !plan->layout && operands->x.column_stride != 1 ? ACCESS_WHOLE
-                                                                                   : essla_cpu_spmm_access(csr, plan, operands, (int)cost->threads);
+  const Access access    = plan && !plan->layout && operands->x.column_stride != 1
+                               ? ACCESS_WHOLE
+                               : essla_cpu_spmm_access(csr, plan, operands, (int)cost->threads);
   double       rows      = operands->y.column_stride == 1 ? 0 : SMALLER(csr->rows, csr->entries);
   if (access == ACCESS_RING || access == ACCESS_WHOLE) {
     const double held = access == ACCESS_RING ? (double)layout_of(plan)->ring_rows * cost->threads : csr->columns;
@@ -117,6 +123,7 @@ static void charge_turning(Cost *cost, const Csr *csr, const SpmmPlan *plan, con
     cost->bytes += 3 * SMALLER(held * widths->row_bytes / L3_BYTES, 1) * csr->columns * widths->lines * LINE_BYTES;
   }
   charge(cost, PER_SPMM_TURNED_LINE, rows * widths->lines);
+  charge(cost, PER_SPMM_TURNED_FAR_LINE, rows * widths->lines * (1 - essla_resident_share(rows * widths->lines * LINE_BYTES, L3_BYTES)));
   charge(cost, PER_SPMM_CROWDED_LINE, rows * widths->lines * doublings);
 }
 
@@ -126,7 +133,8 @@ void essla_cpu_charge_spmm(Cost *cost, const Execution *run, const Csr *csr, con
   const Widths widths = widths_of(csr, operands);
   const double size   = scalar_bytes(csr->scalar);
   const double tiled  = plan ? (double)(plan->entries[SPMM_DIAGONAL] + plan->entries[SPMM_BLOCK]) : 0;
-  const double matrix = size * csr->entries + sizeof(int32_t) * (csr->entries - tiled), dense = size * operands->columns * ((double)csr->rows + csr->columns);
+  const double matrix = size * csr->entries + sizeof(int32_t) * (csr->entries - tiled),
+               dense  = size * operands->columns * ((double)csr->rows + csr->columns);
   charge(cost, PER_SPMM_LAUNCH, widths.passes);
   charge_team(cost, essla_cpu_spmm_threads(run, csr->entries, operands->columns));
   charge(cost, PER_SPMM_ROW, csr->rows * widths.passes);

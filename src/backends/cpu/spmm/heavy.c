@@ -7,7 +7,7 @@
 #include "core/memory.h"
 
 enum {
-  DENSE_STEPS  = 8,  /* the shared columns that repay updating the rows' sums once more */
+  DENSE_STEPS  = 8, /* the shared columns that repay updating the rows' sums once more */
   COLUMN_WORDS = (TILE_COLUMNS + 63) / 64
 };
 
@@ -18,13 +18,13 @@ typedef struct {
 } Entry;
 
 typedef struct {
-  const Csr     *csr;
+  const Csr           *csr;
   const DenseOperands *expected;
-  EsslaKernel    forced;
-  const int32_t *row;
-  int32_t        rows, entries, columns;
-  int32_t       *number; /* of each of the matrix's columns among the panel's, or -1 */
-  int32_t       *column; /* the panel's */
+  EsslaKernel          forced;
+  const int32_t       *row;
+  int32_t              rows, entries, columns;
+  int32_t             *number; /* of each of the matrix's columns among the panel's, or -1 */
+  int32_t             *column; /* the panel's */
 } Packer;
 
 /* The next free places in the panel's arrays. Without a panel, they are only counted. */
@@ -190,7 +190,7 @@ static EsslaStatus allocate_panel(const Packer *packer, int32_t tiles, const Wri
   *result  = (HeavyPanel *)memory;
   **result = (HeavyPanel){.rows          = packer->rows,
                           .tile_count    = tiles,
-.columns = packer->columns,
+                          .columns       = packer->columns,
                           .dense_entries = sizes->dense_entries,
                           .bytes         = bytes,
                           .tiles         = (HeavyTile *)(memory + heads),
@@ -220,15 +220,16 @@ static EsslaStatus write_panel(const Packer *packer, int32_t tiles, const int32_
 static EsslaStatus pack_panel(Packer *packer, HeavyPanel **panel)
 {
   const bool forced = packer->forced == ESSLA_KERNEL_SLICED || packer->forced == ESSLA_KERNEL_DENSE;
-  PanelWork work = {packer->rows, packer->columns, packer->entries, 0};
+  PanelWork  work   = {packer->rows, packer->columns, packer->entries, 0};
   if (packer->entries == 0 || (!forced && !essla_cpu_worth_tiling(packer->csr, packer->expected, work))) return ESSLA_OK;
   for (int32_t c = 0; c < packer->columns; c++) packer->number[packer->column[c]] = c;
   const int32_t tiles = (int32_t)divide_up(packer->columns, TILE_COLUMNS);
   Entry        *entries;
   TRY(essla_allocate((size_t)packer->entries * sizeof *entries + ((size_t)tiles + 1) * sizeof(int32_t), &entries));
-  int32_t          *end    = (int32_t *)(entries + packer->entries);
-  work.runs = (double)sort_by_tile(packer, tiles, end, entries);
-  const EsslaStatus status = forced || essla_cpu_worth_tiling(packer->csr, packer->expected, work) ? write_panel(packer, tiles, end, entries, panel) : ESSLA_OK;
+  int32_t *end = (int32_t *)(entries + packer->entries);
+  work.runs    = (double)sort_by_tile(packer, tiles, end, entries);
+  const EsslaStatus status =
+      forced || essla_cpu_worth_tiling(packer->csr, packer->expected, work) ? write_panel(packer, tiles, end, entries, panel) : ESSLA_OK;
   if (*panel) (*panel)->runs = (int32_t)work.runs;
   free(entries);
   return status;

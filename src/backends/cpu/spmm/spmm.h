@@ -36,10 +36,10 @@ typedef struct {
   ValueCopy copy;
   int64_t   ring_rows; /* a power of two that holds any window */
   int64_t   repacked_rows;
-  double staged_rows, heavy_runs; /* of all heavy panels */
-  int       threads;             /* the most that a product may use */
-  char     *scratch;             /* SCRATCH_BYTES for each */
-  double    misses[CACHE_SIZES]; /* of a cache that holds 1, 2, 4, ... rows of X */
+  double    staged_rows, heavy_runs; /* of all heavy panels */
+  int       threads;                 /* the most that a product may use */
+  char     *scratch;                 /* SCRATCH_BYTES for each */
+  double    misses[CACHE_SIZES];     /* of a cache that holds 1, 2, 4, ... rows of X */
   int32_t   watched_place[WATCHED_VALUES];
   uint64_t  watched[WATCHED_VALUES];
 } Layout;
@@ -102,7 +102,8 @@ void essla_cpu_repack(const SpmmKernels *kernels, int threads, const Dense *from
 /* The entries of the backend's table. */
 EsslaStatus essla_cpu_measure_reuse(const Execution *run, const Csr *csr, RowOrder order, Reuse *reuse);
 EsslaStatus essla_cpu_cluster(const Execution *run, const Csr *csr, RowOrder from, RowOrder to);
-void essla_cpu_charge_spmm(Cost *cost, const Execution *run, const Csr *csr, const SpmmPlan *plan, const Reuse *reuse, const DenseOperands *operands);
+void        essla_cpu_charge_spmm(Cost *cost, const Execution *run, const Csr *csr, const SpmmPlan *plan, const Reuse *reuse,
+                                  const DenseOperands *operands);
 EsslaStatus essla_cpu_spmm_pack(const Execution *run, const Csr *csr, SpmmPlan *plan);
 void        essla_cpu_spmm_release(void *memory);
 EsslaStatus essla_cpu_spmm_load(const Execution *run, const Csr *csr, SpmmPlan *plan);

@@ -77,11 +77,11 @@ static void add_transposed_lists(const Csr *left, const Csr *right, int32_t row,
 
 INLINE int32_t sum_rows(const Factors *factors, bool tiny, const uint8_t *methods, Range rows, const Window *window, const Result *result)
 {
-  const Csr      left = factors->left, right = factors->right;
-  double        *sums   = window->sums;
-  int64_t        first  = 0;
-  int32_t        row    = rows.begin;
-  Batch          batch;
+  const Csr left = factors->left, right = factors->right;
+  double   *sums  = window->sums;
+  int64_t   first = 0;
+  int32_t   row   = rows.begin;
+  Batch     batch;
   for (; row < rows.end && methods[row] == METHOD_DENSE; row++) {
     const int64_t begin = result->row_start[row], end = result->row_start[row + 1];
     if (begin == end) continue;

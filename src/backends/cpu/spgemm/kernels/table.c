@@ -6,7 +6,7 @@ const SpgemmKernels ISA_NAME(spgemm_kernels) = {
     .shift_row      = ISA_NAME(shift_row),
     .sum_rows       = ISA_NAME(sum_rows),
     .sum_groups     = ISA_NAME(sum_groups),
-    .sum_coo = ISA_NAME(sum_coo),
-    .sum_ell = ISA_NAME(sum_ell),
+    .sum_coo        = ISA_NAME(sum_coo),
+    .sum_ell        = ISA_NAME(sum_ell),
     .matched_length = MATCHED_LENGTH,
 };
