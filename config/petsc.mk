@@ -22,6 +22,10 @@ PETSC_CFLAGS   := $(patsubst -I%,-isystem %,$(call petsc_query,--cflags) $(call 
 PETSC_LIBS     := $(call petsc_query,--libs) -Wl,-rpath,$(call petsc_variable,libdir)
 MPIEXEC        ?= $(call beside_petsc,$(or $(call petsc_variable,mpiexec),mpiexec))
 
+# The BLAS and LAPACK that PETSc uses, for programs that call them too.
+LAPACK_LIBS = $(filter -L% -llapack -lblas -lopenblas -lf2c% -lf%lapack -lf%blas -lmkl% -lflexiblas,$(call petsc_query,--static --libs)) \
+              -Wl,-rpath,$(call petsc_variable,libdir)
+
 # A CUDA PETSc refers to the driver's libraries, which a machine that only builds does not have.
 PETSC_LIBS += $(if $(PETSC_HAS_CUDA),-Xlinker --allow-shlib-undefined)
 

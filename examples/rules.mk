@@ -1,13 +1,22 @@
-DEMO_OBJECTS := $(call objects,examples/pde/diffusion.c)
+# Each file in a folder here is one program.
+EXAMPLE_SOURCES := $(wildcard examples/*/*.c)
+EXAMPLES        := $(addprefix $(BUILD)/examples/,$(notdir $(EXAMPLE_SOURCES:.c=)))
 
-$(DEMO_OBJECTS): override CC = $(PETSC_CC)
-$(DEMO_OBJECTS): LOCAL_FLAGS += $(PETSC_CFLAGS)
+$(call objects,$(EXAMPLE_SOURCES)): override CC = $(PETSC_CC)
+$(call objects,$(EXAMPLE_SOURCES)): LOCAL_FLAGS += $(PETSC_CFLAGS)
 
-$(BUILD)/examples/diffusion: $(DEMO_OBJECTS) $(BUILD)/libessla.so
+$(foreach source,$(EXAMPLE_SOURCES),$(eval $(BUILD)/examples/$(notdir $(source:.c=)): $(call objects,$(source))))
+
+$(BUILD)/examples/purification: $(LOADER_OBJECTS)
+$(BUILD)/examples/purification: EXAMPLE_LIBS = $(LAPACK_LIBS) $(READER_LIBS)
+
+$(EXAMPLES): $(BUILD)/libessla.so
 	@mkdir -p $(@D)
-	$(PETSC_CC) $(LDFLAGS) $(DEMO_OBJECTS) -L$(BUILD) -lessla -Wl,-rpath,'$$ORIGIN/..' $(PETSC_LIBS) -lm -o $@
+	$(PETSC_CC) $(LDFLAGS) $(filter %.o,$^) -L$(BUILD) -lessla -Wl,-rpath,'$$ORIGIN/..' $(PETSC_LIBS) $(EXAMPLE_LIBS) -lm -o $@
+
+.PHONY: examples demo
+examples: $(EXAMPLES)
 
 # One thread, because aij has only one.
-.PHONY: demo
 demo: all $(BUILD)/examples/diffusion
 	@$(BUILD)/examples/diffusion -mat_essla_threads 1 $(DEMO_OPTIONS)

@@ -6,6 +6,7 @@
 #include <essla.h>
 #include <essla_model.h>
 #include <essla_product.h>
+#include <essla_spamm.h>
 #include <petscesslaksp.h>
 #include <petscesslapc.h>
 
@@ -15,7 +16,8 @@
 #define MATMPIAIJESSLA "mpiaijessla"
 #define MATESSLACUDA   "esslacuda"
 
-#define MATSOLVERESSLA "essla"
+#define MATSOLVERESSLA           "essla"
+#define MATPRODUCTALGORITHMSPAMM "spamm"
 
 PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLAInitializePackage(void);
 PETSC_EXTERN ESSLA_API PetscErrorCode PetscESSLASetTakeover(PetscBool);
@@ -66,6 +68,11 @@ PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPredictProductSize(Mat, Mat, Petsc
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAForecast(Mat, EsslaOperation, PetscInt, EsslaForecast *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAForecastProduct(Mat, Mat, EsslaForecast *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLADraw(Mat, EsslaColouring, const char[], FILE *);
+
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASpAMM(Mat, Mat, EsslaGoal, PetscReal, MatReuse, Mat *, EsslaSpammReport *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetSpAMMGoal(Mat, EsslaGoal, PetscReal);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetSpAMMGoal(Mat, EsslaGoal *, PetscReal *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetSpAMMReport(Mat, EsslaSpammReport *);
 
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetRefinementSteps(Mat, PetscInt);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetRefinementSteps(Mat, PetscInt *);

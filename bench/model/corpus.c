@@ -5,20 +5,6 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-
-void give_up(const char *cause)
-{
-  (void)fprintf(stderr, "essla-bench-model: %s\n", cause);
-  exit(EXIT_FAILURE);
-}
-
-double seconds_now(void)
-{
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static void check(const char *cause)
 {

@@ -39,8 +39,8 @@ static void time_choosing(EsslaStep step, bool finished)
 static Arrays copy_arrays(const Csr *csr)
 {
   const size_t entries = (size_t)csr_nonzeros(csr);
-  return (Arrays){csr, to_device(csr->row_start, ((size_t)csr->rows + 1) * sizeof(int32_t)), to_device(csr->column_index, entries * sizeof(int32_t)),
-                  to_device(csr->values, entries * sizeof(double))};
+  return (Arrays){csr, to_device(csr->row_start, ((size_t)csr->rows + 1) * sizeof(int32_t)),
+                  to_device(csr->column_index, entries * sizeof(int32_t)), to_device(csr->values, entries * sizeof(double))};
 }
 
 static void release_arrays(Arrays arrays)
@@ -87,12 +87,13 @@ static double time_sample(const Entrant *entrant)
 /* The forecast lists a product in place, each form at its own number, and the mixture. */
 static void race_forms(Kind kind, const char *name, const Csr *csr, int columns, EsslaLayout layout)
 {
-  const Arrays  arrays = copy_arrays(csr);
-  const bool    by_rows = layout == ESSLA_ROW_MAJOR;
+  const Arrays  arrays                          = copy_arrays(csr);
+  const bool    by_rows                         = layout == ESSLA_ROW_MAJOR;
   Entrant       entrants[ESSLA_MOST_CANDIDATES] = {0}, plain = {.matrix = make_matrix(arrays)};
   EsslaForecast forecast;
   Timings       timings = {0};
-  plain.x = (EsslaDense){to_device(NULL, sizeof(double) * csr->columns * columns), csr->columns, columns, by_rows ? columns : csr->columns, layout};
+  plain.x = (EsslaDense){to_device(NULL, sizeof(double) * csr->columns * columns), csr->columns, columns, by_rows ? columns : csr->columns,
+                         layout};
   plain.y = (EsslaDense){to_device(NULL, sizeof(double) * csr->rows * columns), csr->rows, columns, by_rows ? columns : csr->rows, layout};
   must(essla_matrix_forecast_dense(plain.matrix, ESSLA_NORMAL, &plain.x, &plain.y, &forecast));
   for (int k = 0; k < forecast.count; k++) {
@@ -105,7 +106,8 @@ static void race_forms(Kind kind, const char *name, const Csr *csr, int columns,
   }
   for (int round = 0; round < ROUNDS; round++)
     for (int k = 0; k < forecast.count; k++)
-      for (int taken = 0; entrants[k].matrix && !sample_stands(taken, is_quiet); taken++) timings.seconds[k][round] = time_sample(&entrants[k]);
+      for (int taken = 0; entrants[k].matrix && !sample_stands(taken, is_quiet); taken++)
+        timings.seconds[k][round] = time_sample(&entrants[k]);
   for (int k = 0; k < forecast.count; k++) essla_matrix_destroy(entrants[k].matrix);
   record_times(kind, name, &forecast, &timings);
   record_choice(kind, name, &forecast, &timings, NULL);
@@ -158,11 +160,11 @@ static void race_spgemm(const char *name, const Csr *csr)
   for (int round = 0; round < ROUNDS; round++)
     for (int k = 0; k < forecast.count; k++)
       for (int taken = 0; is_worth_timing(&forecast, k) && !sample_stands(taken, is_quiet); taken++) {
-      Entrant entrant          = {.product = make_square(matrix, k)};
-      firsts.seconds[k][round] = time_batch(&entrant, 1);
-      laters.seconds[k][round] = time_sample(&entrant);
-      essla_product_destroy(entrant.product);
-    }
+        Entrant entrant          = {.product = make_square(matrix, k)};
+        firsts.seconds[k][round] = time_batch(&entrant, 1);
+        laters.seconds[k][round] = time_sample(&entrant);
+        essla_product_destroy(entrant.product);
+      }
   record_times(SPGEMM_REUSED, name, &forecast, &laters);
   record_times(SPGEMM_FIRST, name, &forecast, &firsts);
   record_choice(SPGEMM_FIRST, name, &forecast, &laters, &firsts);
@@ -178,8 +180,9 @@ static void race_spgemm(const char *name, const Csr *csr)
 
 int main(int argc, char **argv)
 {
-  static const struct option options[] = {{"device", 1, NULL, 'd'}, {"profile", 1, NULL, 'p'}, {"matrices", 1, NULL, 'm'},   {"only", 1, NULL, 'o'},
-                                          {"scale", 1, NULL, 's'},  {"plot", 1, NULL, 'g'},    {"projection", 0, NULL, 'j'}, {"wait", 0, NULL, 'w'}, {0}};
+  static const struct option options[] = {{"device", 1, NULL, 'd'},     {"profile", 1, NULL, 'p'}, {"matrices", 1, NULL, 'm'},
+                                          {"only", 1, NULL, 'o'},       {"scale", 1, NULL, 's'},   {"plot", 1, NULL, 'g'},
+                                          {"projection", 0, NULL, 'j'}, {"wait", 0, NULL, 'w'},    {0}};
   static const char *const   names[]   = {"spmv", "spmm", "spgemm"};
   static Visitor *const      racers[]  = {race_spmv, race_spmm, race_spgemm};
   const char                *folder = NULL, *only = NULL, *plot = NULL;

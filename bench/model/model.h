@@ -1,10 +1,11 @@
 /* Holds the performance model's predictions against measurements, on matrices that calibration never sees. */
 #ifndef BENCH_MODEL_H
-#define BENCH_MODEL_H
+  #define BENCH_MODEL_H
 
-#include "../families.h"
+  #include "../families.h"
+  #include "device.h"
 
-#include <essla_model.h>
+  #include <essla_model.h>
 
 typedef enum { SPMV, SPMM, SPGEMM_REUSED, SPGEMM_FIRST, KINDS } Kind;
 
@@ -19,14 +20,6 @@ typedef struct {
    For a square, the size is in multiplications, and only square matrices are visited. */
 typedef void Visitor(const char *name, const Csr *matrix);
 void         visit_corpus(const char *folder, int64_t size, bool for_square, Visitor *visit);
-
-_Noreturn void give_up(const char *cause);
-double         seconds_now(void);
-
-static inline void must(EsslaStatus status)
-{
-  if (status != ESSLA_OK) give_up(essla_last_error());
-}
 
 /* A sparse product's forecast lists the four formats, CSR with each of the three accumulators, and the mixture. */
 static inline EsslaFormat format_of_candidate(int candidate)
@@ -46,12 +39,6 @@ void record_choice(Kind kind, const char *name, const EsslaForecast *forecast, c
 void record_choosing(Kind kind, const char *name, double choosing, double analysis);
 void print_scores(void);
 void write_plot(const char *path);
-
-/* device.c */
-void  use_device(EsslaDevice device);
-void *to_device(const void *host, size_t bytes); /* zeros for NULL */
-void  release(void *memory);
-void  wait_for_device(void);
 
 /* projection.c */
 void print_projection(void);

@@ -58,6 +58,7 @@ void print_projection(void)
       alone[0] = product;
       alone[1] = cycle;
     }
-    printf("| %d | %.2f | %.0f%% | %d | %.1f | %.0f%% |\n", ranks, 1e3 * product, 100 * alone[0] / product, levels, 1e3 * cycle, 100 * alone[1] / cycle);
+    printf("| %d | %.2f | %.0f%% | %d | %.1f | %.0f%% |\n", ranks, 1e3 * product, 100 * alone[0] / product, levels, 1e3 * cycle,
+           100 * alone[1] / cycle);
   }
 }

@@ -23,7 +23,8 @@ static PetscErrorCode CreateMat(const Csr *csr, Mat *A)
   const PetscInt *start = csr->row_start + end - rows;
   PetscCall(PetscMalloc1(rows + 1, &row_start));
   for (PetscInt row = 0; row <= rows; row++) row_start[row] = start[row] - start[0];
-  PetscCall(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows, rows, all, all, row_start, csr->column_index + start[0], csr->values + start[0], A));
+  PetscCall(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows, rows, all, all, row_start, csr->column_index + start[0],
+                                      csr->values + start[0], A));
   PetscCall(PetscFree(row_start));
   PetscCall(MatConvert(*A, MATESSLA, MAT_INPLACE_MATRIX, A));
   PetscCall(MatESSLASetThreads(*A, 1));
@@ -54,11 +55,11 @@ static PetscErrorCode Race(const char *name, const Csr *csr)
   for (int round = 0; round < ROUNDS; round++)
     for (int k = 0; k < forecast.count; k++)
       for (int taken = 0; is_worth_timing(&forecast, k) && !sample_stands(taken, waits ? AllAreQuiet : NULL); taken++) {
-      PetscCall(MatESSLASetProductFormat(A, format_of_candidate(k)));
-      PetscCall(TimeSquare(A, MAT_INITIAL_MATRIX, &C, &firsts.seconds[k][round]));
-      PetscCall(TimeSquare(A, MAT_REUSE_MATRIX, &C, &laters.seconds[k][round]));
-      PetscCall(MatDestroy(&C));
-    }
+        PetscCall(MatESSLASetProductFormat(A, format_of_candidate(k)));
+        PetscCall(TimeSquare(A, MAT_INITIAL_MATRIX, &C, &firsts.seconds[k][round]));
+        PetscCall(TimeSquare(A, MAT_REUSE_MATRIX, &C, &laters.seconds[k][round]));
+        PetscCall(MatDestroy(&C));
+      }
   PetscCall(MatDestroy(&A));
   if (rank > 0) PetscFunctionReturn(0);
   record_times(SPGEMM_REUSED, name, &forecast, &laters);

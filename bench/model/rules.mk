@@ -1,5 +1,5 @@
 # The model's benchmark links the core's objects, so that it can time the choosing. Its parallel part is a PETSc program.
-MODEL_BENCH_SHARED := $(call objects,bench/model/corpus.c bench/model/quiet.c bench/model/score.c) $(FAMILY_OBJECTS) $(READER_OBJECTS)
+MODEL_BENCH_SHARED := $(call objects,bench/model/basics.c bench/model/corpus.c bench/model/quiet.c bench/model/score.c) $(FAMILY_OBJECTS) $(READER_OBJECTS)
 
 $(BUILD)/essla-bench-model: $(call objects,$(addprefix bench/model/,main.c device.c projection.c)) $(MODEL_BENCH_SHARED) $(CORE_OBJECTS)
 	$(CC) $(LDFLAGS) $^ $(CORE_LIBS) $(FAMILY_LIBS) $(READER_LIBS) -o $@

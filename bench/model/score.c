@@ -8,7 +8,7 @@
 
 enum { MOST_POINTS = 1024 };
 
-static const char *const kind_names[KINDS] = {"SpMV", "SpMM", "SpGEMM, reused", "SpGEMM, first"};
+static const char *const kind_names[KINDS]    = {"SpMV", "SpMM", "SpGEMM, reused", "SpGEMM, first"};
 static const double      error_targets[KINDS] = {0.10, 0.10, 0.08, 0.08};
 
 typedef struct {
@@ -94,7 +94,8 @@ static void print_tally(Kind kind, const char *what, const Tally *tally, double 
 {
   if (tally->count == 0) return;
   const double mean = tally->sum / tally->count;
-  printf("%-15s %-26s mean %5.1f%%, worst %6.1f%% (%s), of %d", kind_names[kind], what, 100 * mean, 100 * tally->worst, tally->worst_name, tally->count);
+  printf("%-15s %-26s mean %5.1f%%, worst %6.1f%% (%s), of %d", kind_names[kind], what, 100 * mean, 100 * tally->worst, tally->worst_name,
+         tally->count);
   if (mean_goal > 0) printf("; mean under %.0f%%: %s", 100 * mean_goal, mean < mean_goal ? "met" : "MISSED");
   if (worst_goal > 0) printf("; worst under %.0f%%: %s", 100 * worst_goal, tally->worst < worst_goal ? "met" : "MISSED");
   printf("\n");
@@ -125,8 +126,9 @@ void write_plot(const char *path)
   const int                side               = DECADES * DECADE;
   FILE                    *file               = fopen(path, "w");
   if (!file) give_up("cannot write the plot");
-  (void)fprintf(file, "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" font-family=\"sans-serif\" font-size=\"13\">\n"
-                      "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+  (void)fprintf(file,
+                "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" font-family=\"sans-serif\" font-size=\"13\">\n"
+                "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
                 LEFT + side + 30, BOTTOM + 50);
   for (int d = 0; d <= DECADES; d++)
     (void)fprintf(file,
@@ -141,7 +143,9 @@ void write_plot(const char *path)
   for (Kind kind = 0; kind < KINDS; kind++) {
     const Score *score = &scores[kind];
     if (score->error.count == 0) continue;
-    (void)fprintf(file, "<text x=\"%d\" y=\"%d\" fill=\"%s\">%s</text>\n<path stroke=\"%s\" stroke-opacity=\".6\" stroke-width=\"4\" stroke-linecap=\"round\" d=\"",
+    (void)fprintf(file,
+                  "<text x=\"%d\" y=\"%d\" fill=\"%s\">%s</text>\n<path stroke=\"%s\" stroke-opacity=\".6\" stroke-width=\"4\" "
+                  "stroke-linecap=\"round\" d=\"",
                   LEFT + 10, 40 + 18 * kind, inks[kind], kind_names[kind], inks[kind]);
     for (int k = 0; k < score->error.count && k < MOST_POINTS; k++)
       (void)fprintf(file, "M%.1f %.1fh.1", LEFT + pixels(score->measured[k]), BOTTOM - pixels(score->predicted[k]));

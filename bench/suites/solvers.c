@@ -29,7 +29,8 @@ static PetscErrorCode RacePDE(Bench *bench, const Contest *contest, int64_t nonz
 {
   PetscFunctionBeginUser;
   for (int i = 0; i < FAMILY_COUNT; i++)
-    if (bench->settings.families & BIT(i) && families[i].group == GROUP_PDE && !IsHopeless(contest, &families[i])) PetscCall(RaceSolve(bench, contest, &families[i], nonzeros));
+    if (bench->settings.families & BIT(i) && families[i].group == GROUP_PDE && !IsHopeless(contest, &families[i]))
+      PetscCall(RaceSolve(bench, contest, &families[i], nonzeros));
   PetscFunctionReturn(0);
 }
 

@@ -22,6 +22,7 @@ typedef struct VectorBackend    VectorBackend;
 typedef struct KrylovBackend    KrylovBackend;
 typedef struct PrecisionBackend PrecisionBackend;
 typedef struct MultigridBackend MultigridBackend;
+typedef struct SpammBackend     SpammBackend;
 
 typedef struct {
   const SpmmBackend      *spmm;
@@ -31,6 +32,7 @@ typedef struct {
   const VectorBackend    *vectors;
   const KrylovBackend    *krylov;
   const MultigridBackend *multigrid;
+  const SpammBackend     *spamm;
 
   EsslaDevice device;
   TileRules (*tile_rules)(const Execution *run);
@@ -73,6 +75,7 @@ extern const FusedBackend     essla_cpu_fused, essla_cuda_fused;
 extern const VectorBackend    essla_cpu_vectors, essla_cuda_vectors;
 extern const KrylovBackend    essla_cpu_krylov, essla_cuda_krylov;
 extern const MultigridBackend essla_cpu_multigrid, essla_cuda_multigrid;
+extern const SpammBackend     essla_cpu_spamm, essla_cuda_spamm;
 
 bool essla_cpu_has(EsslaIsa isa);
 

@@ -41,9 +41,9 @@ SHARED_RULE Tile cut_segment(const Csr *csr, int32_t row, int32_t piece, int32_t
 
 SHARED_RULE void shape_segment(const TileRules *rules, Tile *tile, int32_t lowest, int32_t highest, bool ascending)
 {
-  tile->base_column     = lowest;
-  tile->segment.span    = highest - lowest + 1;
-  tile->index_bytes     = bytes_for_distance((uint64_t)(highest - lowest));
+  tile->base_column  = lowest;
+  tile->segment.span = highest - lowest + 1;
+  tile->index_bytes  = bytes_for_distance((uint64_t)(highest - lowest));
   /* Even when forced, a bit for each column of the span may not outweigh four bytes for each entry. */
   const double fill = rules->forced == ESSLA_KERNEL_DENSE ? 1.0 / 32 : rules->dense_fill;
   const bool   may  = ascending && (rules->forced == ESSLA_KERNEL_AUTO || rules->forced == ESSLA_KERNEL_DENSE);

@@ -20,10 +20,10 @@ static const char *const labels[][COLOURS] = {
 
 typedef struct {
   EsslaColouring colouring;
-  Csr            csr;     /* on the host, like the rest */
-  const Tile    *tiles;   /* of the exact values, unless the precision is single */
+  Csr            csr;   /* on the host, like the rest */
+  const Tile    *tiles; /* of the exact values, unless the precision is single */
   const uint8_t *pattern;
-  const double  *rounded; /* or NULL */
+  const double  *rounded;            /* or NULL */
   int32_t        cell, across, down; /* a cell's rows, and the counts of cells */
   int64_t        entries[COLOURS];
   int32_t        counts[MOST_CELLS][MOST_CELLS][COLOURS];
@@ -55,7 +55,8 @@ static void count_tile(Picture *picture, const Tile *tile)
   if (is_segment(tile)) count_entries(picture, tile, tile->first_row, tile->segment.first_entry, tile->entries);
   else
     for (int32_t row = tile->first_row; row < tile->first_row + tile->panel.rows; row++)
-      if (csr_row_length(csr, row) <= tile->panel.longest_kept) count_entries(picture, tile, row, csr->row_start[row], csr_row_length(csr, row));
+      if (csr_row_length(csr, row) <= tile->panel.longest_kept)
+        count_entries(picture, tile, row, csr->row_start[row], csr_row_length(csr, row));
 }
 
 static int colour_of_cell(const Picture *picture, int down, int across)
@@ -99,13 +100,13 @@ static void write_picture(const Picture *picture, const char *title, FILE *outpu
   (void)fprintf(output, "<g transform=\"translate(%d %d) scale(%d)\" fill=\"none\" shape-rendering=\"crispEdges\">\n", MARGIN, TOP, scale);
   for (int colour = 0; colour < COLOURS; colour++)
     if (picture->entries[colour]) write_cells(picture, colour, output);
-  (void)fprintf(output, "</g>\n<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" stroke=\"#bbb\"/>\n", MARGIN - 1, TOP - 1, width + 2,
-                height + 2);
+  (void)fprintf(output, "</g>\n<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" stroke=\"#bbb\"/>\n", MARGIN - 1, TOP - 1,
+                width + 2, height + 2);
   for (int colour = 0, y = TOP; colour < COLOURS; colour++) {
     if (picture->entries[colour] == 0) continue;
     const int thousandths = (int)((2000 * picture->entries[colour] / csr->entries + 1) / 2);
-    (void)fprintf(output, "<rect x=\"%d\" y=\"%d\" width=\"14\" height=\"14\" fill=\"%s\"/><text x=\"%d\" y=\"%d\">%s, %d.%d%%</text>\n", left, y,
-                  inks[colour], left + LINE, y + 12, labels[picture->colouring][colour], thousandths / 10, thousandths % 10);
+    (void)fprintf(output, "<rect x=\"%d\" y=\"%d\" width=\"14\" height=\"14\" fill=\"%s\"/><text x=\"%d\" y=\"%d\">%s, %d.%d%%</text>\n",
+                  left, y, inks[colour], left + LINE, y + 12, labels[picture->colouring][colour], thousandths / 10, thousandths % 10);
     y += LINE;
   }
   (void)fputs("</svg>\n", output);

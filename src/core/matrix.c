@@ -10,6 +10,13 @@ EsslaStatus essla_find_backend(EsslaDevice device, const Backend **backend)
   return device == ESSLA_DEVICE_CUDA ? essla_cuda_backend(backend) : essla_cpu_backend(backend);
 }
 
+EsslaStatus essla_check_scalar(const Backend *backend, EsslaScalarType scalar)
+{
+  if (scalar <= backend->spmm->last_scalar) return ESSLA_OK;
+  return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the %s has no kernels for %s values", essla_device_names[backend->device],
+                 essla_scalar_names[scalar]);
+}
+
 EsslaStatus essla_device_available(EsslaDevice device)
 {
   const Backend *backend;
@@ -26,8 +33,7 @@ EsslaStatus essla_matrix_create(EsslaDevice device, EsslaIndexType index, EsslaS
                    (int)index, (int)scalar);
   const Backend *backend;
   TRY(essla_find_backend(device, &backend));
-  if (scalar > backend->spmm->last_scalar)
-    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the %s has no kernels for %s values", essla_device_names[device], essla_scalar_names[scalar]);
+  TRY(essla_check_scalar(backend, scalar));
   TRY(essla_allocate(sizeof **matrix, matrix));
   **matrix = (EsslaMatrix){.backend = backend, .scalar = scalar, .check = ESSLA_CHECK_PATTERN, .tolerance = ESSLA_DEFAULT_TOLERANCE};
   return ESSLA_OK;

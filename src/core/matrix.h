@@ -59,6 +59,7 @@ typedef struct {
 
 /* matrix.c. On the CPU the open pattern is the matrix's own. It is closed after a failure too. */
 EsslaStatus essla_find_backend(EsslaDevice device, const Backend **backend);
+EsslaStatus essla_check_scalar(const Backend *backend, EsslaScalarType scalar);
 EsslaStatus essla_open_pattern(const EsslaMatrix *matrix, const Csr *csr, Csr *host);
 void        essla_close_pattern(const EsslaMatrix *matrix, const Csr *host);
 
@@ -86,6 +87,10 @@ EsslaStatus essla_run_vectors(EsslaMatrix *matrix, EsslaOperation operation, Vec
 
 /* solve/fused.c */
 void essla_drop_fused_rooms(EsslaMatrix *matrix);
+
+/* settings.c */
+EsslaStatus essla_check_threads(int threads);
+EsslaStatus essla_check_isa(EsslaIsa isa);
 
 /* check.c */
 EsslaStatus essla_check_pattern(const EsslaMatrix *matrix, Csr *csr);

@@ -8,4 +8,4 @@ const char *const essla_pack_names[]      = {"auto", "always", "never", NULL};
 const char *const essla_isa_names[]       = {"auto", "baseline", "avx2", "avx512", NULL};
 const char *const essla_kernel_names[]    = {"auto", "diagonal", "block", "sliced", "balanced", "dense", NULL};
 const char *const essla_precision_names[] = {"exact", "adaptive", "single", "magnitude", NULL};
-const char *const essla_format_names[] = {"auto", "csr", "coo", "ell", "csc", NULL};
+const char *const essla_format_names[]    = {"auto", "csr", "coo", "ell", "csc", NULL};

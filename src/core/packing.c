@@ -169,7 +169,7 @@ EsslaStatus essla_survey_panels(const EsslaMatrix *matrix, const Csr *csr, Plan 
   essla_charge_pass(&product, matrix, csr, sizeof(double));
   product.bytes += sizeof(double) * (double)csr->entries;
   product.working_set += sizeof(double) * (double)csr->entries;
-  plan->rules.short_row = (int32_t)fmin(plan->rules.short_row, fmax(essla_free_steps(&product), SHORTEST_CUT_ROW));
+  plan->rules.short_row  = (int32_t)fmin(plan->rules.short_row, fmax(essla_free_steps(&product), SHORTEST_CUT_ROW));
   plan->rules.dense_fill = essla_least_dense_fill(&plan->rules, &product);
 
   TRY(essla_allocate((size_t)plan->panels * (sizeof(Tile) + sizeof(Shape)), panels));

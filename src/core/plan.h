@@ -10,7 +10,7 @@ typedef struct {
   int       block, most_diagonals; /* the largest in any tile of that form */
   int32_t   structured_entries;    /* in diagonal and block tiles */
   int64_t   diagonal_slots;
-  Tile     *tiles;                 /* the panels, then the segments */
+  Tile     *tiles; /* the panels, then the segments */
   uint8_t  *pattern, *values;
   double   *partial_sums; /* one for each segment */
   int64_t   pattern_bytes, value_bytes, schedule_bytes;

@@ -4,7 +4,7 @@ CUDA_ARCH ?= 90
 NVCC      ?= nvcc
 
 # Kernels are compiled once per instruction set, and the typed ones once more for fp32.
-TYPED_KERNELS := $(wildcard $(addprefix src/backends/cpu/,kernels/*.c spmm/kernels/*.c solve/kernels/*.c krylov/kernels/*.c))
+TYPED_KERNELS := $(wildcard $(addprefix src/backends/cpu/,kernels/*.c spmm/kernels/*.c solve/kernels/*.c krylov/kernels/*.c spamm/kernels/*.c))
 CPU_KERNELS   := $(wildcard $(addprefix src/backends/cpu/,spgemm/kernels/*.c multigrid/kernels/*.c)) $(TYPED_KERNELS)
 CPU_ISAS      := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 
@@ -14,7 +14,7 @@ KERNEL_FLAGS     := -fno-tree-vectorize -g1
 ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 
-$(BUILD)/obj/src/backends/cpu/spmm/kernels/%.o $(BUILD)/obj/src/backends/cpu/solve/kernels/%.o: KERNEL_FLAGS += -ffp-contract=fast
+$(foreach part,spmm solve spamm,$(BUILD)/obj/src/backends/cpu/$(part)/kernels/%.o): KERNEL_FLAGS += -ffp-contract=fast
 # So that rounding to fp32 needs no branch, and becomes a vector loop.
 $(BUILD)/obj/src/backends/cpu/load.o: LOCAL_FLAGS += -fno-trapping-math
 
@@ -35,7 +35,7 @@ CUDA_ROOT    := $(patsubst %/bin/nvcc,%,$(shell command -v $(NVCC)))
 
 ifeq ($(CUDA),1)
 CORE_OBJECTS += $(CUDA_OBJECTS)
-CORE_LIBS    += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc++
+CORE_LIBS    += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcublas -lcudart -lstdc++
 else
 CORE_OBJECTS += $(call objects,src/backends/cuda/absent.c)
 endif

@@ -1,9 +1,10 @@
-/* Reading and writing any scalar type on the host, where speed does not matter. */
+/* Reading and writing any scalar type where speed matters little. */
 #pragma once
 #include "core/csr.h"
+#include <math.h>
 #include <string.h>
 
-static inline double scalar_at(EsslaScalarType scalar, const void *values, int64_t place)
+SHARED_RULE double scalar_at(EsslaScalarType scalar, const void *values, int64_t place)
 {
   if (scalar == ESSLA_SCALAR_FLOAT64) return ((const double *)values)[place];
   if (scalar == ESSLA_SCALAR_FLOAT32) return ((const float *)values)[place];
@@ -14,7 +15,7 @@ static inline double scalar_at(EsslaScalarType scalar, const void *values, int64
 }
 
 /* bfloat16 is cut, not rounded. */
-static inline void set_scalar(EsslaScalarType scalar, void *values, int64_t place, double value)
+SHARED_RULE void set_scalar(EsslaScalarType scalar, void *values, int64_t place, double value)
 {
   if (scalar == ESSLA_SCALAR_FLOAT64) {
     ((double *)values)[place] = value;
@@ -25,4 +26,14 @@ static inline void set_scalar(EsslaScalarType scalar, void *values, int64_t plac
   memcpy(&bits, &single, sizeof bits);
   if (scalar == ESSLA_SCALAR_FLOAT32) ((float *)values)[place] = single;
   else ((uint16_t *)values)[place] = (uint16_t)(bits >> 16);
+}
+
+SHARED_RULE void set_nearest_scalar(EsslaScalarType scalar, void *values, int64_t place, double value)
+{
+  if (scalar == ESSLA_SCALAR_BFLOAT16 && isfinite(value)) {
+    int exponent;
+    value = rint(256 * frexp(value, &exponent));
+    value = ldexp(value, exponent - 8);
+  }
+  set_scalar(scalar, values, place, value);
 }

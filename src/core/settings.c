@@ -13,10 +13,23 @@ EsslaStatus essla_matrix_set_pack(EsslaMatrix *matrix, EsslaPack pack)
   return ESSLA_OK;
 }
 
+EsslaStatus essla_check_threads(int threads)
+{
+  REQUIRE(threads >= 0, "the thread count cannot be %d: give a positive number, or 0 to follow OpenMP", threads);
+  return ESSLA_OK;
+}
+
+EsslaStatus essla_check_isa(EsslaIsa isa)
+{
+  if (!essla_cpu_has(isa))
+    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "this CPU lacks %s: choose auto or a narrower instruction set", essla_isa_names[isa]);
+  return ESSLA_OK;
+}
+
 EsslaStatus essla_matrix_set_threads(EsslaMatrix *matrix, int threads)
 {
   REQUIRE_POINTER(matrix);
-  REQUIRE(threads >= 0, "the thread count cannot be %d: give a positive number, or 0 to follow OpenMP", threads);
+  TRY(essla_check_threads(threads));
   if (threads != matrix->run.threads) essla_forget_plans(matrix);
   matrix->run.threads = threads;
   return ESSLA_OK;
@@ -26,8 +39,7 @@ EsslaStatus essla_matrix_set_isa(EsslaMatrix *matrix, EsslaIsa isa)
 {
   REQUIRE_POINTER(matrix);
   REQUIRE_ENUM(isa, ESSLA_ISA_AVX512);
-  if (!essla_cpu_has(isa))
-    return FAILURE(ESSLA_ERROR_UNSUPPORTED, "this CPU lacks %s: choose auto or a narrower instruction set", essla_isa_names[isa]);
+  TRY(essla_check_isa(isa));
   if (isa != matrix->run.isa) essla_forget_plans(matrix);
   matrix->run.isa = isa;
   return ESSLA_OK;

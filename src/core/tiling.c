@@ -43,8 +43,8 @@ static double time_of(const Chooser *chooser, const PanelFacts *panel, Way way)
   }
   const int    block = way == AS_BLOCKS ? panel->block : 1, rows = panel->rows - taken.rows;
   const int    limit = way == AS_BLOCKS ? INT32_MAX : way == AS_SLICES ? rules->longest_sliced : rules->short_row;
-  const double slots = estimated_slots(rules, (double)(panel->entries - taken.entries) / block, (double)rows / block,
-                                       SMALLER(panel->longest_row, limit));
+  const double slots =
+      estimated_slots(rules, (double)(panel->entries - taken.entries) / block, (double)rows / block, SMALLER(panel->longest_row, limit));
   essla_charge_tile(&cost, rules, &(TileLoad){.form = ESSLA_KERNEL_SLICED, .block = block, .rows = rows, .slots = slots * block});
   charge_chain(chooser, (double)SMALLER(panel->longest_row, limit) * block, &cost);
   charge(&cost, PER_SEGMENT, taken.segments);
@@ -145,8 +145,13 @@ static int32_t segments_taken(const Tile *panel, const Shape *shape, const TileR
 
 void essla_lay_out_panels(const Csr *csr, const Shape *signature, const Cost *product, Plan *plan, Tile *panels)
 {
-  Chooser chooser = {&plan->rules, {.rates = product->rates, .threads = product->threads, .imbalance = 1}, essla_byte_time(product), essla_free_steps(product), {{0}}, {0}};
-  const int block = dominant_block_size(signature, plan->panels);
+  Chooser   chooser = {&plan->rules,
+                       {.rates = product->rates, .threads = product->threads, .imbalance = 1},
+                       essla_byte_time(product),
+                       essla_free_steps(product),
+                       {{0}},
+                       {0}};
+  const int block   = dominant_block_size(signature, plan->panels);
   for (int32_t first = 0; first < plan->panels; first += block) {
     const int count = SMALLER(block, plan->panels - first);
     panels[first]   = make_panel(csr, signature, first, count, block, &chooser);

@@ -18,8 +18,8 @@ static void ShowProgress(void *device_name, double done)
   const int         width = sizeof full - 1, filled = (int)(done * width);
   const bool        redraws = isatty(STDERR_FILENO);
 
-  (void)fprintf(stderr, "%s%-4s [%.*s%*s] %3.0f%%%s", redraws ? "\r" : "", (const char *)device_name, filled, full, width - filled, "", 100 * done,
-                redraws && done < 1 ? "" : "\n");
+  (void)fprintf(stderr, "%s%-4s [%.*s%*s] %3.0f%%%s", redraws ? "\r" : "", (const char *)device_name, filled, full, width - filled, "",
+                100 * done, redraws && done < 1 ? "" : "\n");
 }
 
 static PetscErrorCode ChooseDevices(bool chosen[DEVICE_COUNT])
@@ -37,7 +37,8 @@ static PetscErrorCode ChooseDevices(bool chosen[DEVICE_COUNT])
     CALL_CORE(essla_device_available(device));
     chosen[device] = true;
   }
-  PetscCheck(chosen[ESSLA_DEVICE_CPU] || chosen[ESSLA_DEVICE_CUDA], PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "-devices needs cpu, cuda or both");
+  PetscCheck(chosen[ESSLA_DEVICE_CPU] || chosen[ESSLA_DEVICE_CUDA], PETSC_COMM_SELF, PETSC_ERR_USER_INPUT,
+             "-devices needs cpu, cuda or both");
   PetscFunctionReturn(0);
 }
 
@@ -100,8 +101,8 @@ static PetscErrorCode TimeMessage(MPI_Comm comm, int bytes, double *seconds)
     const double start = MPI_Wtime();
 
     for (int k = 0; k < REPEATS; k++)
-      PetscCallMPI(MPI_Sendrecv(buffers, bytes, MPI_BYTE, (rank + 1) % ranks, 0, buffers + bytes, bytes, MPI_BYTE, (rank + ranks - 1) % ranks, 0,
-                                comm, MPI_STATUS_IGNORE));
+      PetscCallMPI(MPI_Sendrecv(buffers, bytes, MPI_BYTE, (rank + 1) % ranks, 0, buffers + bytes, bytes, MPI_BYTE,
+                                (rank + ranks - 1) % ranks, 0, comm, MPI_STATUS_IGNORE));
     samples[sample] = (MPI_Wtime() - start) / REPEATS;
   }
   PetscCall(PetscFree(buffers));

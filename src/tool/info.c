@@ -102,8 +102,8 @@ PetscErrorCode ToolInfo(Mat A, const char *name)
   }
   printf("{\"file\": ");
   write_json_string(stdout, name);
-  printf(", \"rows\": %" PetscInt_FMT ", \"columns\": %" PetscInt_FMT ", \"entries\": %.0f, \"ranks\": %d, \"dense_columns\": %" PetscInt_FMT
-         ", \"profile\": ",
+  printf(", \"rows\": %" PetscInt_FMT ", \"columns\": %" PetscInt_FMT
+         ", \"entries\": %.0f, \"ranks\": %d, \"dense_columns\": %" PetscInt_FMT ", \"profile\": ",
          rows, width, info.nz_used, ranks, columns);
   if (profile) write_json_string(stdout, profile);
   else printf("null");

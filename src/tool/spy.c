@@ -32,7 +32,7 @@ static PetscErrorCode Draw(Mat A, const char *name, EsslaColouring colouring, co
 
 PetscErrorCode ToolSpy(Mat A, const char *name)
 {
-  static const char *const colourings[] = {"form", "precision"};
+  static const char *const colourings[]             = {"form", "precision"};
   char                     path[PETSC_MAX_PATH_LEN] = "";
   PetscInt                 colouring                = ESSLA_COLOUR_BY_FORM;
   PetscMPIInt              rank;

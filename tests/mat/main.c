@@ -1,7 +1,7 @@
 static const char help[] = "Tests MATESSLA.\n"
                            "  -device cpu|cuda   where the products run\n"
                            "  -suites a,b        some of products, changes, raw, types, derived, settings, solvers, gpu, dense, reuse,\n"
-                           "                     spgemm, lu, precision\n"
+                           "                     spgemm, lu, precision, spamm\n"
                            "  -matrices FOLDER   also multiply with the Matrix Market files there\n"
                            "  -verbose           name each test before it runs\n";
 
@@ -91,7 +91,7 @@ static PetscErrorCode RunSuites(void)
   } suites[]       = {{"products", TestProducts},   {"changes", TestChanges},   {"raw", TestRawWrites},         {"types", TestTypes},
                       {"derived", TestDerived},     {"settings", TestSettings}, {"solvers", TestSolvers},       {"gpu", TestGPU},
                       {"dense", TestDenseProducts}, {"reuse", TestDenseReuse},  {"spgemm", TestSparseProducts}, {"lu", TestLU},
-                      {"precision", TestPrecision}};
+                      {"precision", TestPrecision}, {"spamm", TestSpAMM}};
   char chosen[256] = "", folder[PETSC_MAX_PATH_LEN] = "";
 
   PetscFunctionBeginUser;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# MATESSLA's tests in C, on 1 to 3 ranks.
+# MATESSLA's tests in C, on 1 to 3 ranks, and SpAMM's balance on 8.
 # shellcheck source=tests/checks.bash
 . "$(dirname "$0")/../checks.bash"
 
@@ -21,5 +21,6 @@ if [ -n "${ESSLA_MATRICES:-}" ]; then matrices=(-matrices "$ESSLA_MATRICES"); el
 
 run 1 "${matrices[@]}"
 run 2
-run 3 -suites products,dense,reuse,spgemm,precision "${matrices[@]}"
+run 3 -suites products,dense,reuse,spgemm,precision,spamm "${matrices[@]}"
+run 8 -suites spamm
 finish

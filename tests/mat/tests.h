@@ -80,4 +80,5 @@ PetscErrorCode TestSolvers(void);
 PetscErrorCode TestGPU(void);
 PetscErrorCode TestSparseProducts(void); /* in tests/matproduct */
 PetscErrorCode TestPrecision(void);      /* in tests/precision */
+PetscErrorCode TestSpAMM(void);          /* in tests/spamm */
 PetscErrorCode TestLU(void);             /* in tests/ksp */

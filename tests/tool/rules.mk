@@ -1,4 +1,4 @@
-TEST_PROGRAMS += $(BUILD)/tests/print_matrix $(BUILD)/examples/diffusion
+TEST_PROGRAMS += $(BUILD)/tests/print_matrix
 
 $(BUILD)/tests/print_matrix: $(call objects,tests/tool/print_matrix.c) $(READER_OBJECTS)
 	@mkdir -p $(@D)

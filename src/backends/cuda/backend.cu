@@ -49,8 +49,8 @@ static TileRules tile_rules(const Execution *)
   rules.short_row       = 64;   // a row alone needs two loads by each lane to cover its tile's overhead
   rules.longest_sliced  = 96;   // a lane's steps wait for each other, so longer ones would hold up their block
   rules.longest_segment = 1024; // and so would a warp's
-  rules.slice_rows = WARP;
-  rules.narrowness = 1;
+  rules.slice_rows      = WARP;
+  rules.narrowness      = 1;
   return rules;
 }
 
@@ -71,30 +71,31 @@ static void describe(const Execution *, FILE *output)
 
 static Backend make_table()
 {
-  Backend cuda   = {};
-  cuda.spmm      = &essla_cuda_spmm;
-  cuda.spgemm    = &essla_cuda_spgemm;
-  cuda.fused     = &essla_cuda_fused;
-  cuda.vectors   = &essla_cuda_vectors;
-  cuda.multigrid = &essla_cuda_multigrid;
-  cuda.precision = &essla_cuda_precision;
-  cuda.krylov    = &essla_cuda_krylov;
-  cuda.device = ESSLA_DEVICE_CUDA;
-  cuda.threads_for = [](const Execution *, int64_t) { return 1; };
-  cuda.name_machine = name_machine;
-  cuda.tile_rules                        = tile_rules;
-  cuda.describe                          = describe;
-  cuda.allocate                          = allocate;
-  cuda.release                           = release;
-  cuda.copy                              = copy;
-  cuda.find_invalid_row                  = find_invalid_row;
-  cuda.transpose                         = transpose;
-  cuda.survey                            = survey;
-  cuda.pack_pattern                      = pack_pattern;
-  cuda.release_schedule                  = release_schedule;
-  cuda.load                              = load;
-  cuda.apply                             = apply;
-  cuda.apply_in_place                    = apply_in_place;
+  Backend cuda          = {};
+  cuda.spmm             = &essla_cuda_spmm;
+  cuda.spgemm           = &essla_cuda_spgemm;
+  cuda.fused            = &essla_cuda_fused;
+  cuda.vectors          = &essla_cuda_vectors;
+  cuda.multigrid        = &essla_cuda_multigrid;
+  cuda.precision        = &essla_cuda_precision;
+  cuda.krylov           = &essla_cuda_krylov;
+  cuda.spamm            = &essla_cuda_spamm;
+  cuda.device           = ESSLA_DEVICE_CUDA;
+  cuda.threads_for      = [](const Execution *, int64_t) { return 1; };
+  cuda.name_machine     = name_machine;
+  cuda.tile_rules       = tile_rules;
+  cuda.describe         = describe;
+  cuda.allocate         = allocate;
+  cuda.release          = release;
+  cuda.copy             = copy;
+  cuda.find_invalid_row = find_invalid_row;
+  cuda.transpose        = transpose;
+  cuda.survey           = survey;
+  cuda.pack_pattern     = pack_pattern;
+  cuda.release_schedule = release_schedule;
+  cuda.load             = load;
+  cuda.apply            = apply;
+  cuda.apply_in_place   = apply_in_place;
   return cuda;
 }
 

@@ -27,8 +27,8 @@ typedef struct {
 /* The time of a part with these tiles and so many entries. Its bytes come at the rate of the whole matrix's. */
 static double time_of_part(const Search *search, Cost tiles, int64_t entries)
 {
-  Csr part     = search->matrix->operands[search->operation].csr;
-  part.entries = (int32_t)entries;
+  Csr part          = search->matrix->operands[search->operation].csr;
+  part.entries      = (int32_t)entries;
   tiles.working_set = search->whole.working_set;
   essla_charge_pass(&tiles, search->matrix, &part, sizeof(double));
   return essla_time(&tiles);

@@ -36,10 +36,10 @@ typedef struct {
   Csr              left, right;     /* either may be a transpose, with `source`; rows may be unsorted and repeat columns */
   int64_t          workspace_limit; /* 0 for none */
   EsslaAccumulator accumulator;
-  EsslaFormat format; /* the symbolic phase turns AUTO into its choice */
-  EsslaObserver *observer; /* or NULL */
-  Ledger          *ledger; /* the backend records all that it allocates, and what it frees itself */
-  Room             room;   /* a backend that takes the offer keeps the arrays here, and sets the stage's `column` */
+  EsslaFormat      format;   /* the symbolic phase turns AUTO into its choice */
+  EsslaObserver   *observer; /* or NULL */
+  Ledger          *ledger;   /* the backend records all that it allocates, and what it frees itself */
+  Room             room;     /* a backend that takes the offer keeps the arrays here, and sets the stage's `column` */
 
   /* Set by the symbolic phase. The core releases the arrays, after a failure too. */
   Prediction predicted;

@@ -45,7 +45,8 @@ static EsslaStatus add_stages(const EsslaProduct *product, EsslaProduct *copy, E
   for (int stage = 0; stage < product->recipe->stages; stage++) {
     Estimate estimates[CANDIDATES];
     for (int k = 0; k < CANDIDATES; k++)
-      estimates[k] = (Estimate){k == MIXED ? (Strategy){"mixed", ESSLA_FORMAT_AUTO, product->accumulator} : essla_strategies[k], none, none, true};
+      estimates[k] =
+          (Estimate){k == MIXED ? (Strategy){"mixed", ESSLA_FORMAT_AUTO, product->accumulator} : essla_strategies[k], none, none, true};
     if (stage > 0) TRY(essla_analyse_stage(copy, stage - 1, false));
     TRY(estimate_stage(copy, stage, CANDIDATES, estimates));
     for (int k = 0; k < CANDIDATES; k++) {

@@ -21,7 +21,7 @@ struct EsslaProduct {
   int64_t          pattern_versions[MOST_OPERANDS];
   int64_t          workspace_limit;
   EsslaAccumulator accumulator;
-  EsslaFormat format;
+  EsslaFormat      format;
   Room             room;
   bool             is_analysed;
   int32_t          rows, columns;
@@ -58,7 +58,7 @@ EsslaStatus essla_analyse_stage(EsslaProduct *product, int stage, bool with_valu
 
 /* forecast.c */
 extern const Strategy essla_strategies[STRATEGIES];
-EsslaStatus essla_estimate_first_stage(const EsslaProduct *product, Estimate *estimate);
+EsslaStatus           essla_estimate_first_stage(const EsslaProduct *product, Estimate *estimate);
 
 /* verify.c */
 EsslaStatus essla_verify_stage(const EsslaMatrix *matrix, const Stage *stage, double *values);

@@ -5,7 +5,7 @@
 #include "core/verify.h"
 
 EsslaStatus essla_take_dense_operands(const EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, const EsslaDense *y,
-                                 DenseOperands *operands)
+                                      DenseOperands *operands)
 {
   const Csr *csr = &matrix->operands[operation].csr;
   TRY(essla_check_dense(matrix, "x", x, csr->columns, operation == ESSLA_NORMAL ? "columns" : "rows"));
@@ -128,7 +128,7 @@ EsslaStatus essla_matrix_multiply_dense(EsslaMatrix *matrix, EsslaOperation oper
   REQUIRE_ENUM(update, ESSLA_ADD);
   DenseOperands operands;
   TRY(essla_take_dense_operands(matrix, operation, x, y, &operands));
-  REQUIRE(!essla_dense_overlap(matrix, x, y), "`x` overlaps `y`: a product needs separate operands");
+  REQUIRE(!essla_dense_overlap(matrix->scalar, x, y), "`x` overlaps `y`: a product needs separate operands");
   operands.add = update == ESSLA_ADD;
   return essla_multiply_dense(matrix, operation, &operands);
 }

@@ -14,16 +14,13 @@ static Dense strided(const EsslaDense *dense)
   return (Dense){dense->values, 1, dense->columns == 1 ? 1 : dense->stride};
 }
 
-/* `counted` says what of the sparse matrix there must be a row for. */
-EsslaStatus essla_check_dense(const EsslaMatrix *matrix, const char *name, const EsslaDense *dense, int64_t rows, const char *counted)
+EsslaStatus essla_check_dense_alone(EsslaScalarType scalar, const char *name, const EsslaDense *dense)
 {
   REQUIRE(dense, "`%s` is NULL", name);
   REQUIRE((unsigned)dense->layout <= ESSLA_COLUMN_MAJOR, "`%s` has layout %d, which is neither row-major nor column-major", name,
           (int)dense->layout);
   REQUIRE(dense->rows >= 0 && dense->columns >= 0 && dense->columns <= INT32_MAX / 2, "`%s` cannot be %lld x %lld", name,
           (long long)dense->rows, (long long)dense->columns);
-  REQUIRE(dense->rows == rows, "`%s` has %lld rows, but the sparse matrix has %lld %s: row %lld is %s", name, (long long)dense->rows,
-          (long long)rows, counted, (long long)SMALLER(dense->rows, rows), dense->rows < rows ? "missing" : "one too many");
   if (dense->rows == 0 || dense->columns == 0) return ESSLA_OK;
   const char *line = dense->layout == ESSLA_ROW_MAJOR ? "row" : "column";
   REQUIRE(dense->stride >= line_length(dense), "`%s` has a stride of %lld, but its %ss are %lld long: %s 0 runs into %s 1", name,
@@ -31,9 +28,18 @@ EsslaStatus essla_check_dense(const EsslaMatrix *matrix, const char *name, const
   REQUIRE(dense->stride <= INT64_MAX / 16 / (dense->rows + dense->columns), "`%s` has a stride of %lld, which no memory could hold", name,
           (long long)dense->stride);
   REQUIRE(dense->values, "`%s` has no values: the pointer is NULL", name);
-  const int bytes = scalar_bytes(matrix->scalar);
+  const int bytes = scalar_bytes(scalar);
   REQUIRE((uintptr_t)dense->values % (unsigned)bytes == 0, "the values of `%s` are not aligned to their %d bytes", name, bytes);
   return ESSLA_OK;
+}
+
+/* `counted` says what of the sparse matrix there must be a row for. */
+EsslaStatus essla_check_dense(const EsslaMatrix *matrix, const char *name, const EsslaDense *dense, int64_t rows, const char *counted)
+{
+  REQUIRE(dense, "`%s` is NULL", name);
+  REQUIRE(dense->rows == rows, "`%s` has %lld rows, but the sparse matrix has %lld %s: row %lld is %s", name, (long long)dense->rows,
+          (long long)rows, counted, (long long)SMALLER(dense->rows, rows), dense->rows < rows ? "missing" : "one too many");
+  return essla_check_dense_alone(matrix->scalar, name, dense);
 }
 
 EsslaStatus essla_pair_operands(const char *x_name, const EsslaDense *x, const char *y_name, const EsslaDense *y, DenseOperands *operands)
@@ -45,9 +51,9 @@ EsslaStatus essla_pair_operands(const char *x_name, const EsslaDense *x, const c
 }
 
 /* Two blocks of one array may interleave, and then do not overlap if each line of one lies between two lines of the other. */
-bool essla_dense_overlap(const EsslaMatrix *matrix, const EsslaDense *a, const EsslaDense *b)
+bool essla_dense_overlap(EsslaScalarType scalar, const EsslaDense *a, const EsslaDense *b)
 {
-  const size_t bytes = (size_t)scalar_bytes(matrix->scalar);
+  const size_t bytes = (size_t)scalar_bytes(scalar);
   if (!overlap(a->values, dense_extent(strided(a), a->rows, a->columns) * bytes, b->values,
                dense_extent(strided(b), b->rows, b->columns) * bytes))
     return false;

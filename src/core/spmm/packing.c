@@ -20,7 +20,7 @@ const char *essla_reason_not_to_pack_spmm(const EsslaMatrix *matrix, EsslaOperat
   return essla_reason_to_stay_in_place(
       &(PackingFacts){.pack            = matrix->pack,
                       .entries         = operand->csr.entries,
-                      .can_repay  = payback->columns_per_load != NEVER_REPAID,
+                      .can_repay       = payback->columns_per_load != NEVER_REPAID,
                       .out_of_memory   = state->out_of_memory,
                       .repays_analysis = state->has_plan || expected_work(matrix, state, columns) >= (double)payback->columns_per_analysis,
                       .repays_load     = !state->has_plan || on_values >= payback->columns_per_load});

@@ -26,7 +26,8 @@ EsslaStatus essla_matrix_sample_product(EsslaMatrix *matrix, const EsslaDense *l
   if (csr->entries == 0) return ESSLA_OK;
   const EsslaDense output = {values, csr->entries, 1, csr->entries, ESSLA_COLUMN_MAJOR};
   TRY(essla_check_dense(matrix, "values", &output, csr->entries, "entries"));
-  REQUIRE(!essla_dense_overlap(matrix, &output, left) && !essla_dense_overlap(matrix, &output, right), "`values` overlaps an operand");
+  REQUIRE(!essla_dense_overlap(matrix->scalar, &output, left) && !essla_dense_overlap(matrix->scalar, &output, right),
+          "`values` overlaps an operand");
 
   if (matrix->check != ESSLA_CHECK_RESULTS) return apply(matrix, &operands, values);
   Expectation expectation;

@@ -16,13 +16,13 @@ typedef struct {
 
 /* Of one operation. Work is counted in columns of X, as a product's cost grows with them. */
 typedef struct {
-  bool     has_plan, is_loaded, tried_reordering;
-  bool     out_of_memory; /* packing failed, and is not tried again on this pattern */
-  SpmmPlan plan;
+  bool        has_plan, is_loaded, tried_reordering;
+  bool        out_of_memory; /* packing failed, and is not tried again on this pattern */
+  SpmmPlan    plan;
   SpmmPayback payback;
-  int32_t  columns, pass_columns; /* of the latest product */
-  int64_t  columns_on_pattern, columns_on_values, columns_on_previous_values;
-  int64_t  packed_products, in_place_products, analyses, loads;
+  int32_t     columns, pass_columns; /* of the latest product */
+  int64_t     columns_on_pattern, columns_on_values, columns_on_previous_values;
+  int64_t     packed_products, in_place_products, analyses, loads;
 } SpmmState;
 
 /* A dense matrix's scalars from its first to its last. */
@@ -32,9 +32,10 @@ static inline size_t dense_extent(Dense dense, int64_t rows, int64_t columns)
 }
 
 /* operands.c */
+EsslaStatus essla_check_dense_alone(EsslaScalarType scalar, const char *name, const EsslaDense *dense);
 EsslaStatus essla_check_dense(const EsslaMatrix *matrix, const char *name, const EsslaDense *dense, int64_t rows, const char *counted);
 EsslaStatus essla_pair_operands(const char *x_name, const EsslaDense *x, const char *y_name, const EsslaDense *y, DenseOperands *operands);
-bool        essla_dense_overlap(const EsslaMatrix *matrix, const EsslaDense *a, const EsslaDense *b);
+bool        essla_dense_overlap(EsslaScalarType scalar, const EsslaDense *a, const EsslaDense *b);
 EsslaStatus essla_reserve_workspace(EsslaMatrix *matrix, size_t bytes, DenseOperands *operands);
 
 /* tiling.c */
@@ -54,7 +55,8 @@ int64_t essla_spmm_count(const EsslaMatrix *matrix, EsslaOperation operation, Es
 void    essla_describe_spmm(const EsslaMatrix *matrix, EsslaOperation operation, FILE *output);
 
 /* multiply.c. The first checks the operands for the others. */
-EsslaStatus essla_take_dense_operands(const EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, const EsslaDense *y, DenseOperands *operands);
-bool essla_goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands);
+EsslaStatus essla_take_dense_operands(const EsslaMatrix *matrix, EsslaOperation operation, const EsslaDense *x, const EsslaDense *y,
+                                      DenseOperands *operands);
+bool        essla_goes_by_vectors(const EsslaMatrix *matrix, const DenseOperands *operands);
 EsslaStatus essla_prepare_spmm(EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands);
 EsslaStatus essla_multiply_dense(EsslaMatrix *matrix, EsslaOperation operation, DenseOperands *operands);

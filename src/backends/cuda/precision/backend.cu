@@ -131,5 +131,4 @@ EsslaStatus select_entries(const Execution *run, const Csr *csr, const uint8_t *
 } // namespace
 } // namespace essla
 
-const PrecisionBackend essla_cuda_precision = {essla::round_values, essla::watch, essla::find_formats,
-                                               essla::select_entries};
+const PrecisionBackend essla_cuda_precision = {essla::round_values, essla::watch, essla::find_formats, essla::select_entries};

@@ -28,9 +28,9 @@ static EsslaStatus apply_fused(const Execution *run, const FusedJob *job)
 
 static constexpr FusedBackend make_table()
 {
-  FusedBackend fused                      = {};
-  fused.room                              = room;
-  fused.apply                             = apply_fused;
+  FusedBackend fused = {};
+  fused.room         = room;
+  fused.apply        = apply_fused;
   return fused;
 }
 

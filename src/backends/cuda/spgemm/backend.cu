@@ -26,7 +26,7 @@ static constexpr SpgemmBackend make_spgemm_table()
   SpgemmBackend table   = {};
   table.predict         = predict_product;
   table.predict_entries = predict_entries;
-  table.estimate = estimate_product;
+  table.estimate        = estimate_product;
   table.analyse         = analyse_product;
   table.compute         = compute_product;
   table.release_plan    = release_workspace;

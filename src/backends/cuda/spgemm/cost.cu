@@ -8,7 +8,7 @@ static void charge_phases(const Stage *stage, const RowCensus &census, Estimate 
 {
   constexpr double LONGEST_PIECE = 512; // each piece of a longer row searches all its lists
   const Csr       &left = stage->left, &right = stage->right;
-  const Prediction all = prediction_from(census, right.columns);
+  const Prediction all      = prediction_from(census, right.columns);
   Cost            *symbolic = &estimate->symbolic, *numeric = &estimate->numeric;
   charge(symbolic, PER_SYMBOLIC, 1);
   charge(symbolic, PER_SYMBOLIC_ROW, left.rows);

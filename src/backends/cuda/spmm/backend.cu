@@ -57,18 +57,18 @@ static constexpr SpmmBackend make_table()
   SpmmBackend spmm            = {};
   spmm.last_scalar            = ESSLA_SCALAR_BFLOAT16;
   spmm.most_vectors           = 2; // a vector product is more than twice as fast as the narrowest slab
-  spmm.panel_rows                     = {FEWEST_PANEL_ROWS, MOST_PANEL_ROWS};
-  spmm.pass_columns                   = {8, 256};
-  spmm.measure_reuse                  = measure_reuse;
-  spmm.cluster                        = cluster_rows;
-  spmm.charge = charge_spmm;
-  spmm.pack                           = pack_panels;
-  spmm.release_layout                 = release_layout;
-  spmm.load                           = load_panels;
-  spmm.workspace_bytes                = workspace_bytes;
-  spmm.apply                          = multiply;
-  spmm.sample_workspace_bytes         = sample_workspace_bytes;
-  spmm.sample                         = sample;
+  spmm.panel_rows             = {FEWEST_PANEL_ROWS, MOST_PANEL_ROWS};
+  spmm.pass_columns           = {8, 256};
+  spmm.measure_reuse          = measure_reuse;
+  spmm.cluster                = cluster_rows;
+  spmm.charge                 = charge_spmm;
+  spmm.pack                   = pack_panels;
+  spmm.release_layout         = release_layout;
+  spmm.load                   = load_panels;
+  spmm.workspace_bytes        = workspace_bytes;
+  spmm.apply                  = multiply;
+  spmm.sample_workspace_bytes = sample_workspace_bytes;
+  spmm.sample                 = sample;
   return spmm;
 }
 

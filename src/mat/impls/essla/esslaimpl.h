@@ -3,7 +3,7 @@
    package.c, load.c   registration              context.c   a matrix's settings, and its EsslaMatrix kept current
    parent.c            the four AIJ types        mult.c      the products; cuda.c has their GPU side
    install.c           replacing operations      derive.c    blocks, duplicates and submatrices
-   create.c, park.c    MatSetType()              product.c   MatProduct, with dense.c; it goes on to spmm/ and spgemm/
+   create.c, park.c    MatSetType()              product.c   MatProduct, with dense.c; it goes on to spmm/, spgemm/ and spamm/
    convert.c           MatConvert()              options.c, settings.c, product_settings.c, query.c, view.c, summary.c, threads.c
    model.c             forecasts and profiles */
 #pragma once
@@ -74,6 +74,8 @@ typedef enum {
   SETTING_PRECISION,
   SETTING_TOLERANCE,
   SETTING_PRODUCT_FORMAT,
+  SETTING_SPAMM_GOAL, /* these two share their options */
+  SETTING_SPAMM_VALUE,
   SETTINGS
 } MatESSLASetting;
 
@@ -136,6 +138,8 @@ typedef enum {
   TALLY_SPGEMM_NUMERIC,
   TALLY_SPGEMM_SYMBOLIC,
   TALLY_SPGEMM_CUDA,
+  TALLY_SPAMM,
+  TALLY_SPAMM_CUDA,
   TALLY_PLAIN_PRODUCTS,
   TALLY_OTHER_ALGORITHM,
   TALLIES
@@ -146,7 +150,7 @@ typedef struct {
   int           thread_share; /* 0 leaves the count to OpenMP */
   PetscLogEvent analyse_event, load_event;
   PetscInt64    tally[TALLIES];
-  char profile[PETSC_MAX_PATH_LEN]; /* empty for the built-in constants */
+  char          profile[PETSC_MAX_PATH_LEN]; /* empty for the built-in constants */
 } PetscESSLAPackage;
 
 extern PetscESSLAPackage essla_package;
@@ -253,6 +257,11 @@ PetscErrorCode MatESSLAFreeDenseWork(MatESSLADenseWork **work);
 /* spgemm/offer.c */
 PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C);
 PetscErrorCode MatESSLAOfferMAIJProducts(Mat A, const MatESSLAParent *parent, PetscBool offer);
+
+/* spamm/ */
+PetscErrorCode MatProductSymbolic_SpAMM(Mat C);
+PetscErrorCode MatESSLAReadGoal(PetscOptions database, const char prefix[], PetscInt64 settings[]);
+PetscErrorCode MatESSLAOfferGoal(OptionItems PetscOptionsObject, PetscInt64 settings[]);
 
 /* options.c */
 PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt64 settings[]);

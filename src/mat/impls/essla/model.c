@@ -128,9 +128,9 @@ static PetscErrorCode ForecastRank(Mat A, EsslaOperation operation, PetscInt col
   PetscCall(MatESSLAGetBlocks(A, blocks));
   *forecast = (EsslaForecast){0};
   for (int k = 0; k < 2 && cores[k]; k++) {
-    const EsslaDense rows  = ColumnMajor(&unread, A->rmap->n, columns, PetscMax(A->rmap->n, 1));
-    const PetscInt   width = blocks[k]->cmap->n;
-    const EsslaDense other = k ? RowMajor(&unread, width, columns) : ColumnMajor(&unread, width, columns, PetscMax(width, 1));
+    const EsslaDense rows   = ColumnMajor(&unread, A->rmap->n, columns, PetscMax(A->rmap->n, 1));
+    const PetscInt   width  = blocks[k]->cmap->n;
+    const EsslaDense other  = k ? RowMajor(&unread, width, columns) : ColumnMajor(&unread, width, columns, PetscMax(width, 1));
     const bool       normal = operation == ESSLA_NORMAL;
 
     PetscCallESSLA(essla_matrix_forecast_dense(cores[k], operation, normal ? &other : &rows, normal ? &rows : &other, &part));

@@ -12,7 +12,9 @@ static const char *const accumulator_names[] = {"auto", "merge", "hash", "dense"
 
 static const Option device_option = {"-mat_essla_device", "Where the products run", "MatESSLASetDevice", essla_device_names};
 
-static const Option options[SETTINGS] = {
+enum { PLAIN_SETTINGS = SETTING_SPAMM_GOAL };
+
+static const Option options[PLAIN_SETTINGS] = {
     [SETTING_PACK]    = {"-mat_essla_pack", "When to make the packed copy", "MatESSLASetPack", essla_pack_names},
     [SETTING_ISA]     = {"-mat_essla_isa", "The CPU's instruction set", "MatESSLASetISA", essla_isa_names},
     [SETTING_KERNEL]  = {"-mat_essla_kernel", "The form to force on the tiles", "MatESSLASetKernel", essla_kernel_names},
@@ -28,7 +30,8 @@ static const Option options[SETTINGS] = {
                                    "MatESSLASetWorkspaceLimit", NULL},
     [SETTING_PRECISION]         = {"-mat_essla_precision", "How products round the values", "MatESSLASetPrecision", essla_precision_names},
     [SETTING_TOLERANCE]         = {"-mat_essla_tolerance", "The error that adaptive precision allows", "MatESSLASetTolerance", NULL},
-[SETTING_PRODUCT_FORMAT] = {"-mat_essla_product_format", "The storage of a sparse product's factors on the CPU", "MatESSLASetProductFormat", essla_format_names}};
+    [SETTING_PRODUCT_FORMAT]    = {"-mat_essla_product_format", "The storage of a sparse product's factors on the CPU",
+                                   "MatESSLASetProductFormat", essla_format_names}};
 
 static PetscInt CountChoices(const Option *option)
 {
@@ -99,10 +102,12 @@ PetscErrorCode MatESSLAReadSettings(Mat A, PetscInt64 settings[])
 
   PetscFunctionBegin;
   settings[SETTING_TOLERANCE] = MatESSLAToleranceSetting(PETSC_DEFAULT);
-  for (int k = 0; k < SETTINGS; k++) {
+  for (int k = 0; k < PLAIN_SETTINGS; k++) {
     PetscCall(ReadOption(object->options, NULL, &options[k], &settings[k]));
     if (object->prefix) PetscCall(ReadOption(object->options, object->prefix, &options[k], &settings[k]));
   }
+  PetscCall(MatESSLAReadGoal(object->options, NULL, settings));
+  if (object->prefix) PetscCall(MatESSLAReadGoal(object->options, object->prefix, settings));
   PetscCall(MatESSLACheckSettings(settings));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -124,7 +129,8 @@ PetscErrorCode MatESSLAOfferDefaults(OptionItems PetscOptionsObject)
 
   PetscFunctionBegin;
   PetscCall(OfferOption(PetscOptionsObject, &device_option, &device));
-  for (int k = 0; k < SETTINGS; k++) PetscCall(OfferOption(PetscOptionsObject, &options[k], &settings[k]));
+  for (int k = 0; k < PLAIN_SETTINGS; k++) PetscCall(OfferOption(PetscOptionsObject, &options[k], &settings[k]));
+  PetscCall(MatESSLAOfferGoal(PetscOptionsObject, settings));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -145,7 +151,8 @@ PetscErrorCode MatSetFromOptions_ESSLA(Mat A, OptionItems PetscOptionsObject)
   PetscOptionsHeadBegin(PetscOptionsObject, "ESSLA matrix options");
   /* Takeover promises to keep the name aij, which a move to the GPU would change. */
   if (MatESSLAIsNamed(A) || parent->device == ESSLA_DEVICE_CUDA) PetscCall(OfferOption(PetscOptionsObject, &device_option, &device));
-  for (int k = 0; k < SETTINGS; k++) PetscCall(OfferOption(PetscOptionsObject, &options[k], &settings[k]));
+  for (int k = 0; k < PLAIN_SETTINGS; k++) PetscCall(OfferOption(PetscOptionsObject, &options[k], &settings[k]));
+  PetscCall(MatESSLAOfferGoal(PetscOptionsObject, settings));
   PetscOptionsHeadEnd();
 
   for (int k = 0; k < SETTINGS; k++) PetscCall(MatESSLASet(A, (MatESSLASetting)k, settings[k]));

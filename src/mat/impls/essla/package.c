@@ -38,7 +38,8 @@ static PetscErrorCode PetscESSLASetFromOptions(PetscESSLAPackage *package)
                              package->verify, &package->verify, NULL));
   PetscCall(PetscOptionsBool("-essla_summary", "At exit, say what ran in ESSLA's kernels and what was left to PETSc",
                              "PetscESSLASetSummary", package->summary, &package->summary, NULL));
-  PetscCall(PetscOptionsString("-essla_profile", "The machine's constants, from essla calibrate", "PetscESSLASetProfile", profile, profile, sizeof profile, &has_profile));
+  PetscCall(PetscOptionsString("-essla_profile", "The machine's constants, from essla calibrate", "PetscESSLASetProfile", profile, profile,
+                               sizeof profile, &has_profile));
   PetscCall(MatESSLAOfferDefaults(PetscOptionsObject));
   PetscOptionsEnd();
   PetscCheck(!has_profile || *profile, PETSC_COMM_WORLD, PETSC_ERR_ARG_WRONG, "-essla_profile needs the name of a file");

@@ -14,7 +14,8 @@ PetscErrorCode MatESSLACheckSettings(const PetscInt64 settings[])
              settings[SETTING_WORKSPACE_LIMIT]);
   PetscCheck(settings[SETTING_ACCUMULATOR] >= 0 && settings[SETTING_ACCUMULATOR] <= ESSLA_ACCUMULATOR_DENSE, PETSC_COMM_SELF,
              PETSC_ERR_ARG_OUTOFRANGE, "%" PetscInt64_FMT " is not an EsslaAccumulator", settings[SETTING_ACCUMULATOR]);
-  PetscCheck(settings[SETTING_PRODUCT_FORMAT] >= 0 && settings[SETTING_PRODUCT_FORMAT] <= ESSLA_FORMAT_CSC, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "%" PetscInt64_FMT " is not an EsslaFormat", settings[SETTING_PRODUCT_FORMAT]);
+  PetscCheck(settings[SETTING_PRODUCT_FORMAT] >= 0 && settings[SETTING_PRODUCT_FORMAT] <= ESSLA_FORMAT_CSC, PETSC_COMM_SELF,
+             PETSC_ERR_ARG_OUTOFRANGE, "%" PetscInt64_FMT " is not an EsslaFormat", settings[SETTING_PRODUCT_FORMAT]);
   PetscCallESSLA(essla_matrix_create(ESSLA_DEVICE_CPU, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &core));
   PetscErrorCode error = MatESSLAApplySettings(settings, core);
   if (!error) error = MatESSLAApplyPrecision(settings, core);

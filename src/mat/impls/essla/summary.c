@@ -60,6 +60,7 @@ static void PrintSums(const PetscInt64 sum[])
                 sum[TALLY_SPMM_TRANSPOSED], sum[TALLY_SPMM_CUDA]);
   (void)fprintf(stderr, "essla spgemm calls=" COUNT " symbolic=" COUNT " cuda=" COUNT "\n", sum[TALLY_SPGEMM_NUMERIC],
                 sum[TALLY_SPGEMM_SYMBOLIC], sum[TALLY_SPGEMM_CUDA]);
+  (void)fprintf(stderr, "essla spamm calls=" COUNT " cuda=" COUNT "\n", sum[TALLY_SPAMM], sum[TALLY_SPAMM_CUDA]);
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(remarks); k++)
     if (sum[remarks[k].tally]) (void)fprintf(stderr, "essla %s: " COUNT " %s\n", remarks[k].kind, sum[remarks[k].tally], remarks[k].text);
   (void)fprintf(stderr, "essla left to PETSc: assembly, factorization, SOR and products with matrices that are neither AIJ nor dense, "

@@ -34,7 +34,8 @@ static void AddMessages(const Step *step, EsslaForecast *forecast)
   const double rounds = ceil(log2(fetched->ranks));
   for (EsslaCandidate *candidate = forecast->candidates; candidate < forecast->candidates + forecast->count; candidate++) {
     candidate->seconds += MatESSLALinkSeconds(step->pool.device, messages + NUMERIC_REDUCTIONS * rounds, sizeof(PetscScalar) * entries);
-    candidate->preparation_seconds += MatESSLALinkSeconds(step->pool.device, 3 * messages + SYMBOLIC_REDUCTIONS * rounds, sizeof(PetscInt) * entries);
+    candidate->preparation_seconds +=
+        MatESSLALinkSeconds(step->pool.device, 3 * messages + SYMBOLIC_REDUCTIONS * rounds, sizeof(PetscInt) * entries);
   }
 }
 

@@ -6,7 +6,10 @@ static const char *const option_stems[] = {[MATPRODUCT_AB] = "matmatmult",      
                                            [MATPRODUCT_ABt] = "matmattransmult", [MATPRODUCT_PtAP] = "matptap",
                                            [MATPRODUCT_RARt] = "matrart",        [MATPRODUCT_ABC] = "matmatmatmult"};
 
-static PetscErrorCode AsksForPETSc(Mat C, PetscBool *asks)
+typedef enum { ASKS_NOTHING, ASKS_FOR_SPAMM, ASKS_FOR_PETSC } Request;
+
+/* A triple product has no approximate form, and an exact one meets any goal. */
+static PetscErrorCode ReadRequest(Mat C, Request *request)
 {
   const Mat_Product *product = C->product;
   PetscObject        object  = (PetscObject)C;
@@ -20,7 +23,10 @@ static PetscErrorCode AsksForPETSc(Mat C, PetscBool *asks)
   PetscCall(PetscSNPrintf(option, sizeof option, "-%s_backend_cpu", stem));
   if (MatESSLACurrentDevice(product->A) == ESSLA_DEVICE_CUDA)
     PetscCall(PetscOptionsGetBool(object->options, object->prefix, option, &on_host, NULL));
-  *asks = (PetscBool)(on_host || strcmp(*algorithm ? algorithm : product->alg, MATPRODUCTALGORITHMDEFAULT) != 0);
+  const char *name      = *algorithm ? algorithm : product->alg;
+  const bool  is_double = product->type == MATPRODUCT_AB || product->type == MATPRODUCT_AtB || product->type == MATPRODUCT_ABt;
+  if (strcmp(name, MATPRODUCTALGORITHMSPAMM) == 0) *request = is_double ? ASKS_FOR_SPAMM : ASKS_NOTHING;
+  else *request = on_host || strcmp(name, MATPRODUCTALGORITHMDEFAULT) != 0 ? ASKS_FOR_PETSC : ASKS_NOTHING;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -53,17 +59,17 @@ static PetscErrorCode UseNamedAlgorithm(Mat C)
 PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C)
 {
   Mat       operands[3];
-  const int count = MatESSLAGetOperands(C, operands);
-  PetscBool asks  = PETSC_FALSE;
+  const int count   = MatESSLAGetOperands(C, operands);
+  Request   request = ASKS_NOTHING;
 
   PetscFunctionBegin;
   if (within_named_algorithm || C->structure_only) PetscFunctionReturn(PETSC_SUCCESS);
   for (int k = 0; k < count; k++)
     if (operands[k]->structure_only || MatESSLAIsParallel(operands[k]) != MatESSLAIsParallel(operands[0]))
       PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(AsksForPETSc(C, &asks));
-  if (asks) PetscCall(UseNamedAlgorithm(C));
-  else C->ops->productsymbolic = MatProductSymbolic_ESSLA_Sparse;
+  PetscCall(ReadRequest(C, &request));
+  if (request == ASKS_FOR_PETSC) PetscCall(UseNamedAlgorithm(C));
+  else C->ops->productsymbolic = request == ASKS_FOR_SPAMM ? MatProductSymbolic_SpAMM : MatProductSymbolic_ESSLA_Sparse;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -76,12 +82,12 @@ static const char *NameOfMAIJProducts(PetscBool parallel)
 static PetscErrorCode MatProductSetFromOptions_ESSLA_MAIJ(Mat C)
 {
   Mat             A = C->product->A, P = C->product->B;
-  PetscBool       asks = PETSC_FALSE;
+  Request         request = ASKS_NOTHING;
   MatESSLAMethod *theirs;
 
   PetscFunctionBegin;
-  PetscCall(AsksForPETSc(C, &asks));
-  if (asks || within_named_algorithm || C->product->type != MATPRODUCT_PtAP || !MatIsESSLA(A)) {
+  PetscCall(ReadRequest(C, &request));
+  if (request == ASKS_FOR_PETSC || within_named_algorithm || C->product->type != MATPRODUCT_PtAP || !MatIsESSLA(A)) {
     PetscCall(PetscObjectQueryFunction((PetscObject)P, NameOfMAIJProducts(MatESSLAIsParallel(A)), &theirs));
     if (theirs) PetscCall(theirs(C));
     PetscFunctionReturn(PETSC_SUCCESS);

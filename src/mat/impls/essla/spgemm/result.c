@@ -133,7 +133,7 @@ static PetscBool DeclaresByColumns(const Pool *pool, const Pattern *pattern)
 }
 
 /* Collective. -mat_view waits for the values. */
-static PetscErrorCode AssemblePattern(Mat C)
+PetscErrorCode ResultAssemblePattern(Mat C)
 {
   const PetscBool local = C->nooffprocentries;
 
@@ -189,7 +189,7 @@ static PetscErrorCode TakePattern(Pool *pool, const Pattern *pattern, const Room
   else PetscCall(BytesCopyTo(ESSLA_DEVICE_CPU, room->column, pattern->column, entries * sizeof *room->column));
   PetscCall(DeclaresByColumns(pool, pattern) ? MatSeqAIJSetColumnIndices(room->block, room->column) : DeclareRows(room));
   PoolRelease(pool, pattern->row_start);
-  PetscCall(AssemblePattern(room->block));
+  PetscCall(ResultAssemblePattern(room->block));
   PetscCall(StartValues(room->block));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -248,7 +248,7 @@ PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C)
   PetscCallMPI(MPI_Comm_rank(pool->comm, &rank));
   PetscCall(MatESSLAGetBlocks(C, blocks));
   if (blocks[OFF_DIAGONAL] && rank == 0) blocks[DIAGONAL]->nonzerostate += old_state;
-  PetscCall(AssemblePattern(C));
+  PetscCall(ResultAssemblePattern(C));
   PetscCallAgreed(pool, StartValues(C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

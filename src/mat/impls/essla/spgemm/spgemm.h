@@ -265,6 +265,7 @@ PetscErrorCode ParallelUpdateFactors(Step *step);
 PetscErrorCode ResultCheckSizes(MatProductType type, const Mat operands[], Mat C);
 PetscErrorCode ResultSetUp(MatProductType type, const Mat operands[], Mat C);
 bool           ResultOfferRoom(void *matrix, int64_t capacity, int32_t **column, double **value);
+PetscErrorCode ResultAssemblePattern(Mat C);
 PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C);
 PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C);
 PetscErrorCode ResultOpen(Step *step, Mat C, PetscScalar *values[PARTS]);
