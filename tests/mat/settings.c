@@ -33,6 +33,7 @@ static PetscErrorCode ExpectProductSettings(Mat A)
 {
   EsslaReorder     reorder;
   EsslaAccumulator accumulator;
+  EsslaFormat format;
   PetscInt         products, rows, columns;
   PetscInt64       bytes;
 
@@ -44,7 +45,8 @@ static PetscErrorCode ExpectProductSettings(Mat A)
   PetscCall(MatESSLAGetAccumulator(A, &accumulator));
   PetscCall(MatESSLAGetWorkspaceLimit(A, &bytes));
   EXPECT(reorder == ESSLA_REORDER_NEVER && products == 7 && rows == 64 && columns == 8, "a setting of dense products is wrong");
-  EXPECT(accumulator == ESSLA_ACCUMULATOR_HASH && bytes == 5000000000, "a setting of sparse products is wrong");
+  PetscCall(MatESSLAGetProductFormat(A, &format));
+  EXPECT(format == ESSLA_FORMAT_ELL && accumulator == ESSLA_ACCUMULATOR_HASH && bytes == 5000000000, "a setting of sparse products is wrong");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -60,6 +62,7 @@ static PetscErrorCode ProductSettings(PETSC_UNUSED const void *unused)
   PetscCall(MatESSLASetPanelRows(A, 64));
   PetscCall(MatESSLASetPassColumns(A, 8));
   PetscCall(MatESSLASetAccumulator(A, ESSLA_ACCUMULATOR_HASH));
+  PetscCall(MatESSLASetProductFormat(A, ESSLA_FORMAT_ELL));
   PetscCall(MatESSLASetWorkspaceLimit(A, 5000000000));
   PetscCall(ExpectFailed(MatESSLASetReorder(A, (EsslaReorder)9), "reorder"));
   PetscCall(ExpectFailed(MatESSLASetExpectedProducts(A, -1), "expected products"));
@@ -71,7 +74,7 @@ static PetscErrorCode ProductSettings(PETSC_UNUSED const void *unused)
 
   PetscCall(PetscOptionsCreate(&options));
   PetscCall(PetscOptionsInsertString(options, "-mat_essla_reorder never -mat_essla_expected_products 7 -mat_essla_panel_rows 64 "
-                                              "-mat_essla_pass_columns 8 -mat_essla_accumulator hash -mat_essla_workspace_limit 5e9"));
+                                              "-mat_essla_pass_columns 8 -mat_essla_accumulator hash -mat_essla_workspace_limit 5e9 " "-mat_essla_product_format ell"));
   PetscCall(CreateFilled(mode.type, &band, NONSYMMETRIC, &B));
   PetscCall(PetscObjectSetOptions((PetscObject)B, options));
   PetscCall(MatSetFromOptions(B));

@@ -12,15 +12,20 @@ typedef struct {
   int              threads;
   EsslaAccumulator accumulator;
   int64_t          workspace_limit;
+  EsslaFormat format;
 } Variant;
 
 /* The first two concern the GPU too. */
-static const Variant variants[] = {
-    {ESSLA_ISA_AUTO, 1, ESSLA_ACCUMULATOR_AUTO, 0},  {ESSLA_ISA_AUTO, 2, ESSLA_ACCUMULATOR_AUTO, SMALL_WORKSPACE},
-    {ESSLA_ISA_AVX2, 3, ESSLA_ACCUMULATOR_AUTO, 0},  {ESSLA_ISA_BASELINE, 7, ESSLA_ACCUMULATOR_AUTO, 0},
-    {ESSLA_ISA_AUTO, 2, ESSLA_ACCUMULATOR_MERGE, 0}, {ESSLA_ISA_AUTO, 2, ESSLA_ACCUMULATOR_HASH, 0},
-    {ESSLA_ISA_AUTO, 2, ESSLA_ACCUMULATOR_DENSE, 0},
+static const Variant variants[] = {{ESSLA_ISA_AUTO, 1, ESSLA_ACCUMULATOR_AUTO, 0, ESSLA_FORMAT_AUTO},
+{ESSLA_ISA_AUTO, 2, ESSLA_ACCUMULATOR_AUTO, SMALL_WORKSPACE, ESSLA_FORMAT_AUTO},
+{ESSLA_ISA_AVX2, 3, ESSLA_ACCUMULATOR_AUTO, 0, ESSLA_FORMAT_CSR},
+{ESSLA_ISA_BASELINE, 7, ESSLA_ACCUMULATOR_AUTO, 0, ESSLA_FORMAT_CSR},
+{ESSLA_ISA_AUTO, 2, ESSLA_ACCUMULATOR_MERGE, 0, ESSLA_FORMAT_CSR},
+{ESSLA_ISA_AUTO, 2, ESSLA_ACCUMULATOR_HASH, 0, ESSLA_FORMAT_CSR},
+{ESSLA_ISA_AUTO, 2, ESSLA_ACCUMULATOR_DENSE, 0, ESSLA_FORMAT_CSR},
 };
+
+static int results_in_ell;
 
 /* The phases apart, into an array of the caller's that starts as NaN. */
 static Sample compute_in_two_phases(const Trial *trial)
@@ -34,6 +39,24 @@ static Sample compute_in_two_phases(const Trial *trial)
   release(values);
   free(nans);
   return result;
+}
+
+/* From product to product, each of the other formats meets every instruction set, accumulator and thread count. */
+static void test_formats(const char *name, const Trial *trial, const Expected *expected)
+{
+  static int turn;
+  for (EsslaFormat format = ESSLA_FORMAT_COO; format <= ESSLA_FORMAT_CSC; format++) {
+    (void)essla_matrix_set_isa(trial->a.matrix, ESSLA_ISA_BASELINE + (turn + format) % 3);
+    must(essla_matrix_set_threads(trial->a.matrix, 1 + turn % 5));
+    must(essla_product_set_accumulator(trial->product, turn % 7 % 4));
+    must(essla_product_set_format(trial->product, format));
+    if (format == ESSLA_FORMAT_ELL && refused(essla_product_analyse(trial->product), ESSLA_ERROR_UNSUPPORTED, "ELL would pad")) continue;
+    Sample result = compute_in_two_phases(trial);
+    expect(is_as_expected(&result, expected), "%s, type %d, format %d, turn %d", name, trial->type, format, turn);
+    results_in_ell += format == ESSLA_FORMAT_ELL && described_count(trial, "format: ell") >= 0;
+    free_sample(&result);
+  }
+  turn++;
 }
 
 static void test_product(const char *name, EsslaProductType type, const Sample *a, const Sample *b, const Sample *c)
@@ -51,11 +74,13 @@ static void test_product(const char *name, EsslaProductType type, const Sample *
     must(essla_matrix_set_threads(trial.a.matrix, variants[v].threads));
     must(essla_product_set_accumulator(trial.product, variants[v].accumulator));
     must(essla_product_set_workspace_limit(trial.product, variants[v].workspace_limit));
+    must(essla_product_set_format(trial.product, variants[v].format));
     Sample result = compute_in_two_phases(&trial);
     expect(is_as_expected(&result, &expected), "%s, type %d, variant %zu", name, type, v);
     if (v == 0 || device == ESSLA_DEVICE_CUDA) expect(have_same_bits(&first, &result), "%s, type %d, variant %zu: the bits", name, type, v);
     free_sample(&result);
   }
+  if (device == ESSLA_DEVICE_CPU) test_formats(name, &trial, &expected);
   free_sample(&first);
   free_expected(&expected);
   end_trial(&trial);
@@ -96,6 +121,18 @@ static void test_multigrid(const char *family, int64_t entries, int aggregate, i
   free_sample(&r);
 }
 
+static void test_padding(void)
+{
+  Sample a     = generated("rmat", 16000);
+  Trial  trial = start_trial(ESSLA_PRODUCT_AB, &a, &a, NULL);
+  must(essla_product_set_format(trial.product, ESSLA_FORMAT_ELL));
+  expect(refused(essla_product_compute(trial.product, NULL), ESSLA_ERROR_UNSUPPORTED, "ELL would pad"), "ELL refuses a power law");
+  must(essla_product_set_format(trial.product, ESSLA_FORMAT_COO));
+  expect(computes_right(&trial) && results_in_ell > 50, "COO then takes it, and ELL took %d others", results_in_ell);
+  end_trial(&trial);
+  free_sample(&a);
+}
+
 static double prediction_errors;
 static int    real_matrices;
 
@@ -122,6 +159,7 @@ int main(int argc, char **argv)
   test_multigrid("fem3", 25000, 24, 6);
   test_multigrid("mesh", 30000, 10, 1);
   test_multigrid("rmat", 16000, 8, 1);
+  if (device == ESSLA_DEVICE_CPU) test_padding();
   for_each_real_matrix(test_real_matrix);
   if (real_matrices)
     expect(prediction_errors <= 0.015 * real_matrices, "real products' sizes are mispredicted by %.2f%%",

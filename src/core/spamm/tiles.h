@@ -106,8 +106,8 @@ SHARED_RULE TileView view_of(const Place *place, const Patch *patch, int tile)
   view.offset          = row * place->row_stride + column * place->column_stride;
   view.row_stride      = place->row_stride;
   view.column_stride   = place->column_stride;
-  view.rows            = (int)SMALLER(place->rows - row, TILE_EDGE);
-  view.columns         = (int)SMALLER(place->columns - column, TILE_EDGE);
+  view.rows            = (int)SMALLER(place->rows - row, (int64_t)TILE_EDGE);
+  view.columns         = (int)SMALLER(place->columns - column, (int64_t)TILE_EDGE);
   return view;
 }
 
