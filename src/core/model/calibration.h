@@ -11,7 +11,7 @@ typedef struct {
   bool   is_slowed; /* by another guest or thread on the same core */
 } Observation;
 
-typedef enum { VALUES_RANDOM, VALUES_SYMMETRIC, VALUES_BY_DIAGONAL, VALUES_FEW, VALUES_SHORT, VALUES_ONES } SpecimenValues;
+typedef enum { FILL_RANDOM, FILL_SYMMETRIC, FILL_BY_DIAGONAL, FILL_FEW, FILL_SHORT, FILL_ONES } SpecimenValues;
 
 /* A kind of generated matrix. With a radius, each point of a 3-D grid joins some of the points that near. Otherwise each row has runs
    of columns at random places within its reach. */

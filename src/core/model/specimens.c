@@ -8,22 +8,22 @@ enum { MOST_RADIUS = 3, MOST_NEIGHBOURS = 343 };
 
 /* Unlike ones are neighbours, as a slow machine may not get to the last. */
 const Species essla_species[] = {
-    {.radius = 3, .kept = 1, .block = 1, .values = VALUES_SYMMETRIC},
+    {.radius = 3, .kept = 1, .block = 1, .values = FILL_SYMMETRIC},
     {.radius = 5, .kept = 0.25, .block = 1},
     {.length = 12, .spread = 1.4, .reach = 1e9, .run = 1, .block = 1},
     {.radius = 2, .kept = 0.8, .block = 3},
     {.length = 120, .spread = 0.4, .reach = 300, .run = 12, .block = 1},
     {.length = 5, .block = 1, .hub = 900},
-    {.radius = 1, .kept = 1, .block = 1, .values = VALUES_BY_DIAGONAL},
+    {.radius = 1, .kept = 1, .block = 1, .values = FILL_BY_DIAGONAL},
     {.length = 5, .spread = 0.6, .reach = 2000, .run = 1, .block = 1},
     {.length = 200, .spread = 0.6, .reach = 2500, .run = 1, .block = 1},
     {.radius = 2, .kept = 0.85, .block = 1},
-    {.length = 7, .spread = 1.0, .reach = 20000, .run = 1, .block = 1, .values = VALUES_ONES},
+    {.length = 7, .spread = 1.0, .reach = 20000, .run = 1, .block = 1, .values = FILL_ONES},
     {.radius = 2, .kept = 0.5, .block = 6},
-    {.length = 40, .spread = 0.3, .reach = 500, .run = 3, .block = 1, .values = VALUES_SHORT},
+    {.length = 40, .spread = 0.3, .reach = 500, .run = 3, .block = 1, .values = FILL_SHORT},
     {.radius = 1, .kept = 1, .block = 1},
     {.length = 400, .spread = 0.2, .reach = 300, .run = 60, .block = 1},
-    {.length = 16, .spread = 0.2, .reach = 60, .run = 2, .block = 1, .values = VALUES_FEW},
+    {.length = 16, .spread = 0.2, .reach = 60, .run = 2, .block = 1, .values = FILL_FEW},
     {.radius = 3, .kept = 0.4, .block = 2},
 };
 
@@ -106,13 +106,13 @@ static int32_t join_hub(const Maker *maker, int32_t node, int32_t *column)
 
 static double value_at(SpecimenValues values, int32_t row, int32_t column)
 {
-  const double random = drawn((uint64_t)(values == VALUES_SYMMETRIC ? SMALLER(row, column) : row),
-                              (uint64_t)(values == VALUES_SYMMETRIC ? LARGER(row, column) : column));
+  const double random = drawn((uint64_t)(values == FILL_SYMMETRIC ? SMALLER(row, column) : row),
+                              (uint64_t)(values == FILL_SYMMETRIC ? LARGER(row, column) : column));
   switch (values) {
-  case VALUES_BY_DIAGONAL: return row == column ? 6 : -1;
-  case VALUES_FEW: return 0.1 * (int)(8 * random);
-  case VALUES_SHORT: return (float)random;
-  case VALUES_ONES: return 1;
+  case FILL_BY_DIAGONAL: return row == column ? 6 : -1;
+  case FILL_FEW: return 0.1 * (int)(8 * random);
+  case FILL_SHORT: return (float)random;
+  case FILL_ONES: return 1;
   default: return random;
   }
 }
