@@ -13,7 +13,7 @@ typedef struct {
   int32_t     slice_rows;
   int32_t     short_row, longest_sliced; /* a sliced panel keeps the rows up to one of these lengths; at most 255 */
   int32_t     longest_segment;           /* in entries */
-  float       narrowness;                /* the widest vectors over this instruction set's */
+  float       narrowness;                /* what narrower vectors cost a kernel that streams, over one that gathers */
   float       dense_fill;                /* the least share of its span that a dense segment fills. The model sets it */
 } TileRules;
 

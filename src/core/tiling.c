@@ -46,7 +46,7 @@ static double time_of(const Chooser *chooser, const PanelFacts *panel, Way way)
   const double slots =
       estimated_slots(rules, (double)(panel->entries - taken.entries) / block, (double)rows / block, SMALLER(panel->longest_row, limit));
   essla_charge_tile(&cost, rules, &(TileLoad){.form = ESSLA_KERNEL_SLICED, .block = block, .rows = rows, .slots = slots * block});
-  charge_chain(chooser, (double)SMALLER(panel->longest_row, limit) * block, &cost);
+  charge_chain(chooser, chain_steps(SMALLER(panel->longest_row, limit), block), &cost);
   charge(&cost, PER_SEGMENT, taken.segments);
   charge(&cost, PER_BALANCED_ENTRY, taken.entries);
   charge(&cost, PER_FP64_VALUE, taken.entries);
@@ -143,6 +143,23 @@ static int32_t segments_taken(const Tile *panel, const Shape *shape, const TileR
   return panel->panel.longest_kept == rules->short_row ? shape->over_short.segments : shape->over_sliced.segments;
 }
 
+/* A grid's few odd panels follow its diagonal ones. Their neighbours can then mirror them, and dense operands need one kernel less. */
+static void complete_diagonals(const Csr *csr, const Shape *signature, const Plan *plan, Tile *panels)
+{
+  enum { FEW = 16 };
+  int64_t slots = 0;
+  for (int32_t p = 0; p < plan->panels; p++) {
+    if (panels[p].form == ESSLA_KERNEL_DIAGONAL || signature[p].entries == 0) continue;
+    if (panels[p].form != ESSLA_KERNEL_SLICED || signature[p].diagonals == 0) return;
+    slots += (int64_t)signature[p].diagonals * PANEL_ROWS;
+  }
+  TileRules rules = plan->rules;
+  rules.forced    = ESSLA_KERNEL_DIAGONAL;
+  Chooser forcing = {.rules = &rules};
+  for (int32_t p = 0; p < plan->panels && slots > 0 && FEW * slots <= csr->entries; p++)
+    if (panels[p].form == ESSLA_KERNEL_SLICED && signature[p].entries > 0) panels[p] = make_panel(csr, signature, p, 1, 1, &forcing);
+}
+
 void essla_lay_out_panels(const Csr *csr, const Shape *signature, const Cost *product, Plan *plan, Tile *panels)
 {
   Chooser   chooser = {&plan->rules,
@@ -160,6 +177,7 @@ void essla_lay_out_panels(const Csr *csr, const Shape *signature, const Cost *pr
     else
       for (int p = 1; p < count; p++) panels[first + p] = (Tile){.form = FORM_COVERED, .block = 1};
   }
+  if (plan->rules.forced == ESSLA_KERNEL_AUTO) complete_diagonals(csr, signature, plan, panels);
   for (int32_t p = 0; p < plan->panels; p++) {
     panels[p].index_offset        = plan->pattern_bytes;
     panels[p].panel.first_segment = plan->segments;

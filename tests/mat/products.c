@@ -43,7 +43,8 @@ static PetscErrorCode ValuesOnOnePattern(const void *argument)
     PetscCall(CheckESSLA(A));
     PetscCall(SumCount(A, ESSLA_NORMAL, ESSLA_COUNT_ANALYSES, &analyses));
     if (k == 0) first_analyses = analyses;
-    EXPECT(analyses == first_analyses, "new values caused a new analysis");
+    EXPECT(mode.pack == ESSLA_PACK_ALWAYS ? analyses == first_analyses : analyses <= (mode.ranks > 1 ? 2 : 1),
+           "new values caused a new analysis");
   }
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);

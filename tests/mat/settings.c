@@ -33,7 +33,7 @@ static PetscErrorCode ExpectProductSettings(Mat A)
 {
   EsslaReorder     reorder;
   EsslaAccumulator accumulator;
-  EsslaFormat format;
+  EsslaFormat      format;
   PetscInt         products, rows, columns;
   PetscInt64       bytes;
 
@@ -46,7 +46,8 @@ static PetscErrorCode ExpectProductSettings(Mat A)
   PetscCall(MatESSLAGetWorkspaceLimit(A, &bytes));
   EXPECT(reorder == ESSLA_REORDER_NEVER && products == 7 && rows == 64 && columns == 8, "a setting of dense products is wrong");
   PetscCall(MatESSLAGetProductFormat(A, &format));
-  EXPECT(format == ESSLA_FORMAT_ELL && accumulator == ESSLA_ACCUMULATOR_HASH && bytes == 5000000000, "a setting of sparse products is wrong");
+  EXPECT(format == ESSLA_FORMAT_ELL && accumulator == ESSLA_ACCUMULATOR_HASH && bytes == 5000000000,
+         "a setting of sparse products is wrong");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -74,7 +75,8 @@ static PetscErrorCode ProductSettings(PETSC_UNUSED const void *unused)
 
   PetscCall(PetscOptionsCreate(&options));
   PetscCall(PetscOptionsInsertString(options, "-mat_essla_reorder never -mat_essla_expected_products 7 -mat_essla_panel_rows 64 "
-                                              "-mat_essla_pass_columns 8 -mat_essla_accumulator hash -mat_essla_workspace_limit 5e9 " "-mat_essla_product_format ell"));
+                                              "-mat_essla_pass_columns 8 -mat_essla_accumulator hash -mat_essla_workspace_limit 5e9 "
+                                              "-mat_essla_product_format ell"));
   PetscCall(CreateFilled(mode.type, &band, NONSYMMETRIC, &B));
   PetscCall(PetscObjectSetOptions((PetscObject)B, options));
   PetscCall(MatSetFromOptions(B));

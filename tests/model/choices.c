@@ -51,7 +51,8 @@ static void test_packing_follows_constants(void)
 {
   Sample    sample = generated("var27", 2000000);
   const int usual  = products_in_place(&sample);
-  for (const char *const *name = (const char *[]){"analysis", "analysis_row", "analysis_entry", "load", "load_entry", NULL}; *name; name++) {
+  for (const char *const *name = (const char *[]){"analysis", "analysis_row", "analysis_entry", "load", "load_entry", NULL}; *name;
+       name++) {
     double rate;
     must(essla_profile_get(device, *name, &rate));
     must(essla_profile_set(device, *name, 3 * rate));
@@ -66,7 +67,8 @@ static bool is_sound(const EsslaForecast *forecast)
 {
   bool sound = forecast->chosen >= 0 && forecast->chosen < forecast->count;
   for (const EsslaCandidate *one = forecast->candidates; one < forecast->candidates + forecast->count; one++)
-    sound &= *one->name && (!one->applies || (isfinite(one->seconds + one->preparation_seconds) && one->seconds >= 0 && one->preparation_seconds >= 0));
+    sound &= *one->name &&
+             (!one->applies || (isfinite(one->seconds + one->preparation_seconds) && one->seconds >= 0 && one->preparation_seconds >= 0));
   return sound;
 }
 
@@ -123,7 +125,8 @@ static void test_formats_follow_constants(void)
 {
   static const struct {
     const char *described, *dear[2];
-  } cases[] = {{"format: csr", {"coo_step", "ell_step"}}, {"format: coo", {"sum_list", "ell_step"}}, {"format: ell", {"sum_list", "coo_step"}}};
+  } cases[] = {
+      {"format: csr", {"coo_step", "ell_step"}}, {"format: coo", {"sum_list", "ell_step"}}, {"format: ell", {"sum_list", "coo_step"}}};
   Sample sample = generated("mesh", 20000);
   for (int k = 0; k < 3; k++) {
     Trial         trial = start_trial(ESSLA_PRODUCT_AB, &sample, &sample, NULL);

@@ -2,6 +2,7 @@
 #include "backends/cpu/cpu.h"
 #include "core/memory.h"
 #include "core/names.h"
+#include <math.h>
 #include <omp.h>
 
 static TileRules tile_rules(const Execution *run)
@@ -11,7 +12,7 @@ static TileRules tile_rules(const Execution *run)
       .short_row       = 48,  /* a row alone needs a few vectors to cover its tile's overhead */
       .longest_sliced  = 255, /* what the format allows */
       .longest_segment = LONGEST_SEGMENT,
-      .narrowness      = (float)SLICE_ROWS / (float)essla_cpu_kernels(run)->lanes,
+      .narrowness      = sqrtf((float)SLICE_ROWS / (float)essla_cpu_kernels(run)->lanes),
   };
 }
 

@@ -56,6 +56,12 @@ static inline double seconds_of(const Cost *cost)
   return 1e-9 * essla_time(cost);
 }
 
+/* Of a lane that has so many rows of this length. Their loads overlap. */
+static inline double chain_steps(double length, int block)
+{
+  return length * (1 + (block - 1) / 4.0);
+}
+
 /* Sorted rows leave lanes idle for about half of the longest one's steps in all. */
 static inline double estimated_slots(const TileRules *rules, double entries, double rows, double longest_row)
 {

@@ -3,7 +3,7 @@
 #include "core/model/model.h"
 #include <math.h>
 
-static const double LIKELY_STRUCTURE = 0.5;
+static const double LIKELY_STRUCTURE = 0.5, LIKELY_UNEVENNESS = 0.15;
 /* With dense operands, tiles save up to half of a product but may take a launch more. A new order seldom saves a fifth. */
 static const double LIKELY_TILING_GAIN = 0.25, LIKELY_REORDERING_GAIN = 0.1;
 
@@ -44,7 +44,7 @@ static double time_in_place(const EsslaMatrix *matrix, EsslaOperation operation,
 {
   const bool     scatters = operation == ESSLA_TRANSPOSE && matrix->backend->apply_transposed_in_place;
   const Csr     *csr      = &matrix->operands[scatters ? ESSLA_NORMAL : operation].csr;
-  const Locality likely   = {.uneven_rows = 1 - LIKELY_STRUCTURE, .longest_row = (double)csr->entries / csr->rows};
+  const Locality likely   = {.uneven_rows = LIKELY_UNEVENNESS, .longest_row = (double)csr->entries / csr->rows};
   Cost           cost     = no_cost(matrix);
   essla_charge_pass(&cost, matrix, &matrix->operands[operation].csr, vector_bytes);
   if (scatters) cost.threads = 1;
@@ -101,7 +101,7 @@ SpmmPayback essla_dense_payback(const EsslaMatrix *matrix, EsslaOperation operat
   const Csr    *csr      = &matrix->operands[operation].csr;
   DenseOperands operands = {.x = {NULL, columns, 1}, .y = {NULL, columns, 1}, .columns = columns};
   const double  in_place = essla_choose_pass(matrix, csr, NULL, &operands);
-  const double  gain     = LIKELY_TILING_GAIN * (in_place - 2 * essla_rates(matrix->backend->device)[PER_SPMM_LAUNCH]);
+  const double  gain     = LIKELY_TILING_GAIN * (in_place - essla_rates(matrix->backend->device)[PER_SPMM_LAUNCH]);
   Cost          analysis = no_cost(matrix), reordering = analysis, load = analysis;
   essla_charge_dense_analysis(&analysis, matrix, operation, false);
   essla_charge_dense_analysis(&reordering, matrix, operation, true);

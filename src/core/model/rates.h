@@ -65,6 +65,8 @@ typedef enum {
   RATE(SPMM_REORDER_ENTRY, COMPUTE)                                                                                                        \
   /* Products with dense matrices. An entry is charged in each pass, and a line for each 64 bytes of a row of X or Y */                    \
   RATE(SPMM_LAUNCH, SERIAL)                                                                                                                \
+  RATE(SPMM_LIGHT_LAUNCH, SERIAL)                                                                                                          \
+  RATE(SPMM_LARGEST_ENTRY, SERIAL) /* of the largest panel, which may be the last to end */                                                \
   RATE(SPMM_ROW, COMPUTE)                                                                                                                  \
   RATE(SPMM_ROW_LINE, COMPUTE)                                                                                                             \
   RATE(SPMM_DIAGONAL_ENTRY, COMPUTE)                                                                                                       \

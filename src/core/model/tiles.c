@@ -81,7 +81,7 @@ static double read_details(const TileRules *rules, const Tile *tile, const uint8
   load->slots            = 0;
   for (int row = 0; row < tile->panel.kept_rows; row += rules->slice_rows)
     load->slots += lengths[row] * rules->slice_rows * tile->block * tile->block;
-  return lengths[0] * tile->block * tile->block;
+  return chain_steps(lengths[0] * tile->block, tile->block);
 }
 
 static void charge_tiles(Cost *cost, const Plan *plan, const Tile *tiles, const uint8_t *pattern, double *gathered)

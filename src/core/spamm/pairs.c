@@ -34,6 +34,7 @@ EsslaStatus essla_rank_patches(EsslaSpamm *spamm)
   TRY(RESERVE(spamm, offsets, plan->left.count + 1));
   TRY(run_sweep(spamm, SWEEP_key_by_norm, plan->right.count, NULL));
   TRY(kernels_of(spamm)->sort(&spamm->shop, plan->pairs, plan->right.count, (uint64_t)rows << 32));
+  TRY(run_sweep(spamm, SWEEP_rank_patch, plan->right.count, NULL));
   return run_sweep(spamm, SWEEP_rank_row, rows + 1, NULL);
 }
 

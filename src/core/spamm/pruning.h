@@ -4,6 +4,13 @@
 #pragma once
 #include "core/spamm/sweeps.h"
 
+/* A GPU's thread would otherwise wait for each turn's loads. */
+#ifdef __CUDA_ARCH__
+  #define SOME_AT_ONCE_FOR _Pragma("unroll 4") for
+#else
+  #define SOME_AT_ONCE_FOR for
+#endif
+
 /* Of each patch of the right factor. Norms are ordered as their bits are, and the upper half of those is enough. */
 SHARED_RULE Totals key_by_norm(const Sweep *s, int64_t item)
 {
@@ -26,17 +33,26 @@ SHARED_RULE int32_t first_in_row(const Tiles *tiles, int64_t row)
   return begin;
 }
 
+/* Of each patch of the right factor, once they are sorted. */
+SHARED_RULE Totals rank_patch(const Sweep *s, int64_t item)
+{
+  const int32_t index  = s->pairs[item].right;
+  const Ranked  ranked = {index, s->right.patches[index].largest, s->right.patches[index].total};
+  s->ranked[item]      = ranked;
+  return totals_of(0, 0);
+}
+
 /* Of each row of the right factor, and of one more. */
 SHARED_RULE Totals rank_row(const Sweep *s, int64_t item)
 {
   const int32_t begin = first_in_row(&s->right, item);
   Ranked        next  = {0, 0, 0};
   for (int32_t k = first_in_row(&s->right, item + 1) - 1; k >= begin; k--) {
-    const Patch *patch = &s->right.patches[s->pairs[k].right];
-    next.patch         = s->pairs[k].right;
-    next.ceiling       = LARGER(next.ceiling, patch->largest);
-    next.tail          = joined_norm(next.tail, patch->total);
-    s->ranked[k]       = next;
+    const Ranked own = s->ranked[k];
+    next.patch       = own.patch;
+    next.ceiling     = LARGER(next.ceiling, own.ceiling);
+    next.tail        = joined_norm(next.tail, own.tail);
+    s->ranked[k]     = next;
   }
   s->first_ranked[item] = begin;
   return totals_of(0, 0);
@@ -63,7 +79,7 @@ SHARED_RULE Totals bound_pruned_row(const Sweep *s, int64_t item)
 {
   const int32_t end = first_in_row(&s->left, item + 1);
   double        sum = 0;
-  for (int32_t k = first_in_row(&s->left, item); k < end; k++) sum += s->pruned[k];
+  SOME_AT_ONCE_FOR (int32_t k = first_in_row(&s->left, item); k < end; k++) sum += s->pruned[k];
   return totals_of(0, sum);
 }
 
@@ -97,7 +113,7 @@ SHARED_RULE Totals judge(const Sweep *s, int64_t item)
   const int32_t end   = s->first_pair[patch + 1];
   int32_t       count = 0;
   double        kept = 0, skipped = 0;
-  for (int32_t p = s->first_pair[patch]; p < end; p++) {
+  SOME_AT_ONCE_FOR (int32_t p = s->first_pair[patch]; p < end; p++) {
     const double *left = s->left.patches[s->pairs[p].left].norm + tile - column, *right = s->right.patches[s->pairs[p].right].norm + column;
     for (int64_t k = 0; k < PATCH_SIDE; k++) {
       const bool   keeps   = is_kept(left[k], right[k * PATCH_SIDE], s->threshold);

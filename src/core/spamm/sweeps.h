@@ -52,6 +52,7 @@ typedef struct {
   SWEEP(add_values)                                                                                                                        \
   SWEEP(read_diagonal)                                                                                                                     \
   SWEEP(key_by_norm)                                                                                                                       \
+  SWEEP(rank_patch)                                                                                                                        \
   SWEEP(rank_row)                                                                                                                          \
   SWEEP(count_pairs)                                                                                                                       \
   SWEEP(bound_pruned_row)                                                                                                                  \

@@ -111,7 +111,7 @@ static __global__ __launch_bounds__(Engine::THREADS, Engine::BLOCKS) void multip
       __syncthreads();
       fetch_layer(plan, layer + Engine::STAGES - 1, count, shared);
       if (kept == ALL_KEPT) multiply_layer<Engine, 4>(stage, ALL_KEPT, sums);
-      else multiply_layer<Engine, 1>(stage, kept, sums);
+      else multiply_layer<Engine, 2>(stage, kept, sums);
     }
   }
   write_sums<Engine>(sums, &plan.result.patches[blockIdx.x], result);

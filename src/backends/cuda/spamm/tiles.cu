@@ -12,14 +12,29 @@ template <typename Real> struct Share {
   __device__ static int row(int k) { return (k * WARP + lane_number()) / RUNS; }
   __device__ static int column() { return lane_number() % RUNS * COUNT; }
 
+  __device__ static bool is_plain(const Real *first, const TileView &view)
+  {
+    return view.rows == TILE_EDGE && view.row_stride % COUNT == 0 && Run<Real, COUNT>::is_plain(first, view, TILE_EDGE - COUNT);
+  }
+
   __device__ Share(const void *values, const TileView &view)
   {
     const Real *first = static_cast<const Real *>(values) + view.offset;
-    if (view.rows == TILE_EDGE && view.row_stride % COUNT == 0 && Run<Real, COUNT>::is_plain(first, view, TILE_EDGE - COUNT))
+    if (is_plain(first, view))
       UNROLLED_FOR (int k = 0; k < RUNS; k++)
-        runs[k] = *reinterpret_cast<const Run<Real, COUNT> *>(first + row(k) * view.row_stride + column());
+        reinterpret_cast<int4 &>(runs[k]) = *reinterpret_cast<const int4 *>(first + row(k) * view.row_stride + column());
     else
       UNROLLED_FOR (int k = 0; k < RUNS; k++) runs[k] = Run<Real, COUNT>::read(values, view, row(k), column());
+  }
+
+  __device__ void write(void *values, const TileView &view) const
+  {
+    Real *first = static_cast<Real *>(values) + view.offset;
+    if (is_plain(first, view))
+      UNROLLED_FOR (int k = 0; k < RUNS; k++)
+        *reinterpret_cast<int4 *>(first + row(k) * view.row_stride + column()) = reinterpret_cast<const int4 &>(runs[k]);
+    else
+      UNROLLED_FOR (int k = 0; k < RUNS; k++) runs[k].write(values, view, row(k), column());
   }
 
   __device__ double operator[](int k) const
@@ -53,9 +68,7 @@ template <typename Real> static __global__ void move_tiles(Place from, Place to,
 {
   const Patch *patch = &patches[blockIdx.x / PATCH_SIDE];
   if (patch->slot[own_tile()] == NO_SLOT) return;
-  const TileView    target = view_of(&to, patch, own_tile());
-  const Share<Real> share(from.values, view_of(&from, patch, own_tile()));
-  UNROLLED_FOR (int k = 0; k < share.RUNS; k++) share.runs[k].write(to.values, target, share.row(k), share.column());
+  Share<Real>(from.values, view_of(&from, patch, own_tile())).write(to.values, view_of(&to, patch, own_tile()));
 }
 
 static Grid warp_for_each_tile(int32_t patches)

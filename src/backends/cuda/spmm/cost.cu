@@ -94,8 +94,29 @@ SpmmKind cheapest_kind(const Csr &csr, const SpmmPlan &plan, PanelWork work, boo
 static void charge_light_rows(Cost *cost, const Widths &widths, const DenseOperands &operands, bool reordered, double rows, double entries)
 {
   if (rows == 0) return;
-  charge(cost, PER_SPMM_LAUNCH, 1);
+  charge(cost, PER_SPMM_LIGHT_LAUNCH, 1);
   charge_panels(cost, widths, operands, SPMM_LIGHT, reordered, {rows, 0, entries}, light_idleness(widths, rows, entries));
+}
+
+static void charge_division(Cost *cost, const SpmmPlan &plan, const DenseOperands &operands, const Widths &widths, const Division &division)
+{
+  const auto &light = division.kinds[SPMM_LIGHT];
+  charge_light_rows(cost, widths, operands, plan.reordered, SMALLER(light.panels * plan.panel_rows, 1.0 * plan.order.count), light.entries);
+  for (const SpmmKind kind : {SPMM_DENSE, SPMM_HEAVY}) {
+    const auto &all = division.kinds[kind];
+    if (all.panels == 0) continue;
+    charge(cost, PER_SPMM_LAUNCH, 1);
+    charge(cost, PER_SPMM_LARGEST_ENTRY, (all.most_entries - all.entries / all.panels) * widths.lines / widths.slabs);
+    charge_panels(cost, widths, operands, kind, plan.reordered, {1.0 * plan.panel_rows, all.columns / all.panels, all.entries / all.panels},
+                  all.panels * idleness(all.panels * widths.slabs));
+  }
+}
+
+double time_of_division(const Csr &csr, const SpmmPlan &plan, const Division &division)
+{
+  Cost cost = essla_no_cost(ESSLA_DEVICE_CUDA);
+  charge_division(&cost, plan, plan.expected, Widths(csr, plan.expected), division);
+  return cost.time[KIND_SERIAL] + cost.time[KIND_COMPUTE];
 }
 
 // Until they are packed, all panels are taken to be like the mean.
@@ -110,14 +131,7 @@ static void charge_ordered_rows(Cost *cost, const Csr &csr, const SpmmPlan &plan
     charge(cost, PER_SPMM_LAUNCH, 1);
     return charge_panels(cost, widths, operands, kind, plan.reordered, mean, panels * idleness(panels * widths.slabs));
   }
-  charge_light_rows(cost, widths, operands, plan.reordered, layout->light.count, plan.entries[SPMM_LIGHT]);
-  const double columns = 1.0 * layout->staged_rows / LARGER(layout->dense_panels + layout->heavy_panels, 1);
-  for (const SpmmKind kind : {SPMM_DENSE, SPMM_HEAVY})
-    if (const double panels = kind == SPMM_DENSE ? layout->dense_panels : layout->heavy_panels) {
-      charge(cost, PER_SPMM_LAUNCH, 1);
-      charge_panels(cost, widths, operands, kind, plan.reordered, {1.0 * plan.panel_rows, columns, plan.entries[kind] / panels},
-                    panels * idleness(panels * widths.slabs));
-    }
+  charge_division(cost, plan, operands, widths, layout->division);
 }
 
 // First uses are charged as bytes.

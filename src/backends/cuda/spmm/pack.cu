@@ -1,6 +1,7 @@
 // Dividing the ordered rows into dense, heavy and light. Sorting the entries by panel and column tells each panel's kind. Only a few
 // counts for each panel come to the host.
 #include "backends/cuda/spmm/survey.cuh"
+#include <cmath>
 #include <memory>
 #include <new>
 
@@ -48,22 +49,52 @@ static SpmmKind kind_of(const Csr &csr, const SpmmPlan &plan, const PanelFacts &
   return cheapest_kind(csr, plan, {1.0 * plan.panel_rows, 1.0 * panel.columns, 1.0 * panel.entries}, can_be_dense(csr, panel));
 }
 
-// Each kind is a launch of its own, which a few panels cannot fill. Those of a rare kind join the other.
-static void choose_kinds(const Csr &csr, const SpmmPlan &plan, int32_t panels, PanelFacts *facts)
+// A panel's kind, if those of the kinds in the mask join another.
+struct Joining {
+  unsigned from;
+  SpmmKind to;
+
+  SpmmKind operator()(const Csr &csr, const PanelFacts &panel) const
+  {
+    const bool joins = from >> panel.kind & 1 && panel.entries > 0;
+    return !joins ? static_cast<SpmmKind>(panel.kind) : to == SPMM_DENSE && !can_be_dense(csr, panel) ? SPMM_HEAVY : to;
+  }
+};
+
+static Division divide(const Csr &csr, int32_t panels, const PanelFacts *facts, Joining joining)
 {
-  int32_t count[SPMM_KINDS] = {};
-  for (PanelFacts *panel = facts; panel < facts + panels; panel++) count[panel->kind = kind_of(csr, plan, *panel)]++;
-  const SpmmKind common = count[SPMM_DENSE] > count[SPMM_HEAVY] ? SPMM_DENSE : SPMM_HEAVY,
-                 rare   = common == SPMM_DENSE ? SPMM_HEAVY : SPMM_DENSE;
-  for (PanelFacts *panel = facts; panel < facts + panels && count[rare] < BLOCKS_AT_ONCE; panel++)
-    if (panel->kind == rare && (common == SPMM_HEAVY || can_be_dense(csr, *panel))) panel->kind = common;
+  Division division = {};
+  for (const PanelFacts *panel = facts; panel < facts + panels; panel++) {
+    auto &all = division.kinds[joining(csr, *panel)];
+    all = {all.panels + 1, all.columns + panel->columns, all.entries + panel->entries, LARGER(all.most_entries, 1.0 * panel->entries)};
+  }
+  return division;
+}
+
+// Each kind is a launch of its own, which a few panels cannot fill. So it may pay to give some panels a kind that suits them less.
+static Division choose_kinds(const Csr &csr, const SpmmPlan &plan, int32_t panels, PanelFacts *facts)
+{
+  constexpr unsigned STAGED = 1u << SPMM_DENSE | 1u << SPMM_HEAVY, ALL = ~0u;
+  constexpr Joining  joinings[] = {{ALL, SPMM_LIGHT},    {ALL, SPMM_HEAVY},    {ALL, SPMM_DENSE},
+                                   {STAGED, SPMM_HEAVY}, {STAGED, SPMM_DENSE}, {0, SPMM_LIGHT}};
+  Joining            best       = {0, SPMM_LIGHT};
+  double             least      = INFINITY;
+  for (PanelFacts *panel = facts; panel < facts + panels; panel++) panel->kind = kind_of(csr, plan, *panel);
+  for (const Joining joining : joinings) {
+    if (plan.forced == ESSLA_KERNEL_SLICED || plan.forced == ESSLA_KERNEL_DENSE || plan.forced == ESSLA_KERNEL_BALANCED) break;
+    const double time = time_of_division(csr, plan, divide(csr, panels, facts, joining));
+    if (time < least) best = joining;
+    least = SMALLER(least, time);
+  }
+  for (PanelFacts *panel = facts; panel < facts + panels; panel++) panel->kind = best(csr, *panel);
+  return divide(csr, panels, facts, best);
 }
 
 // Gives the dense panels their places in every array, and then the heavy ones.
 static Sizes place_panels(const Csr &csr, int32_t panels, PanelFacts *facts, SpmmPlan *plan, Layout *layout)
 {
-  Sizes sizes = {};
-  choose_kinds(csr, *plan, panels, facts);
+  Sizes sizes      = {};
+  layout->division = choose_kinds(csr, *plan, panels, facts);
   for (int32_t p = 0; p < panels; p++) facts[p].slot = -1;
   for (const SpmmKind kind : {SPMM_DENSE, SPMM_HEAVY}) {
     sizes.dense_tiles = sizes.tiles;

@@ -58,7 +58,15 @@ struct LightRows {
   int32_t  *window_place; // the row of each window's first item
 };
 
+// What the panels of each kind hold.
+struct Division {
+  struct {
+    double panels, columns, entries, most_entries;
+  } kinds[SPMM_KINDS];
+};
+
 struct Layout {
+  Division   division;
   HeavyTiles heavy;
   LightRows  light;
   Reuse      diagonal_reuse; // the signature of the diagonal tiles
@@ -135,5 +143,6 @@ void        release_layout(void *layout);
 EsslaStatus load_panels(const Execution *run, const Csr *csr, SpmmPlan *plan);
 size_t      sample_workspace_bytes(const Execution *run, const Csr *csr, const DenseOperands *operands);
 EsslaStatus sample(const Execution *run, const Csr *csr, const DenseOperands *operands, void *values);
+double      time_of_division(const Csr &csr, const SpmmPlan &plan, const Division &division);
 
 } // namespace essla
