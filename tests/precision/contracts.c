@@ -12,7 +12,7 @@ void split_eagerly(bool eagerly)
   memcpy(rates, essla_builtin_rates[device], sizeof rates);
   for (Rate rate = 0; eagerly && rate < RATES; rate++)
     if (kind_of_rate(rate) == KIND_SIZE || kind_of_rate(rate) == KIND_SERIAL || kind_of_rate(rate) == KIND_CHAIN) rates[rate] = 0;
-  if (eagerly) rates[PER_MEMORY_BYTE] *= 30;
+  if (eagerly) rates[PER_MEMORY_BYTE] /= 2;
   essla_set_rates(device, rates);
 }
 
@@ -42,6 +42,7 @@ static void test_split(const char *name, Sample sample, double tolerance, EsslaK
 {
   Subject subject = make_subject(&sample);
   split_eagerly(true);
+  must(essla_matrix_set_threads(subject.matrix, 1));
   must(essla_matrix_prepare(subject.matrix, ESSLA_NORMAL));
   const int64_t exact_bytes = packed_bytes(&subject), exact_tiles = tiles_of(&subject, form);
   apply_setting(&subject, adaptive(tolerance));

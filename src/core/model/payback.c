@@ -7,6 +7,9 @@ static const double LIKELY_STRUCTURE = 0.5, LIKELY_UNEVENNESS = 0.15;
 /* With dense operands, tiles save up to half of a product but may take a launch more. A new order seldom saves a fifth. */
 static const double LIKELY_TILING_GAIN = 0.25, LIKELY_REORDERING_GAIN = 0.1;
 
+/* Loads that only just repay themselves would never repay the analysis. */
+static const double LOAD_MARGIN = 1.5;
+
 static void charge_packers(Cost *cost, const EsslaMatrix *matrix, const Csr *csr)
 {
   charge_team(cost, matrix->backend->threads_for(&matrix->run, (int64_t)csr->entries + csr->rows));
@@ -88,7 +91,7 @@ Payback essla_vector_payback(const EsslaMatrix *matrix, EsslaOperation operation
   Cost analysis = no_cost(matrix), load = analysis;
   essla_charge_analysis(&analysis, matrix, operation);
   essla_charge_load(&load, matrix, operation);
-  return (Payback){products_to_repay(essla_time(&analysis) + essla_time(&load), gain), products_to_repay(essla_time(&load), gain)};
+  return (Payback){products_to_repay(essla_time(&analysis) + essla_time(&load), gain), products_to_repay(LOAD_MARGIN * essla_time(&load), gain)};
 }
 
 static int64_t columns_to_repay(double cost, double gain, int32_t columns)
@@ -101,7 +104,7 @@ SpmmPayback essla_dense_payback(const EsslaMatrix *matrix, EsslaOperation operat
   const Csr    *csr      = &matrix->operands[operation].csr;
   DenseOperands operands = {.x = {NULL, columns, 1}, .y = {NULL, columns, 1}, .columns = columns};
   const double  in_place = essla_choose_pass(matrix, csr, NULL, &operands);
-  const double  gain     = LIKELY_TILING_GAIN * (in_place - essla_rates(matrix->backend->device)[PER_SPMM_LAUNCH]);
+  const double  gain     = LIKELY_TILING_GAIN * (in_place - 2 * essla_rates(matrix->backend->device)[PER_SPMM_LAUNCH]);
   Cost          analysis = no_cost(matrix), reordering = analysis, load = analysis;
   essla_charge_dense_analysis(&analysis, matrix, operation, false);
   essla_charge_dense_analysis(&reordering, matrix, operation, true);
