@@ -3,6 +3,7 @@
 #define ESSLA_TOOL_COMMANDS_H
 
 #include <petscmat.h>
+#include <stdbool.h>
 
 PetscErrorCode ToolInfo(Mat A, const char *name);
 PetscErrorCode ToolSpy(Mat A, const char *name);
