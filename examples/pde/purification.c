@@ -7,6 +7,7 @@ It checks the result against the projector from LAPACK's eigenvectors.\n\
   -device cpu|cuda\n\n";
 
 #include "tool/load.h"
+#include <stdbool.h>
 #include <petscblaslapack.h>
 #include <petscessla.h>
 

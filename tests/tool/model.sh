@@ -15,7 +15,9 @@ cp arrow.mtx "$odd"
 
 # holds FILTER RANKS FILE OPTION...: jq finds the filter true of the JSON.
 holds() {
-  on_ranks "$2" "$essla" info "${@:3}" -json | tee /dev/stderr | jq -e "$1"
+  on_ranks "$2" "$essla" info "${@:3}" -json > json || return
+  jq -c . json
+  jq -e "$1" json
 }
 
 chosen_is_fast='all(.spmv, .spmm, .spgemm; .chosen as $name | .candidates | (.[] | select(.name == $name).seconds) < 1.5 * (map(.seconds // 1e9) | min))'

@@ -91,7 +91,8 @@ Payback essla_vector_payback(const EsslaMatrix *matrix, EsslaOperation operation
   Cost analysis = no_cost(matrix), load = analysis;
   essla_charge_analysis(&analysis, matrix, operation);
   essla_charge_load(&load, matrix, operation);
-  return (Payback){products_to_repay(essla_time(&analysis) + essla_time(&load), gain), products_to_repay(LOAD_MARGIN * essla_time(&load), gain)};
+  return (Payback){products_to_repay(essla_time(&analysis) + essla_time(&load), gain),
+                   products_to_repay(LOAD_MARGIN * essla_time(&load), gain)};
 }
 
 static int64_t columns_to_repay(double cost, double gain, int32_t columns)

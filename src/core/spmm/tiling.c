@@ -7,6 +7,10 @@
 /* The signature does not see all that a new order costs, such as scattered reads of the CSR arrays. */
 static const double LEAST_REORDERING_GAIN = 1.1;
 
+/* Diagonal and block tiles are a copy of the whole matrix, which vector products share. So they win a close call if they hold most of it.
+ */
+static const double STRUCTURE_BENEFIT = 1.15;
+
 static Limits narrowed(Limits limits, int wanted)
 {
   if (wanted == 0) return limits;
@@ -77,18 +81,6 @@ static bool is_structured(const Tile *panel)
   return panel->form == ESSLA_KERNEL_DIAGONAL || panel->form == ESSLA_KERNEL_BLOCK;
 }
 
-/* A few such tiles would not repay a packed copy of the whole matrix. */
-static void adopt_structured_tiles(const EsslaMatrix *matrix, const Operand *operand, const Tile *panels, SpmmPlan *plan)
-{
-  int64_t entries[FORMS] = {0};
-  for (int64_t p = 0; p < divide_up(operand->csr.rows, PANEL_ROWS); p++) entries[panels[p].form] += panels[p].entries;
-  const int64_t structured = entries[ESSLA_KERNEL_DIAGONAL] + entries[ESSLA_KERNEL_BLOCK];
-  if (structured == 0 || (matrix->kernel == ESSLA_KERNEL_AUTO && 2 * structured < operand->csr.entries)) return;
-  plan->tiles                  = &operand->plan;
-  plan->entries[SPMM_DIAGONAL] = entries[ESSLA_KERNEL_DIAGONAL];
-  plan->entries[SPMM_BLOCK]    = entries[ESSLA_KERNEL_BLOCK];
-}
-
 /* `panels` is NULL if no rows keep their tiles. */
 static EsslaStatus list_other_rows(const EsslaMatrix *matrix, const Csr *csr, const Tile *panels, SpmmPlan *plan)
 {
@@ -105,24 +97,49 @@ static EsslaStatus list_other_rows(const EsslaMatrix *matrix, const Csr *csr, co
   return status;
 }
 
-static EsslaStatus divide_rows(EsslaMatrix *matrix, EsslaOperation operation, SpmmPlan *plan)
+/* Orders the other rows as they come, and sets their panel height. */
+static EsslaStatus sketch(const EsslaMatrix *matrix, const Csr *csr, const Tile *panels, SpmmPlan *plan, double *cost)
 {
-  const Operand *operand = &matrix->operands[operation];
-  Tile          *panels  = NULL;
-  if (matrix->scalar == ESSLA_SCALAR_FLOAT64) {
-    TRY(essla_survey_panels(matrix, &operand->csr, &(Plan){0}, &panels));
-    adopt_structured_tiles(matrix, operand, panels, plan);
-  }
-  const EsslaStatus status = list_other_rows(matrix, &operand->csr, plan->tiles ? panels : NULL, plan);
+  TRY(list_other_rows(matrix, csr, panels, plan));
+  return choose_panel_rows(matrix, csr, plan->expected, plan, cost);
+}
+
+/* The vector products' plan is not made yet, so `surveyed` stands in for it. */
+static EsslaStatus try_structured_tiles(const EsslaMatrix *matrix, const Operand *operand, const Tile *panels, const Plan *surveyed,
+                                        SpmmPlan *plan, double *cost)
+{
+  SpmmPlan other = {.forced = plan->forced, .expected = plan->expected, .tiles = surveyed};
+  double   other_cost;
+  for (int32_t p = 0; p < surveyed->panels; p++)
+    if (is_structured(&panels[p])) other.entries[panels[p].form == ESSLA_KERNEL_BLOCK ? SPMM_BLOCK : SPMM_DIAGONAL] += panels[p].entries;
+  const double share = (double)(other.entries[SPMM_BLOCK] + other.entries[SPMM_DIAGONAL]) / operand->csr.entries;
+  if (share == 0) return ESSLA_OK;
+  const EsslaStatus status = sketch(matrix, &operand->csr, panels, &other, &other_cost);
+  const bool        better =
+      status == ESSLA_OK && (plan->forced != ESSLA_KERNEL_AUTO || other_cost < *cost * pow(STRUCTURE_BENEFIT, 2 * share - 1));
+  matrix->backend->release(better ? plan->order.row : other.order.row);
+  if (!better) return status;
+  *plan       = other;
+  plan->tiles = &operand->plan;
+  *cost       = other_cost;
+  return ESSLA_OK;
+}
+
+static EsslaStatus divide_rows(const EsslaMatrix *matrix, const Operand *operand, SpmmPlan *plan, double *cost)
+{
+  Plan  surveyed = {0};
+  Tile *panels;
+  TRY(sketch(matrix, &operand->csr, NULL, plan, cost));
+  if (matrix->scalar != ESSLA_SCALAR_FLOAT64) return ESSLA_OK;
+  TRY(essla_survey_panels(matrix, &operand->csr, &surveyed, &panels));
+  const EsslaStatus status = try_structured_tiles(matrix, operand, panels, &surveyed, plan, cost);
   free(panels);
   return status;
 }
 
-static EsslaStatus order_and_pack(const EsslaMatrix *matrix, const Csr *csr, const DenseOperands *operands, bool reorder, SpmmPlan *plan)
+static EsslaStatus order_and_pack(const EsslaMatrix *matrix, const Csr *csr, bool reorder, double cost, SpmmPlan *plan)
 {
-  double cost;
-  TRY(choose_panel_rows(matrix, csr, *operands, plan, &cost));
-  if (reorder && plan->order.count > 0) TRY(try_reordering(matrix, csr, operands, cost, plan));
+  if (reorder && plan->order.count > 0) TRY(try_reordering(matrix, csr, &plan->expected, cost, plan));
   return matrix->backend->spmm->pack(&matrix->run, csr, plan);
 }
 
@@ -130,12 +147,13 @@ EsslaStatus essla_plan_spmm(EsslaMatrix *matrix, EsslaOperation operation, const
 {
   Operand  *operand = &matrix->operands[operation];
   SpmmPlan *plan    = &operand->spmm.plan;
-  plan->forced      = matrix->kernel;
-  plan->expected    = *operands;
-  TRY(divide_rows(matrix, operation, plan));
+  double    cost;
+  plan->forced   = matrix->kernel;
+  plan->expected = *operands;
+  TRY(divide_rows(matrix, operand, plan, &cost));
   if (plan->tiles) TRY(essla_pack(matrix, operation));
   notify(matrix, ESSLA_STEP_ANALYSE, false);
-  const EsslaStatus status = order_and_pack(matrix, &operand->csr, operands, reorder, plan);
+  const EsslaStatus status = order_and_pack(matrix, &operand->csr, reorder, cost, plan);
   notify(matrix, ESSLA_STEP_ANALYSE, true);
   return status;
 }

@@ -61,13 +61,18 @@ struct Joining {
   }
 };
 
-static Division divide(const Csr &csr, int32_t panels, const PanelFacts *facts, Joining joining)
+// Rows far longer than their neighbours are in no panel, and are light.
+static Division divide(const Csr &csr, const SpmmPlan &plan, int32_t panels, const PanelFacts *facts, Joining joining)
 {
   Division division = {};
+  double   outliers = entries_in(&plan.reuse);
   for (const PanelFacts *panel = facts; panel < facts + panels; panel++) {
     auto &all = division.kinds[joining(csr, *panel)];
     all = {all.panels + 1, all.columns + panel->columns, all.entries + panel->entries, LARGER(all.most_entries, 1.0 * panel->entries)};
+    outliers -= panel->entries;
   }
+  division.kinds[SPMM_LIGHT].entries += outliers;
+  division.kinds[SPMM_LIGHT].panels += outliers > 0;
   return division;
 }
 
@@ -82,12 +87,12 @@ static Division choose_kinds(const Csr &csr, const SpmmPlan &plan, int32_t panel
   for (PanelFacts *panel = facts; panel < facts + panels; panel++) panel->kind = kind_of(csr, plan, *panel);
   for (const Joining joining : joinings) {
     if (plan.forced == ESSLA_KERNEL_SLICED || plan.forced == ESSLA_KERNEL_DENSE || plan.forced == ESSLA_KERNEL_BALANCED) break;
-    const double time = time_of_division(csr, plan, divide(csr, panels, facts, joining));
+    const double time = time_of_division(csr, plan, divide(csr, plan, panels, facts, joining));
     if (time < least) best = joining;
     least = SMALLER(least, time);
   }
   for (PanelFacts *panel = facts; panel < facts + panels; panel++) panel->kind = best(csr, *panel);
-  return divide(csr, panels, facts, best);
+  return divide(csr, plan, panels, facts, best);
 }
 
 // Gives the dense panels their places in every array, and then the heavy ones.
