@@ -3,21 +3,17 @@ BUILD  ?= build
 PREFIX ?= /usr/local
 
 .DELETE_ON_ERROR:
-.PHONY: all install clean FORCE
+.PHONY: all clean FORCE
 all:
 
 include config/compile.mk
+include config/libraries.mk
 include config/petsc.mk
 include $(wildcard src/*/rules.mk src/mat/impls/essla/rules.mk bench/rules.mk bench/*/rules.mk examples/rules.mk tests/rules.mk)
 include config/settings.mk
 include config/lint.mk
-
-install: all
-	install -d $(addprefix $(DESTDIR)$(PREFIX)/,bin include lib)
-	install $(BUILD)/essla $(DESTDIR)$(PREFIX)/bin
-	install $(BUILD)/libessla.so $(DESTDIR)$(PREFIX)/lib
-	install -m 644 include/*.h $(DESTDIR)$(PREFIX)/include
+include config/install.mk
 
 # A PETSc that was provided in $(BUILD) stays.
 clean:
-	rm -rf $(addprefix $(BUILD)/,obj tests examples libessla* essla essla-bench* settings)
+	rm -rf $(addprefix $(BUILD)/,obj tests examples libessla* essla essla-bench* essla-*.tar.gz settings)

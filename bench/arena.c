@@ -90,6 +90,8 @@ static PetscErrorCode DistributeRows(const Arena *arena, const Csr *whole, Csr *
 
 static PetscErrorCode CreateMat(const Arena *arena, const Csr *whole, Csr *own, Mat *A)
 {
+  PetscInt *row_start, *column_index;
+
   PetscFunctionBeginUser;
   if (arena->layout != LAYOUT_RANKS) {
     *own = *whole;
@@ -101,7 +103,9 @@ static PetscErrorCode CreateMat(const Arena *arena, const Csr *whole, Csr *own, 
   PetscCall(MatSetSizes(*A, own->rows, own->columns, PETSC_DETERMINE, PETSC_DETERMINE));
   PetscCall(MatSetBlockSize(*A, arena->problem->block_size));
   PetscCall(MatSetType(*A, MATMPIAIJ));
-  PetscCall(MatMPIAIJSetPreallocationCSR(*A, own->row_start, own->column_index, own->values));
+  PetscCall(IndicesLend(*A, "rows", own->rows + 1, own->row_start, &row_start));
+  PetscCall(IndicesLend(*A, "columns", row_start[own->rows], own->column_index, &column_index));
+  PetscCall(MatMPIAIJSetPreallocationCSR(*A, row_start, column_index, own->values));
   PetscFunctionReturn(0);
 }
 

@@ -1,7 +1,5 @@
 #include "problem.h"
 
-_Static_assert(sizeof(PetscInt) == sizeof(int32_t) && sizeof(PetscScalar) == sizeof(double), "PETSc borrows a Csr's arrays");
-
 PetscErrorCode ProblemGenerate(const Family *family, int64_t nonzeros, uint64_t seed, const char *folder, Problem *problem)
 {
   PetscFunctionBeginUser;
@@ -29,12 +27,27 @@ PetscErrorCode ProblemLocate(const Family *family, int64_t nonzeros, const char 
   PetscFunctionReturn(0);
 }
 
-static void *Duplicate(const void *source, size_t count, size_t size)
+int32_t *IndicesCopy(PetscInt count, const PetscInt indices[])
 {
-  void *copy = calloc(count + 1, size);
+  int32_t *copy = calloc((size_t)count + 1, sizeof *copy);
 
-  if (copy && count) memcpy(copy, source, count * size);
+  for (PetscInt k = 0; copy && k < count; k++) copy[k] = (int32_t)indices[k];
   return copy;
+}
+
+PetscErrorCode IndicesLend(void *borrower, const char *name, PetscInt count, const int32_t indices[], PetscInt **lent)
+{
+  IS owner;
+
+  PetscFunctionBeginUser;
+  *lent = (void *)indices;
+  if (sizeof(PetscInt) == sizeof *indices) PetscFunctionReturn(0);
+  PetscCall(PetscMalloc1(count, lent));
+  for (PetscInt k = 0; k < count; k++) (*lent)[k] = indices[k];
+  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, count, *lent, PETSC_OWN_POINTER, &owner));
+  PetscCall(PetscObjectCompose(borrower, name, (PetscObject)owner));
+  PetscCall(ISDestroy(&owner));
+  PetscFunctionReturn(0);
 }
 
 PetscErrorCode ProblemFromMat(Mat A, const char *name, Group group, Problem *problem)
@@ -42,17 +55,21 @@ PetscErrorCode ProblemFromMat(Mat A, const char *name, Group group, Problem *pro
   Csr            *matrix = &problem->matrix;
   const PetscInt *row_start, *column_index;
   PetscScalar    *values;
+  PetscInt        rows, columns;
 
   PetscFunctionBeginUser;
   *problem = (Problem){.group = group, .block_size = 1};
   PetscCall(PetscStrncpy(problem->name, name, sizeof problem->name));
-  PetscCall(MatGetSize(A, &matrix->rows, &matrix->columns));
+  PetscCall(MatGetSize(A, &rows, &columns));
   PetscCall(MatSeqAIJGetCSRAndMemType(A, &row_start, &column_index, &values, NULL));
-  matrix->row_start    = Duplicate(row_start, matrix->rows + 1, sizeof *row_start);
-  matrix->column_index = Duplicate(column_index, row_start[matrix->rows], sizeof *column_index);
-  matrix->values       = Duplicate(values, row_start[matrix->rows], sizeof *values);
+  matrix->rows         = (int32_t)rows;
+  matrix->columns      = (int32_t)columns;
+  matrix->row_start    = IndicesCopy(rows + 1, row_start);
+  matrix->column_index = IndicesCopy(row_start[rows], column_index);
+  matrix->values       = calloc((size_t)row_start[rows] + 1, sizeof *values);
   PetscCheck(matrix->row_start && matrix->column_index && matrix->values, PETSC_COMM_SELF, PETSC_ERR_MEM, "out of memory for a copy of %s",
              name);
+  PetscCall(PetscArraycpy(matrix->values, values, row_start[rows]));
   problem->symmetric = csr_is_symmetric(matrix);
   PetscFunctionReturn(0);
 }
@@ -72,9 +89,16 @@ PetscErrorCode ProblemRepeat(int64_t nonzeros, uint64_t seed, Problem *problem)
 
 PetscErrorCode CsrCreateMat(const Csr *matrix, int block_size, Mat *A)
 {
+  PetscInt      *row_start, *column_index;
+  PetscContainer indices;
+
   PetscFunctionBeginUser;
-  PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, matrix->rows, matrix->columns, matrix->row_start, matrix->column_index,
-                                      matrix->values, A));
+  PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &indices));
+  PetscCall(IndicesLend(indices, "rows", matrix->rows + 1, matrix->row_start, &row_start));
+  PetscCall(IndicesLend(indices, "columns", row_start[matrix->rows], matrix->column_index, &column_index));
+  PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, matrix->rows, matrix->columns, row_start, column_index, matrix->values, A));
+  PetscCall(PetscObjectCompose((PetscObject)*A, "indices", (PetscObject)indices));
+  PetscCall(PetscContainerDestroy(&indices));
   PetscCall(MatSetBlockSize(*A, block_size));
   PetscFunctionReturn(0);
 }

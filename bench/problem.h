@@ -34,6 +34,12 @@ PetscErrorCode ProblemFromMat(Mat A, const char *name, Group group, Problem *pro
 /* Replaces the matrix by scaled copies of it down the diagonal, unless it is large enough already. */
 PetscErrorCode ProblemRepeat(int64_t nonzeros, uint64_t seed, Problem *problem);
 
+/* From PETSc's indices to a Csr's: a copy to free(), or NULL. */
+int32_t *IndicesCopy(PetscInt count, const PetscInt indices[]);
+
+/* The other way. A PETSc with 64-bit indices gets a copy, which lasts as long as the PETSc object that borrows it under that name. */
+PetscErrorCode IndicesLend(void *borrower, const char *name, PetscInt count, const int32_t indices[], PetscInt **lent);
+
 /* A sequential AIJ matrix that borrows the arrays. */
 PetscErrorCode CsrCreateMat(const Csr *matrix, int block_size, Mat *A);
 PetscErrorCode ProblemCreateMat(const Problem *problem, Mat *A);

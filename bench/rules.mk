@@ -36,7 +36,7 @@ $(BUILD)/peer-libraries: FORCE
 $(call objects,bench/suites/superlu.c): LOCAL_FLAGS += $(SUPERLU_FLAGS)
 tidy/bench/suites/superlu.c: TIDY_FLAGS += $(SUPERLU_FLAGS)
 
-$(BUILD)/essla: $(RACE_OBJECTS)
+$(BUILD)/essla: $(call if_real,$(RACE_OBJECTS))
 
 $(BUILD)/essla-bench: $(SUITE_OBJECTS) $(RACE_OBJECTS) $(READER_OBJECTS) $(call objects,src/tool/failure.c) $(BUILD)/libessla.so
 	$(PETSC_CC) $(LDFLAGS) $(filter %.o,$^) -L$(BUILD) -lessla -Wl,-rpath,'$$ORIGIN' $(PETSC_LIBS) $(RACE_LIBS) $(READER_LIBS) -o $@

@@ -29,7 +29,11 @@ PetscErrorCode ArenaCheckMat(const Arena *arena, Mat C, char cause[CAUSE_LENGTH]
     PetscCall(MatGetRowIJ(blocks[i], 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &columns, &done));
     PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "the product does not show its pattern");
     entries += row_start[rows];
-    (void)reference_accepts_order(rows, row_start, columns, cause);
+    int32_t *starts = IndicesCopy(rows + 1, row_start), *indices = IndicesCopy(row_start[rows], columns);
+    if (starts && indices) (void)reference_accepts_order((int32_t)rows, starts, indices, cause);
+    else snprintf(cause, CAUSE_LENGTH, "out of memory for a copy of the result");
+    free(starts);
+    free(indices);
     PetscCall(MatRestoreRowIJ(blocks[i], 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &columns, &done));
   }
   /* A malformed pattern is not multiplied by, as that could take the CUDA context down. */

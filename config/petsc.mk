@@ -1,5 +1,5 @@
 # Finds PETSc: in PETSC_DIR, else through pkg-config, else the private one in $(BUILD). Provides one if there is none.
-# Defines PETSC_PREFIX, PETSC_CC, PETSC_CFLAGS, PETSC_LIBS, PETSC_HAS_CUDA and MPIEXEC.
+# Defines PETSC_PREFIX, PETSC_CC, PETSC_CFLAGS, PETSC_LIBS, PETSC_HAS_CUDA, PETSC_IS_COMPLEX and MPIEXEC.
 PRIVATE_PETSC := $(abspath $(BUILD))/petsc
 PKG_CONFIG    ?= $(firstword $(shell command -v pkg-config) $(wildcard $(PETSC_DIR:=/bin/pkg-config) $(PRIVATE_PETSC)/bin/pkg-config) false)
 
@@ -22,6 +22,9 @@ PETSC_CFLAGS   := $(patsubst -I%,-isystem %,$(call petsc_query,--cflags) $(call 
 PETSC_LIBS     := $(call petsc_query,--libs) -Wl,-rpath,$(call petsc_variable,libdir)
 MPIEXEC        ?= $(call beside_petsc,$(or $(call petsc_variable,mpiexec),mpiexec))
 
+PETSC_IS_COMPLEX := $(if $(PETSC_PREFIX),$(shell grep -qsw PETSC_USE_COMPLEX $(PETSC_PREFIX)/include/petscconf.h && echo 1))
+if_real           = $(if $(PETSC_IS_COMPLEX),,$1)
+
 # The BLAS and LAPACK that PETSc uses, for programs that call them too.
 LAPACK_LIBS = $(filter -L% -llapack -lblas -lopenblas -lf2c% -lf%lapack -lf%blas -lmkl% -lflexiblas,$(call petsc_query,--static --libs)) \
               -Wl,-rpath,$(call petsc_variable,libdir)
@@ -38,7 +41,7 @@ export OMPI_CC  := $(CC)
 export MPICH_CC := $(CC)
 endif
 
-GOALS_WITHOUT_PETSC := clean core cuda-backend format petsc-cuda
+GOALS_WITHOUT_PETSC := clean core cuda-backend dist format install-core petsc-cuda
 
 ifeq ($(PETSC_PREFIX),)
 ifneq ($(filter-out $(GOALS_WITHOUT_PETSC),$(or $(MAKECMDGOALS),all)),)

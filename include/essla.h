@@ -33,10 +33,16 @@ typedef enum { ESSLA_DEVICE_CPU = 0, ESSLA_DEVICE_CUDA = 1 } EsslaDevice;
 
 typedef enum { ESSLA_INDEX_INT32 = 0 } EsslaIndexType;
 
-/* What a matrix's values and all its dense operands hold. bfloat16 is for the GPU, and is summed in fp32. */
-typedef enum { ESSLA_SCALAR_FLOAT64 = 0, ESSLA_SCALAR_FLOAT32 = 1, ESSLA_SCALAR_BFLOAT16 = 2 } EsslaScalarType;
+/* What a matrix's values and all its dense operands hold. */
+typedef enum {
+  ESSLA_SCALAR_FLOAT64    = 0,
+  ESSLA_SCALAR_FLOAT32    = 1,
+  ESSLA_SCALAR_BFLOAT16   = 2, /* for the GPU; summed in fp32 */
+  ESSLA_SCALAR_COMPLEX128 = 3  /* two doubles, for the CPU; never packed, and without SDDMM or forecasts */
+} EsslaScalarType;
 
-typedef enum { ESSLA_NORMAL = 0, ESSLA_TRANSPOSE = 1 } EsslaOperation;
+/* Only the two functions that multiply take the third, which shares the second's counts. For real values the two are the same. */
+typedef enum { ESSLA_NORMAL = 0, ESSLA_TRANSPOSE = 1, ESSLA_CONJUGATE_TRANSPOSE = 2 } EsslaOperation;
 
 typedef enum { ESSLA_ROW_MAJOR = 0, ESSLA_COLUMN_MAJOR = 1 } EsslaLayout;
 

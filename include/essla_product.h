@@ -1,4 +1,4 @@
-/* Sparse times sparse, in ESSLA's core interface. The operands are fp64 matrices on one device.
+/* Sparse times sparse, in ESSLA's core interface. The operands are all fp64 or all complex, on one device. No transpose here conjugates.
 
    A product has a symbolic phase, which finds the result's pattern, and a numeric one, which may be repeated. Each row of the
    result is sorted and has no repeated column. Entries that cancel stay in it. Every run gives the same bits.
@@ -30,7 +30,7 @@ typedef enum {
 } EsslaAccumulator;
 
 /* The storage that the CPU's numeric phase works on. Any but CSR is a copy of the factors, whose values each phase renews. The operands
-   and the result stay in CSR. AUTO takes the one that the model expects to be fastest. The GPU ignores it. */
+   and the result stay in CSR. AUTO takes the one that the model expects to be fastest. The GPU and complex products ignore it. */
 typedef enum { ESSLA_FORMAT_AUTO = 0, ESSLA_FORMAT_CSR = 1, ESSLA_FORMAT_COO = 2, ESSLA_FORMAT_ELL = 3, ESSLA_FORMAT_CSC = 4 } EsslaFormat;
 
 /* Those of a triple product add up its two multiplications, unless they are of the result. */

@@ -64,16 +64,18 @@ PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPrepareDense(Mat, EsslaOperation, 
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetCount(Mat, EsslaOperation, EsslaCount, PetscInt64 *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetTileCount(Mat, EsslaOperation, EsslaKernel, PetscInt64 *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAPredictProductSize(Mat, Mat, PetscInt64 *, PetscInt64 *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASampleProduct(Mat, Mat, Mat);
 
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAForecast(Mat, EsslaOperation, PetscInt, EsslaForecast *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAForecastProduct(Mat, Mat, EsslaForecast *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLADraw(Mat, EsslaColouring, const char[], FILE *);
 
-PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASpAMM(Mat, Mat, EsslaGoal, PetscReal, MatReuse, Mat *, EsslaSpammReport *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetSpAMMGoal(Mat, EsslaGoal, PetscReal);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetSpAMMGoal(Mat, EsslaGoal *, PetscReal *);
-PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetSpAMMReport(Mat, EsslaSpammReport *);
 
+/* A library for complex scalars lacks these, and the functions of KSPESSLA and PCESSLA. */
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASpAMM(Mat, Mat, EsslaGoal, PetscReal, MatReuse, Mat *, EsslaSpammReport *);
+PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetSpAMMReport(Mat, EsslaSpammReport *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLASetRefinementSteps(Mat, PetscInt);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetRefinementSteps(Mat, PetscInt *);
 PETSC_EXTERN ESSLA_API PetscErrorCode MatESSLAGetFactorPrecision(Mat, EsslaScalarType *);

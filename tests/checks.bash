@@ -33,6 +33,10 @@ on_ranks() {
   if [ "$1" = 1 ]; then "${@:2}"; else $MPIEXEC -n "$@"; fi
 }
 
+only_if_real() {
+  [ -z "$PETSC_IS_COMPLEX" ] || { skip "what this tests needs real scalars"; finish; }
+}
+
 only_on_cpu() {
   [ "$DEVICE" = cpu ] || { skip "nothing here runs on the GPU"; finish; }
 }

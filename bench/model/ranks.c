@@ -15,17 +15,17 @@ static bool AllAreQuiet(void)
 
 static PetscErrorCode CreateMat(const Csr *csr, Mat *A)
 {
-  PetscInt rows = PETSC_DECIDE, all = csr->rows, end, *row_start;
+  PetscInt rows = PETSC_DECIDE, all = csr->rows, end, *row_start, *column;
 
   PetscFunctionBeginUser;
   PetscCall(PetscSplitOwnership(PETSC_COMM_WORLD, &rows, &all));
   PetscCallMPI(MPI_Scan(&rows, &end, 1, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD));
-  const PetscInt *start = csr->row_start + end - rows;
-  PetscCall(PetscMalloc1(rows + 1, &row_start));
+  const int32_t *start = csr->row_start + end - rows;
+  PetscCall(PetscMalloc2(rows + 1, &row_start, start[rows] - start[0], &column));
   for (PetscInt row = 0; row <= rows; row++) row_start[row] = start[row] - start[0];
-  PetscCall(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows, rows, all, all, row_start, csr->column_index + start[0],
-                                      csr->values + start[0], A));
-  PetscCall(PetscFree(row_start));
+  for (PetscInt k = 0; k < row_start[rows]; k++) column[k] = csr->column_index[start[0] + k];
+  PetscCall(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, rows, rows, all, all, row_start, column, csr->values + start[0], A));
+  PetscCall(PetscFree2(row_start, column));
   PetscCall(MatConvert(*A, MATESSLA, MAT_INPLACE_MATRIX, A));
   PetscCall(MatESSLASetThreads(*A, 1));
   PetscFunctionReturn(0);

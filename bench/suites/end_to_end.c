@@ -12,7 +12,7 @@ static const char *const family_names[] = {"var27", "fem3", "mesh"};
 
 /* What the application knows beforehand, and its room for a row. */
 typedef struct {
-  PetscInt    *diagonal_lengths, *other_lengths;
+  PetscInt    *diagonal_lengths, *other_lengths, *column_index;
   PetscScalar *row;
 } Application;
 
@@ -34,9 +34,10 @@ static PetscErrorCode CreateMat(const Contender *contender, Mat *A)
 
 static PetscErrorCode Assemble(const Contender *contender, double factor, Mat A)
 {
-  const Csr   *own    = &contender->arena->own;
-  PetscScalar *values = ((const Application *)contender->data)->row;
-  PetscInt     first_row;
+  const Csr         *own         = &contender->arena->own;
+  const Application *application = contender->data;
+  PetscScalar       *values      = application->row;
+  PetscInt           first_row;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetOwnershipRange(A, &first_row, NULL));
@@ -44,7 +45,7 @@ static PetscErrorCode Assemble(const Contender *contender, double factor, Mat A)
     const PetscInt row = first_row + i, start = own->row_start[i], length = own->row_start[i + 1] - start;
 
     for (PetscInt k = 0; k < length; k++) values[k] = factor * own->values[start + k];
-    PetscCall(MatSetValues(A, 1, &row, length, own->column_index + start, values, INSERT_VALUES));
+    PetscCall(MatSetValues(A, 1, &row, length, application->column_index + start, values, INSERT_VALUES));
   }
   PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
@@ -96,7 +97,7 @@ static PetscErrorCode Destroy(Contender *contender)
   Application *application = contender->data;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscFree3(application->diagonal_lengths, application->other_lengths, application->row));
+  PetscCall(PetscFree4(application->diagonal_lengths, application->other_lengths, application->row, application->column_index));
   PetscCall(PetscFree(application));
   PetscFunctionReturn(0);
 }
@@ -114,9 +115,11 @@ static PetscErrorCode SetUp(Contender *contender)
   contender->destroy = Destroy;
   PetscCall(MatGetSize(contender->arena->aij, NULL, &columns));
   PetscCall(MatGetOwnershipRangeColumn(contender->arena->aij, &first, &end));
-  PetscCall(PetscCalloc3(own->rows, &application->diagonal_lengths, own->rows, &application->other_lengths, columns, &application->row));
+  PetscCall(PetscCalloc4(own->rows, &application->diagonal_lengths, own->rows, &application->other_lengths, columns, &application->row,
+                         csr_nonzeros(own), &application->column_index));
   for (PetscInt row = 0; row < own->rows; row++) {
     for (PetscInt k = own->row_start[row]; k < own->row_start[row + 1]; k++) {
+      application->column_index[k] = own->column_index[k];
       if (own->column_index[k] >= first && own->column_index[k] < end) application->diagonal_lengths[row]++;
       else application->other_lengths[row]++;
     }

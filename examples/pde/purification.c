@@ -7,9 +7,9 @@ It checks the result against the projector from LAPACK's eigenvectors.\n\
   -device cpu|cuda\n\n";
 
 #include "tool/load.h"
-#include <stdbool.h>
 #include <petscblaslapack.h>
 #include <petscessla.h>
+#include <stdbool.h>
 
 #define CallESSLA(call) PetscCheck((call) == ESSLA_OK, PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", essla_last_error())
 
@@ -46,6 +46,7 @@ static PetscErrorCode Start(Mat H, EsslaTiled *X)
   PetscReal          radius;
   PetscBool          done;
   Mat                scaled;
+  int32_t           *starts, *columns; /* the core has 32-bit indices, whatever PETSc has */
 
   PetscFunctionBeginUser;
   PetscCall(MatNorm(H, NORM_INFINITY, &radius));
@@ -55,7 +56,11 @@ static PetscErrorCode Start(Mat H, EsslaTiled *X)
   PetscCall(MatShift(scaled, 0.5));
   PetscCall(MatGetRowIJ(scaled, 0, PETSC_FALSE, PETSC_FALSE, &n, &row_start, &column, &done));
   PetscCall(MatSeqAIJGetArrayRead(scaled, &values));
-  CallESSLA(essla_tiled_set_csr(X, n, n, row_start, column, values));
+  PetscCall(PetscMalloc2(n + 1, &starts, row_start[n], &columns));
+  for (PetscInt row = 0; row <= n; row++) starts[row] = (int32_t)row_start[row];
+  for (PetscInt k = 0; k < row_start[n]; k++) columns[k] = (int32_t)column[k];
+  CallESSLA(essla_tiled_set_csr(X, n, n, starts, columns, values));
+  PetscCall(PetscFree2(starts, columns));
   PetscCall(MatSeqAIJRestoreArrayRead(scaled, &values));
   PetscCall(MatRestoreRowIJ(scaled, 0, PETSC_FALSE, PETSC_FALSE, &n, &row_start, &column, &done));
   PetscCall(MatDestroy(&scaled));
@@ -116,7 +121,7 @@ static PetscErrorCode Diagonalise(Mat H, PetscBLASInt n, PetscBLASInt occupied, 
 /* Overwrites the projector. */
 static PetscErrorCode Compare(const EsslaTiled *X, PetscInt n, PetscScalar *projector, PetscReal *distance)
 {
-  PetscInt    *row_start, *column;
+  int32_t     *row_start, *column;
   PetscScalar *values;
 
   PetscFunctionBeginUser;

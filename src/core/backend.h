@@ -23,6 +23,7 @@ typedef struct KrylovBackend    KrylovBackend;
 typedef struct PrecisionBackend PrecisionBackend;
 typedef struct MultigridBackend MultigridBackend;
 typedef struct SpammBackend     SpammBackend;
+typedef struct ComplexBackend   ComplexBackend;
 
 typedef struct {
   const SpmmBackend      *spmm;
@@ -33,6 +34,7 @@ typedef struct {
   const KrylovBackend    *krylov;
   const MultigridBackend *multigrid;
   const SpammBackend     *spamm;
+  const ComplexBackend   *complex_values; /* or NULL */
 
   EsslaDevice device;
   TileRules (*tile_rules)(const Execution *run);
@@ -76,6 +78,7 @@ extern const VectorBackend    essla_cpu_vectors, essla_cuda_vectors;
 extern const KrylovBackend    essla_cpu_krylov, essla_cuda_krylov;
 extern const MultigridBackend essla_cpu_multigrid, essla_cuda_multigrid;
 extern const SpammBackend     essla_cpu_spamm, essla_cuda_spamm;
+extern const ComplexBackend   essla_cpu_complex;
 
 bool essla_cpu_has(EsslaIsa isa);
 

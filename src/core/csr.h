@@ -43,7 +43,17 @@ SHARED_RULE double csr_value(const Csr *csr, int32_t entry)
 
 SHARED_RULE int scalar_bytes(EsslaScalarType scalar)
 {
-  return scalar == ESSLA_SCALAR_FLOAT64 ? 8 : scalar == ESSLA_SCALAR_FLOAT32 ? 4 : 2;
+  return scalar == ESSLA_SCALAR_FLOAT64 ? 8 : scalar == ESSLA_SCALAR_FLOAT32 ? 4 : scalar == ESSLA_SCALAR_BFLOAT16 ? 2 : 16;
+}
+
+SHARED_RULE bool is_complex(EsslaScalarType scalar)
+{
+  return scalar == ESSLA_SCALAR_COMPLEX128;
+}
+
+SHARED_RULE EsslaOperation without_conjugate(EsslaOperation operation)
+{
+  return operation == ESSLA_NORMAL ? ESSLA_NORMAL : ESSLA_TRANSPOSE;
 }
 
 SHARED_RULE bool csr_row_is_valid(const Csr *csr, int32_t row)

@@ -12,7 +12,7 @@ EsslaStatus essla_find_backend(EsslaDevice device, const Backend **backend)
 
 EsslaStatus essla_check_scalar(const Backend *backend, EsslaScalarType scalar)
 {
-  if (scalar <= backend->spmm->last_scalar) return ESSLA_OK;
+  if (is_complex(scalar) ? backend->complex_values != NULL : scalar <= backend->spmm->last_scalar) return ESSLA_OK;
   return FAILURE(ESSLA_ERROR_UNSUPPORTED, "the %s has no kernels for %s values", essla_device_names[backend->device],
                  essla_scalar_names[scalar]);
 }
@@ -27,10 +27,10 @@ EsslaStatus essla_matrix_create(EsslaDevice device, EsslaIndexType index, EsslaS
 {
   REQUIRE_POINTER(matrix);
   *matrix = NULL;
-  if (index != ESSLA_INDEX_INT32 || (unsigned)scalar > ESSLA_SCALAR_BFLOAT16)
+  if (index != ESSLA_INDEX_INT32 || (unsigned)scalar > ESSLA_SCALAR_COMPLEX128)
     return FAILURE(ESSLA_ERROR_UNSUPPORTED,
-                   "ESSLA %s has 32-bit indices and fp64, fp32 or bfloat16 values, not index type %d with scalar type %d", ESSLA_VERSION,
-                   (int)index, (int)scalar);
+                   "ESSLA %s has 32-bit indices and fp64, fp32, bfloat16 or complex values, not index type %d with scalar type %d",
+                   ESSLA_VERSION, (int)index, (int)scalar);
   const Backend *backend;
   TRY(essla_find_backend(device, &backend));
   TRY(essla_check_scalar(backend, scalar));

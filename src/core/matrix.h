@@ -100,6 +100,11 @@ static inline void notify(const EsslaMatrix *matrix, EsslaStep step, bool finish
   if (matrix->observer) matrix->observer(step, finished);
 }
 
+#define REQUIRE_REAL(matrix, what)                                                                                                         \
+  do {                                                                                                                                     \
+    if (is_complex((matrix)->scalar)) return FAILURE(ESSLA_ERROR_UNSUPPORTED, what " needs real values, and this matrix is complex");      \
+  } while (0)
+
 /* Whether products see rounded values. In place they never do. */
 static inline bool is_rounded(const EsslaMatrix *matrix)
 {

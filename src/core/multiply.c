@@ -1,4 +1,5 @@
 /* y = op(A) x + z, packed or in place. */
+#include "core/complex/backend.h"
 #include "core/error.h"
 #include "core/model/model.h"
 #include "core/precision/precision.h"
@@ -72,19 +73,22 @@ EsslaStatus essla_run_vectors(EsslaMatrix *matrix, EsslaOperation operation, Vec
   return matrix->check == ESSLA_CHECK_RESULTS ? apply_and_verify(matrix, operation, vectors) : apply(matrix, operation, vectors);
 }
 
-/* The narrower types have only the kernels for dense matrices. */
+/* The other types have only the kernels for dense matrices. */
 static EsslaStatus multiply_one_column(EsslaMatrix *matrix, EsslaOperation operation, const void *x, const void *z, void *y)
 {
-  const size_t bytes = (size_t)matrix->operands[operation].csr.rows * (size_t)scalar_bytes(matrix->scalar);
+  const size_t bytes = (size_t)matrix->operands[without_conjugate(operation)].csr.rows * (size_t)scalar_bytes(matrix->scalar);
   if (z && z != y) TRY(matrix->backend->copy(&matrix->run, y, z, bytes));
-  return essla_multiply_dense(matrix, operation, &(DenseOperands){.x = as_column(x), .y = as_column(y), .columns = 1, .add = z != NULL});
+  DenseOperands operands = {.x = as_column(x), .y = as_column(y), .columns = 1, .add = z != NULL};
+  if (is_complex(matrix->scalar)) return essla_multiply_complex(matrix, operation, &operands, true);
+  return essla_multiply_dense(matrix, operation, &operands);
 }
 
 EsslaStatus essla_matrix_multiply(EsslaMatrix *matrix, EsslaOperation operation, const void *x, const void *z, void *y)
 {
   REQUIRE_POINTER(matrix);
-  REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
-  Operand     *operand = &matrix->operands[operation];
+  REQUIRE_ENUM(operation, ESSLA_CONJUGATE_TRANSPOSE);
+  if (!is_complex(matrix->scalar)) operation = without_conjugate(operation);
+  Operand     *operand = &matrix->operands[without_conjugate(operation)];
   const size_t bytes   = (size_t)scalar_bytes(matrix->scalar);
   const size_t x_bytes = (size_t)operand->csr.columns * bytes, y_bytes = (size_t)operand->csr.rows * bytes;
   if (x_bytes > 0) REQUIRE_POINTER(x);

@@ -2,7 +2,7 @@
 #include <stddef.h>
 
 const char *const essla_device_names[]    = {"cpu", "cuda", NULL};
-const char *const essla_scalar_names[]    = {"fp64", "fp32", "bfloat16", NULL};
+const char *const essla_scalar_names[]    = {"fp64", "fp32", "bfloat16", "complex", NULL};
 const char *const essla_reorder_names[]   = {"auto", "always", "never", NULL};
 const char *const essla_pack_names[]      = {"auto", "always", "never", NULL};
 const char *const essla_isa_names[]       = {"auto", "baseline", "avx2", "avx512", NULL};

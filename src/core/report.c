@@ -1,4 +1,5 @@
 /* What a matrix tells about itself, in counts and in words. */
+#include "core/complex/backend.h"
 #include "core/error.h"
 #include "core/matrix.h"
 #include "core/memory.h"
@@ -180,6 +181,10 @@ EsslaStatus essla_matrix_describe(const EsslaMatrix *matrix, FILE *output)
   REQUIRE_POINTER(output);
   const Operand *transposed = &matrix->operands[ESSLA_TRANSPOSE];
   matrix->backend->describe(&matrix->run, output);
+  if (is_complex(matrix->scalar)) {
+    essla_describe_complex(matrix, output);
+    return ESSLA_OK;
+  }
   essla_describe_precision(matrix, output);
   if (matrix->scalar == ESSLA_SCALAR_FLOAT64) TRY(describe_operand(matrix, ESSLA_NORMAL, output));
   if (transposed->has_plan || transposed->products_on_pattern > 0) TRY(describe_operand(matrix, ESSLA_TRANSPOSE, output));

@@ -5,7 +5,7 @@ NVCC      ?= nvcc
 
 # Kernels are compiled once per instruction set, and the typed ones once more for fp32.
 TYPED_KERNELS := $(wildcard $(addprefix src/backends/cpu/,kernels/*.c spmm/kernels/*.c solve/kernels/*.c krylov/kernels/*.c spamm/kernels/*.c))
-CPU_KERNELS   := $(wildcard $(addprefix src/backends/cpu/,spgemm/kernels/*.c multigrid/kernels/*.c)) $(TYPED_KERNELS)
+CPU_KERNELS   := $(wildcard $(addprefix src/backends/cpu/,spgemm/kernels/*.c multigrid/kernels/*.c complex/kernels/*.c)) $(TYPED_KERNELS)
 CPU_ISAS      := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 
 # The kernels are vectorised by hand. The compiler's attempts on their short scalar loops only add set-up.
@@ -14,7 +14,7 @@ KERNEL_FLAGS     := -fno-tree-vectorize -g1
 ISA_FLAGS_avx2   := -mavx2 -mfma -mf16c -mpopcnt
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 
-$(foreach part,spmm solve spamm,$(BUILD)/obj/src/backends/cpu/$(part)/kernels/%.o): KERNEL_FLAGS += -ffp-contract=fast
+$(foreach part,spmm solve spamm complex,$(BUILD)/obj/src/backends/cpu/$(part)/kernels/%.o): KERNEL_FLAGS += -ffp-contract=fast
 # So that rounding to fp32 needs no branch, and becomes a vector loop.
 $(BUILD)/obj/src/backends/cpu/load.o: LOCAL_FLAGS += -fno-trapping-math
 
@@ -45,6 +45,9 @@ $(BUILD)/obj/%.o: %.cu $(BUILD)/settings
 	$(NVCC) -std=c++17 -O3 -arch=sm_$(CUDA_ARCH) -Iinclude -Isrc -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
 	  $(if $(WERROR),-Werror all-warnings) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
+$(BUILD)/libessla-core.so.$(VERSION): $(CORE_OBJECTS) config/exports.map
+	$(CC) $(LDFLAGS) $(SHARED_FLAGS) $(CORE_OBJECTS) $(CORE_LIBS) -o $@
+
 .PHONY: core cuda-backend
-core: $(CORE_OBJECTS)
+all core: $(BUILD)/libessla-core.so
 cuda-backend: $(CUDA_OBJECTS)

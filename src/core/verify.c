@@ -2,7 +2,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/precision/precision.h"
-#include "core/scalar.h"
 #include <fenv.h>
 #include <float.h>
 
@@ -33,7 +32,7 @@ static EsslaStatus fetch_dense(const EsslaMatrix *matrix, Dense from, int64_t ro
 static EsslaStatus fetch_copies(const EsslaMatrix *matrix, EsslaOperation operation, Dense x, const Dense *y, int32_t columns,
                                 HostCopies *host)
 {
-  const Csr *csr = &matrix->operands[ESSLA_NORMAL].csr, *operated = &matrix->operands[operation].csr;
+  const Csr *csr = &matrix->operands[ESSLA_NORMAL].csr, *operated = &matrix->operands[without_conjugate(operation)].csr;
   TRY(essla_fetch(matrix, csr->row_start, csr->rows ? ((size_t)csr->rows + 1) * sizeof(int32_t) : 0, &host->row_start));
   TRY(essla_fetch(matrix, csr->column, (size_t)csr->entries * sizeof(int32_t), &host->column));
   TRY(essla_fetch(matrix, csr->typed_value, (size_t)csr->entries * (size_t)scalar_bytes(matrix->scalar), &host->value));
@@ -41,14 +40,14 @@ static EsslaStatus fetch_copies(const EsslaMatrix *matrix, EsslaOperation operat
   return y ? fetch_dense(matrix, *y, operated->rows, columns, &host->y) : ESSLA_OK;
 }
 
-static long double dense_at(const EsslaMatrix *matrix, Dense dense, int64_t row, int64_t column)
+static Number dense_at(const EsslaMatrix *matrix, Dense dense, int64_t row, int64_t column)
 {
-  return scalar_at(matrix->scalar, dense.values, row * dense.row_stride + column * dense.column_stride);
+  return number_at(matrix->scalar, dense.values, row * dense.row_stride + column * dense.column_stride);
 }
 
 EsslaStatus essla_expect_zeros(const EsslaMatrix *matrix, int64_t rows, int64_t columns, Expectation *expectation)
 {
-  const size_t bytes = (size_t)(rows * columns) * sizeof(Reference);
+  const size_t bytes = (size_t)(rows * columns * parts_of(matrix->scalar)) * sizeof(Reference);
   *expectation       = (Expectation){matrix, rows, columns, NULL};
   TRY(essla_allocate(bytes, &expectation->reference));
   memset(expectation->reference, 0, bytes);
@@ -73,20 +72,27 @@ static EsslaStatus bound_rounding(const EsslaMatrix *matrix, HostCopies *host)
   return essla_bound_rounding(matrix, &csr, host->bounds);
 }
 
+static Reference *reference_at(const Expectation *expectation, int64_t row, int64_t column)
+{
+  return &expectation->reference[(row * expectation->columns + column) * parts_of(expectation->matrix->scalar)];
+}
+
 static void add_products(const HostCopies *host, EsslaOperation operation, Expectation *expectation)
 {
   const EsslaMatrix *matrix  = expectation->matrix;
   const int64_t      columns = expectation->columns;
-  for (int64_t place = 0; host->y.values && place < expectation->rows * columns; place++)
-    add_term(&expectation->reference[place], dense_at(matrix, host->y, place / columns, place % columns));
+  for (int64_t row = 0; host->y.values && row < expectation->rows; row++)
+    for (int64_t c = 0; c < columns; c++)
+      add_product(matrix->scalar, reference_at(expectation, row, c), (Number){1, 0}, dense_at(matrix, host->y, row, c));
   for (int32_t row = 0; row < matrix->operands[ESSLA_NORMAL].csr.rows; row++)
     for (int32_t k = host->row_start[row]; k < host->row_start[row + 1]; k++) {
       const int32_t to = operation == ESSLA_NORMAL ? row : host->column[k], from = operation == ESSLA_NORMAL ? host->column[k] : row;
-      const double  value = scalar_at(matrix->scalar, host->value, k);
+      Number        value = number_at(matrix->scalar, host->value, k);
+      if (operation == ESSLA_CONJUGATE_TRANSPOSE) value.imaginary = -value.imaginary;
       for (int64_t c = 0; c < columns; c++) {
-        const long double x = dense_at(matrix, host->x, from, c);
-        add_term(&expectation->reference[to * columns + c], value * x);
-        if (host->bounds) expectation->reference[to * columns + c].slack += slack_of_term(value, host->bounds[k], x);
+        const Number x = dense_at(matrix, host->x, from, c);
+        add_product(matrix->scalar, reference_at(expectation, to, c), value, x);
+        if (host->bounds) reference_at(expectation, to, c)->slack += slack_of_term((double)value.real, host->bounds[k], x.real);
       }
     }
 }
@@ -97,7 +103,8 @@ EsslaStatus essla_expect_product(const EsslaMatrix *matrix, EsslaOperation opera
   HostCopies  host   = {0};
   EsslaStatus status = fetch_copies(matrix, operation, x, z, columns, &host);
   if (status == ESSLA_OK) status = bound_rounding(matrix, &host);
-  if (status == ESSLA_OK) status = essla_expect_zeros(matrix, matrix->operands[operation].csr.rows, columns, expectation);
+  if (status == ESSLA_OK)
+    status = essla_expect_zeros(matrix, matrix->operands[without_conjugate(operation)].csr.rows, columns, expectation);
   if (status == ESSLA_OK) add_products(&host, operation, expectation);
   free_copies(&host);
   return status;
@@ -112,7 +119,8 @@ EsslaStatus essla_expect_sample(const EsslaMatrix *matrix, const DenseOperands *
   for (int32_t row = 0; status == ESSLA_OK && row < csr->rows; row++)
     for (int32_t k = host.row_start[row]; k < host.row_start[row + 1]; k++)
       for (int64_t c = 0; c < operands->columns; c++)
-        add_term(&expectation->reference[k], dense_at(matrix, host.y, row, c) * dense_at(matrix, host.x, host.column[k], c));
+        add_product(matrix->scalar, &expectation->reference[k], dense_at(matrix, host.y, row, c),
+                    dense_at(matrix, host.x, host.column[k], c));
   free_copies(&host);
   return status;
 }
@@ -120,7 +128,7 @@ EsslaStatus essla_expect_sample(const EsslaMatrix *matrix, const DenseOperands *
 /* Any order of summation stays within this bound, unless a partial sum can overflow. bfloat16 is rounded once more, at the end. */
 static bool agrees(EsslaScalarType scalar, const Reference *reference, long double result)
 {
-  const bool        fp64     = scalar == ESSLA_SCALAR_FLOAT64;
+  const bool        fp64     = scalar == ESSLA_SCALAR_FLOAT64 || is_complex(scalar);
   const long double rounding = scalar == ESSLA_SCALAR_BFLOAT16 ? 0x1p-8L : 0;
   if (isinf(reference->slack)) return true;
   if (!isfinite(reference->magnitude)) return !isfinite(result);
@@ -131,17 +139,27 @@ static bool agrees(EsslaScalarType scalar, const Reference *reference, long doub
          fabsl(result - reference->sum) <= (long double)reference->terms * each_term + reference->slack + rounding * fabsl(reference->sum);
 }
 
+static EsslaStatus compare_part(const Expectation *expectation, const Reference *reference, long double value, int64_t row,
+                                const char *what)
+{
+  if (agrees(expectation->matrix->scalar, reference, value)) return ESSLA_OK;
+  return FAILURE(ESSLA_ERROR_VERIFY,
+                 "%s differs from the CSR matrix in row %lld: %.17g instead of %.17g. Were the matrix's arrays written to "
+                 "directly, without announcing the change?",
+                 what, (long long)row, (double)value, (double)reference->sum);
+}
+
+/* A complex number that is not finite may be so in either part. */
 static EsslaStatus compare(const Expectation *expectation, Dense result, const char *what)
 {
+  const bool has_two_parts = is_complex(expectation->matrix->scalar);
   for (int64_t row = 0; row < expectation->rows; row++)
     for (int64_t column = 0; column < expectation->columns; column++) {
-      const Reference  *reference = &expectation->reference[row * expectation->columns + column];
-      const long double value     = dense_at(expectation->matrix, result, row, column);
-      if (!agrees(expectation->matrix->scalar, reference, value))
-        return FAILURE(ESSLA_ERROR_VERIFY,
-                       "%s differs from the CSR matrix in row %lld: %.17g instead of %.17g. Were the matrix's arrays written to "
-                       "directly, without announcing the change?",
-                       what, (long long)row, (double)value, (double)reference->sum);
+      const Reference *parts = reference_at(expectation, row, column);
+      const Number     value = dense_at(expectation->matrix, result, row, column);
+      if (has_two_parts && !isfinite(parts[0].magnitude + parts[1].magnitude) && !isfinite(value.real + value.imaginary)) continue;
+      TRY(compare_part(expectation, &parts[0], value.real, row, what));
+      if (has_two_parts) TRY(compare_part(expectation, &parts[1], value.imaginary, row, what));
     }
   return ESSLA_OK;
 }

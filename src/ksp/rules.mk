@@ -1,4 +1,4 @@
-# The solvers, which join the plugin. SuperLU is PETSc's own, or else the one that pkg-config knows.
+# The solvers, which join the plugin under real scalars. SuperLU is PETSc's own, or else the one that pkg-config knows.
 # A CUDA build often runs on another machine, so it takes the latter only with SUPERLU=1.
 petsc_setting = $(shell sed -n 's/^$1 *= *//p' $(PETSC_PREFIX)/lib/petsc/conf/petscvariables 2>/dev/null)
 
@@ -20,11 +20,11 @@ $(error SUPERLU=1, but neither PETSc nor pkg-config has SuperLU 5.3 or later wit
 endif
 
 SUPERLU_FLAGS := $(if $(SUPERLU_LIBS),-DESSLA_HAVE_SUPERLU=1 $(patsubst -I%,-isystem %,$(SUPERLU_CFLAGS)),-DESSLA_HAVE_SUPERLU=0)
-KSP_OBJECTS   := $(call objects,$(wildcard src/ksp/*/*.c))
+KSP_OBJECTS   := $(call if_real,$(call objects,$(wildcard src/ksp/*/*.c)))
 
 $(KSP_OBJECTS): override CC = $(PETSC_CC)
 $(KSP_OBJECTS): LOCAL_FLAGS += $(PETSC_CFLAGS) $(SUPERLU_FLAGS)
 tidy/src/ksp/%: TIDY_FLAGS += $(SUPERLU_FLAGS)
 
-$(BUILD)/libessla.so: $(KSP_OBJECTS)
-$(BUILD)/libessla.so: private MAT_LIBS += $(call petsc_setting,BLASLAPACK_LIB)
+$(BUILD)/libessla.so.$(VERSION): $(KSP_OBJECTS)
+$(BUILD)/libessla.so.$(VERSION): private MAT_LIBS += $(call petsc_setting,BLASLAPACK_LIB)

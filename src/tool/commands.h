@@ -13,6 +13,9 @@ PetscErrorCode ToolBench(Mat A, const char *name);
 /* This one reads no matrix. */
 PetscErrorCode ToolCalibrate(MPI_Comm comm);
 
+/* This one comes before PETSc starts, and becomes the program that the words name. */
+_Noreturn void ToolRun(int count, char *const words[]);
+
 /* Converts in place to -mat_type, essla by default, and applies the matrix options. */
 PetscErrorCode ToolConvertFromOptions(Mat A);
 

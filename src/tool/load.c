@@ -4,14 +4,10 @@
 #include "tool/matrix_market.h"
 #include "tool/petsc_binary.h"
 
-#if defined(PETSC_USE_64BIT_INDICES) || defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
-  #error "ESSLA needs a PETSc with 32-bit indices and real double-precision scalars"
-#endif
-
-static bool ReadRealMatrix(const char *path, FileMatrix *file, FileError *error)
+static bool ReadMatrix(const char *path, FileMatrix *file, FileError *error)
 {
   if (!(petsc_binary_recognise(path) ? petsc_binary_read : matrix_market_read)(path, file, error)) return false;
-  if (!file->imaginary) return true;
+  if (!file->imaginary || PetscDefined(USE_COMPLEX)) return true;
   file_matrix_free(file);
   snprintf(error->message, sizeof error->message, "%s: the matrix is complex, and this PETSc is built for real numbers", path);
   return false;
@@ -25,11 +21,11 @@ static PetscErrorCode ReadOnFirstRank(MPI_Comm comm, const char *path, FileMatri
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (rank == 0) ReadRealMatrix(path, file, &error);
+  if (rank == 0) ReadMatrix(path, file, &error);
   PetscCallMPI(MPI_Bcast(error.message, sizeof error.message, MPI_CHAR, 0, comm));
   PetscCheck(!error.message[0], comm, PETSC_ERR_FILE_READ, "%s", error.message);
-  PetscCallMPI(MPI_Bcast(&file->rows, 1, MPIU_INT, 0, comm));
-  PetscCallMPI(MPI_Bcast(&file->columns, 1, MPIU_INT, 0, comm));
+  PetscCallMPI(MPI_Bcast(&file->rows, 1, MPI_INT32_T, 0, comm));
+  PetscCallMPI(MPI_Bcast(&file->columns, 1, MPI_INT32_T, 0, comm));
   PetscFunctionReturn(0);
 }
 
@@ -48,6 +44,31 @@ static PetscErrorCode ScatterParts(MPI_Comm comm, const void *whole, MPI_Datatyp
   PetscFunctionReturn(0);
 }
 
+/* Adds this rank's part of an array, times the factor. */
+static PetscErrorCode AddValues(MPI_Comm comm, const double whole[], PetscScalar factor, PetscMPIInt entries, PetscScalar values[])
+{
+  double *part;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc1(entries + 1, &part));
+  PetscCall(ScatterParts(comm, whole, MPI_DOUBLE, entries, part));
+  for (PetscMPIInt k = 0; k < entries; k++) values[k] += factor * part[k];
+  PetscCall(PetscFree(part));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ScatterIndices(MPI_Comm comm, const int32_t whole[], PetscMPIInt count, PetscInt indices[])
+{
+  int32_t *part;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc1(count + 1, &part));
+  PetscCall(ScatterParts(comm, whole, MPI_INT32_T, count, part));
+  for (PetscMPIInt k = 0; k < count; k++) indices[k] = part[k];
+  PetscCall(PetscFree(part));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode FillRows(Mat A, PetscInt rows, const FileMatrix *file)
 {
   MPI_Comm     comm = PetscObjectComm((PetscObject)A);
@@ -56,14 +77,20 @@ static PetscErrorCode FillRows(Mat A, PetscInt rows, const FileMatrix *file)
 
   PetscFunctionBeginUser;
   PetscCall(PetscCalloc1(rows + 1, &start));
-  PetscCall(ScatterParts(comm, file->row_start ? file->row_start + 1 : NULL, MPIU_INT, rows, start + 1));
+  PetscCall(ScatterIndices(comm, file->row_start ? file->row_start + 1 : NULL, (PetscMPIInt)rows, start + 1));
   PetscCallMPI(MPI_Exscan(&start[rows], &first, 1, MPIU_INT, MPI_MAX, comm));
   if (file->row_start) first = 0; /* MPI leaves it undefined on rank 0 */
   for (PetscInt row = 1; row <= rows; row++) start[row] -= first;
 
-  PetscCall(PetscMalloc2(start[rows] + 1, &columns, start[rows] + 1, &values));
-  PetscCall(ScatterParts(comm, file->column_index, MPIU_INT, start[rows], columns));
-  PetscCall(ScatterParts(comm, file->values, MPIU_SCALAR, start[rows], values));
+  const PetscMPIInt entries = (PetscMPIInt)start[rows];
+  PetscCall(PetscCalloc2(entries + 1, &columns, entries + 1, &values));
+  PetscCall(ScatterIndices(comm, file->column_index, entries, columns));
+  PetscCall(AddValues(comm, file->values, 1, entries, values));
+#if defined(PETSC_USE_COMPLEX)
+  int has_imaginary = file->imaginary != NULL;
+  PetscCallMPI(MPI_Bcast(&has_imaginary, 1, MPI_INT, 0, comm));
+  if (has_imaginary) PetscCall(AddValues(comm, file->imaginary, PETSC_i, entries, values));
+#endif
   PetscCall(MatSeqAIJSetPreallocationCSR(A, start, columns, values));
   PetscCall(MatMPIAIJSetPreallocationCSR(A, start, columns, values));
   PetscCall(PetscFree2(columns, values));

@@ -9,21 +9,25 @@
 
 static const char usage[] = "usage: essla info|spy|solve|bench FILE [options]\n"
                             "       essla calibrate [options]\n"
+                            "       essla run [options] -- PROGRAM [ARGUMENTS]\n"
                             "  info       explain the tiles that ESSLA chooses, and predict every candidate's time: -json, -columns N\n"
                             "  spy        draw the tiles: -o PICTURE.svg, -colour form|precision\n"
                             "  solve      solve a linear system with the matrix\n"
                             "  bench      time its product with ESSLA and with the peers\n"
                             "  calibrate  measure this machine, for -essla_profile: -o PROFILE, -devices cpu,cuda, -seconds N\n"
+                            "  run        start a PETSc program with the plugin loaded\n"
                             "FILE is Matrix Market or PETSc binary, plain or gzip. PETSc's and ESSLA's options apply too.\n";
 
 typedef PetscErrorCode Command(Mat A, const char *name);
 
 static Command *FindCommand(const char *name)
 {
+  if (!strcmp(name, "solve")) return ToolSolve;
+#if !defined(PETSC_USE_COMPLEX)
   if (!strcmp(name, "info")) return ToolInfo;
   if (!strcmp(name, "spy")) return ToolSpy;
-  if (!strcmp(name, "solve")) return ToolSolve;
   if (!strcmp(name, "bench")) return ToolBench;
+#endif
   return NULL;
 }
 
@@ -41,10 +45,14 @@ static PetscErrorCode Run(int argc, char **argv)
   PetscCheck(argc > 1, comm, PETSC_ERR_USER_INPUT, "no command given\n%s", usage);
   signal(SIGPIPE, SIG_DFL); /* PETSc would report `essla ... | head` as a crash */
   PetscCall(PetscESSLAInitializePackage());
+#if defined(PETSC_USE_COMPLEX)
+  PetscCheck(FindCommand(argv[1]), comm, PETSC_ERR_SUP, "with a complex PETSc the commands are solve and run, not '%s'", argv[1]);
+#else
   if (!strcmp(argv[1], "calibrate")) {
     PetscCheck(argc == 2 || argv[2][0] == '-', comm, PETSC_ERR_USER_INPUT, "calibrate reads no FILE; name its output with -o %s", argv[2]);
     PetscFunctionReturn(ToolCalibrate(comm));
   }
+#endif
   Command *command = FindCommand(argv[1]);
   PetscCheck(command, comm, PETSC_ERR_USER_INPUT, "unknown command '%s'\n%s", argv[1], usage);
   PetscCheck(argc > 2 && argv[2][0] != '-', comm, PETSC_ERR_USER_INPUT, "%s needs a FILE, before any options\n%s", argv[1], usage);
@@ -59,6 +67,7 @@ int main(int argc, char **argv)
 {
   if (argc == 2 && (IsFlag(argv[1], "h") || IsFlag(argv[1], "help"))) return fputs(usage, stdout) == EOF;
   if (argc == 2 && IsFlag(argv[1], "version")) return puts("essla " ESSLA_VERSION) == EOF;
+  if (argc > 1 && !strcmp(argv[1], "run")) ToolRun(argc - 2, argv + 2);
 
   PetscCall(PetscPushErrorHandler(ToolRecordFailure, NULL));
   if (PetscInitialize(&argc, &argv, NULL, usage) || ToolWatchForFailure() || Run(argc, argv) || PetscFinalize()) return ToolReportFailure();

@@ -80,7 +80,6 @@ static PetscErrorCode CheckConverged(KSP ksp, const char *name)
   MPI_Comm           comm = PetscObjectComm((PetscObject)ksp);
   KSPConvergedReason reason;
   PCFailedReason     pc_reason;
-  PetscBool          is_ours;
   const char        *cause = NULL;
   PC                 pc;
 
@@ -88,8 +87,11 @@ static PetscErrorCode CheckConverged(KSP ksp, const char *name)
   PetscCall(KSPGetConvergedReason(ksp, &reason));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCGetFailedReason(pc, &pc_reason));
+#if !defined(PETSC_USE_COMPLEX)
+  PetscBool is_ours;
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCESSLA, &is_ours));
   if (is_ours) PetscCall(PCESSLAGetFailureCause(pc, &cause));
+#endif
   PetscCheck(reason != KSP_DIVERGED_PC_FAILED, comm, PETSC_ERR_NOT_CONVERGED, "%s: the preconditioner failed (%s); try another -pc_type",
              name, cause && cause[0] ? cause : PCFailedReasons[pc_reason]);
   PetscCheck(reason > 0, comm, PETSC_ERR_NOT_CONVERGED, "%s: the solver did not converge (%s)", name, KSPConvergedReasons[reason]);

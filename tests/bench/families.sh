@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The benchmark's generators, and how it judges answers and times.
 . tests/checks.bash
+only_if_real
 only_on_cpu
 
 for name in lap7 var27 var27n fem3 mesh ex56 rmat pruned repeat refinement errors; do

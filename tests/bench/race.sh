@@ -2,6 +2,7 @@
 # Tiny runs of essla-bench and essla bench. They check what is reported, never how fast it was.
 # shellcheck disable=SC2317,SC2016 # check calls the functions; jq has variables of its own
 . tests/checks.bash
+only_if_real
 command -v jq > /dev/null || { skip "the benchmark's reports, as jq is not installed"; finish; }
 
 bench=$BUILD/essla-bench

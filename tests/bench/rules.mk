@@ -1,4 +1,4 @@
-TEST_PROGRAMS += $(BUILD)/tests/bench_families $(BUILD)/tests/bench_judge $(BUILD)/tests/bench_sabotage.so $(BUILD)/essla-bench
+TEST_PROGRAMS += $(call if_real,$(BUILD)/tests/bench_families $(BUILD)/tests/bench_judge $(BUILD)/tests/bench_sabotage.so $(BUILD)/essla-bench)
 
 $(BUILD)/tests/bench_families: $(FAMILY_OBJECTS)
 $(BUILD)/tests/bench_judge: $(FAMILY_OBJECTS) $(call objects,$(wildcard bench/*reference.c) bench/result.c bench/report/targets.c)

@@ -2,6 +2,7 @@
 # The examples at small sizes. Each checks its own answer.
 # shellcheck source=tests/checks.bash
 . "$(dirname "$0")/../checks.bash"
+only_if_real
 
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PETSC_OPTIONS="-use_gpu_aware_mpi 0 -options_left 0"
 dense=dense

@@ -1,1 +1,1 @@
-TEST_PROGRAMS += $(EXAMPLES)
+TEST_PROGRAMS += $(call if_real,$(EXAMPLES))

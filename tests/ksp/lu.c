@@ -180,7 +180,7 @@ static PetscErrorCode Steps(PETSC_UNUSED const void *unused)
   PetscFunctionBeginUser;
   PetscCall(FactorCube(mode.type, (Cube){7, 1e-3, 0.4}, &system));
   PetscCall(MatESSLAGetRefinementSteps(system.F, &steps));
-  EXPECT(steps == PETSC_DECIDE, "the default is %d steps", steps);
+  EXPECT(steps == PETSC_DECIDE, "the default is %d steps", (int)steps);
   for (steps = 0; steps < 2; steps++) {
     PetscCall(MatESSLASetRefinementSteps(system.F, steps));
     PetscCall(Solve(&system, ESSLA_NORMAL, &errors[steps]));
@@ -210,7 +210,7 @@ static PetscErrorCode ManyRightSides(PETSC_UNUSED const void *unused)
     PetscCall(MatGetColumnVector(B, system.b, column));
     PetscCall(MatGetColumnVector(X, system.x, column));
     PetscCall(BackwardError(system.A, ESSLA_NORMAL, system.b, system.x, &error));
-    EXPECT(error < FP64_ERROR, "column %d has the error %g", column, error);
+    EXPECT(error < FP64_ERROR, "column %d has the error %g", (int)column, error);
   }
   PetscCall(MatDestroy(&B));
   PetscCall(MatDestroy(&X));

@@ -5,4 +5,4 @@ $(KSP_TEST_OBJECTS): override CC = $(PETSC_CC)
 $(KSP_TEST_OBJECTS): LOCAL_FLAGS += $(PETSC_CFLAGS) $(SUPERLU_FLAGS)
 tidy/tests/ksp/%: TIDY_FLAGS += $(SUPERLU_FLAGS)
 
-$(BUILD)/tests/matessla: $(KSP_TEST_OBJECTS)
+$(BUILD)/tests/matessla: $(call if_real,$(KSP_TEST_OBJECTS))

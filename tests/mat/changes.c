@@ -121,9 +121,9 @@ static PetscErrorCode ZeroRowAndColumn(Mat A)
 static PetscErrorCode Chop(Mat A)
 {
 #if PETSC_VERSION_LT(3, 20, 0)
-  return MatChop(A, 0.01);
+  return MatChop(A, 0.1);
 #else
-  return MatFilter(A, 0.01, PETSC_TRUE, PETSC_FALSE);
+  return MatFilter(A, 0.1, PETSC_TRUE, PETSC_FALSE);
 #endif
 }
 
@@ -309,7 +309,7 @@ static const Change changes[] = {CHANGE(OneValue),
                                  CHANGE(Load)};
 
 /* A number that depends on every entry and on its place. */
-static PetscErrorCode Fingerprint(Mat A, PetscScalar *sum)
+static PetscErrorCode Fingerprint(Mat A, PetscReal *sum)
 {
   Vec      x, y;
   PetscInt first, end;
@@ -330,7 +330,7 @@ static PetscErrorCode Fingerprint(Mat A, PetscScalar *sum)
 static PetscErrorCode MultiplyChangeMultiply(const void *argument)
 {
   const Change *change = argument;
-  PetscScalar   before, after;
+  PetscReal     before, after;
   Mat           A;
 
   PetscFunctionBeginUser;

@@ -20,6 +20,7 @@ typedef struct {
 } Twins;
 
 MatType        DenseType(void);
+PetscScalar    DenseEntry(PetscInt seed, PetscInt row, PetscInt column);
 PetscErrorCode CreateTwins(const Shape *shape, PetscMPIInt idle_rank, Twins *twins);
 PetscErrorCode DestroyTwins(Twins *twins);
 PetscErrorCode CreateDense(Mat A, EsslaOperation rows_like, PetscBool transposed, PetscInt columns, MatType type, Mat *D);

@@ -54,9 +54,9 @@ PetscErrorCode CreateDense(Mat A, EsslaOperation rows_like, PetscBool transposed
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscScalar Entry(PetscInt seed, PetscInt row, PetscInt column)
+PetscScalar DenseEntry(PetscInt seed, PetscInt row, PetscInt column)
 {
-  return seed ? (PetscScalar)(int)(50 * Random(seed * 2048 + column, row)) : NAN;
+  return seed ? SCALAR((PetscReal)(int)(50 * Random(seed * 2048 + column, row)), (PetscReal)((row + 2 * column) % 7)) : NAN;
 }
 
 /* Seed 0 gives NaN. */
@@ -71,7 +71,7 @@ PetscErrorCode FillDense(Mat D, PetscBool transposed, PetscInt seed)
   PetscCall(MatDenseGetLDA(D, &stride));
   PetscCall(MatDenseGetArray(D, &array));
   for (PetscInt j = 0; j < columns; j++)
-    for (PetscInt i = first; i < end; i++) array[j * stride + i - first] = transposed ? Entry(seed, j, i) : Entry(seed, i, j);
+    for (PetscInt i = first; i < end; i++) array[j * stride + i - first] = transposed ? DenseEntry(seed, j, i) : DenseEntry(seed, i, j);
   PetscCall(MatDenseRestoreArray(D, &array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -107,7 +107,7 @@ static PetscErrorCode MultiplyByRows(Mat twin, EsslaOperation operation, PetscIn
     PetscCall(MatGetRow(twin, row, &count, &column, &value));
     for (PetscInt k = 0; k < count; k++) {
       const PetscInt to = operation == ESSLA_NORMAL ? row : column[k], from = operation == ESSLA_NORMAL ? column[k] : row;
-      for (PetscInt j = 0; j < columns; j++) y[to * columns + j] += value[k] * Entry(seed, from, j);
+      for (PetscInt j = 0; j < columns; j++) y[to * columns + j] += value[k] * DenseEntry(seed, from, j);
     }
     PetscCall(MatRestoreRow(twin, row, &count, &column, &value));
   }
@@ -125,7 +125,7 @@ PetscErrorCode CheckDenseResult(Mat twin, const Form *form, PetscInt seed, Mat Y
   PetscCall(MatGetSize(Y, &size[0], &size[1]));
   PetscCall(MatGetSize(twin, &sparse_size[ESSLA_NORMAL], &sparse_size[ESSLA_TRANSPOSE]));
   const PetscInt rows = size[form->transposed_y], columns = size[!form->transposed_y];
-  EXPECT(rows == sparse_size[form->operation], "%s is %d x %d", form->name, size[0], size[1]);
+  EXPECT(rows == sparse_size[form->operation], "%s is %d x %d", form->name, (int)size[0], (int)size[1]);
   PetscCall(PetscCalloc1(rows * columns + 1, &expected));
   PetscCall(MultiplyByRows(twin, form->operation, seed, rows, columns, expected));
   PetscCall(MatGetOwnershipRange(Y, &first, &end));
@@ -136,7 +136,7 @@ PetscErrorCode CheckDenseResult(Mat twin, const Form *form, PetscInt seed, Mat Y
       wrong += array[j * stride + i - first] != expected[form->transposed_y ? j * columns + i : i * columns + j];
   PetscCall(MatDenseRestoreArrayRead(Y, &array));
   PetscCall(PetscFree(expected));
-  EXPECT(wrong == 0, "%s with %d columns has %d wrong entries here", form->name, columns, wrong);
+  EXPECT(wrong == 0, "%s with %d columns has %d wrong entries here", form->name, (int)columns, (int)wrong);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -148,7 +148,7 @@ PetscErrorCode CountDenseProducts(Mat A, EsslaOperation operation, PetscInt64 *c
   PetscFunctionBeginUser;
   PetscCall(MatESSLAGetCount(A, operation, ESSLA_COUNT_SPMM_PACKED_PRODUCTS, count));
   PetscCall(MatESSLAGetCount(A, operation, ESSLA_COUNT_SPMM_IN_PLACE_PRODUCTS, &in_place));
-  if (mode.pack != ESSLA_PACK_ALWAYS) *count += in_place;
+  if (mode.pack != ESSLA_PACK_ALWAYS || !CAN_PACK) *count += in_place;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -98,14 +98,14 @@ static PetscErrorCode UsersArrays(const void *argument)
   PetscCall(CheckDenseProduct(&twins, form, padded[0], 1, MAT_REUSE_MATRIX, &padded[1]));
   PetscCall(MatGetLocalSize(padded[1], &rows, NULL));
   PetscCall(MatGetSize(padded[1], NULL, &columns));
-  for (PetscInt k = 0; k < (rows + PADDING) * columns; k++) overwritten += !isnan(arrays[1][k]);
+  for (PetscInt k = 0; k < (rows + PADDING) * columns; k++) overwritten += !PetscIsNanScalar(arrays[1][k]);
   for (int k = 0; k < 2; k++) {
     PetscCall(MatDestroy(&tight[k]));
     PetscCall(MatDestroy(&padded[k]));
     PetscCall(PetscFree(arrays[k]));
   }
   PetscCall(DestroyTwins(&twins));
-  EXPECT(overwritten == rows * columns, "%d of the array's entries were written, not %d", overwritten, rows * columns);
+  EXPECT(overwritten == rows * columns, "%d of the array's entries were written, not %d", (int)overwritten, (int)(rows * columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -208,7 +208,7 @@ PetscErrorCode TestDenseReuse(void)
       Run("UsersArrays", UsersArrays, &forms[form]);
       if (form != AX && form != AtX) continue;
       Run("Submatrices", Submatrices, &forms[form]);
-      Run("Prepared", Prepared, &forms[form]);
+      if (CAN_PACK) Run("Prepared", Prepared, &forms[form]);
     }
     RUN(OperandsThatDoNotFit);
   }

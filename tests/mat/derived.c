@@ -119,7 +119,7 @@ static PetscErrorCode WholeMatrixOnEachRank(PETSC_UNUSED const void *unused)
   PetscCall(MatCreateSubMatrices(A, 1, &all, &all, MAT_REUSE_MATRIX, &copies));
   PetscCall(CheckESSLA(copies[0]));
   PetscCall(MatESSLAGetCount(copies[0], ESSLA_NORMAL, ESSLA_COUNT_ANALYSES, &analyses));
-  EXPECT(analyses == 1, "the pattern was analysed %d times", (int)analyses);
+  EXPECT(analyses == CAN_PACK, "the pattern was analysed %d times", (int)analyses);
   PetscCall(MatDestroySubMatrices(1, &copies));
   PetscCall(ISDestroy(&all));
   PetscCall(MatDestroy(&A));

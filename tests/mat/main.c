@@ -88,10 +88,26 @@ static PetscErrorCode RunSuites(void)
   static const struct {
     const char *name;
     PetscErrorCode (*run)(void);
-  } suites[]       = {{"products", TestProducts},   {"changes", TestChanges},   {"raw", TestRawWrites},         {"types", TestTypes},
-                      {"derived", TestDerived},     {"settings", TestSettings}, {"solvers", TestSolvers},       {"gpu", TestGPU},
-                      {"dense", TestDenseProducts}, {"reuse", TestDenseReuse},  {"spgemm", TestSparseProducts}, {"lu", TestLU},
-                      {"precision", TestPrecision}, {"spamm", TestSpAMM}};
+  } suites[] = {
+    {"products", TestProducts},
+    {"changes", TestChanges},
+    {"raw", TestRawWrites},
+    {"types", TestTypes},
+    {"derived", TestDerived},
+    {"settings", TestSettings},
+    {"solvers", TestSolvers},
+    {"gpu", TestGPU},
+    {"dense", TestDenseProducts},
+    {"reuse", TestDenseReuse},
+    {"spgemm", TestSparseProducts},
+    {"sddmm", TestSampledProducts},
+    {"variants", TestVariants},
+#if !defined(PETSC_USE_COMPLEX)
+    {"lu", TestLU},
+    {"precision", TestPrecision},
+    {"spamm", TestSpAMM}
+#endif
+  };
   char chosen[256] = "", folder[PETSC_MAX_PATH_LEN] = "";
 
   PetscFunctionBeginUser;

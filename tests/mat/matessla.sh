@@ -21,7 +21,7 @@ if [ -n "${ESSLA_MATRICES:-}" ]; then matrices=(-matrices "$ESSLA_MATRICES"); el
 
 run 1 "${matrices[@]}"
 run 2
-run 3 -suites products,dense,reuse,spgemm,precision,spamm "${matrices[@]}"
+run 3 -suites products,dense,reuse,sddmm,spgemm,precision,spamm "${matrices[@]}"
 [ "$DEVICE" = cuda ] || for format in coo csc; do run 2 -suites spgemm -mat_essla_product_format $format; done
 run 8 -suites spamm
 finish

@@ -98,9 +98,9 @@ static PetscScalar Value(Values values, PetscInt row, PetscInt column)
 
   switch (values) {
   case CONSTANT: return row == column ? 4.1 : -1.1;
-  case SYMMETRIC: return symmetric;
-  case NONSYMMETRIC: return Random(row, column);
-  case SMALL_INTEGERS: return (PetscScalar)(Hash(row, column) % 2000) - 1000;
+  case SYMMETRIC: return SCALAR(symmetric, symmetric / 3);
+  case NONSYMMETRIC: return SCALAR(Random(row, column), Random(~row, column));
+  case SMALL_INTEGERS: return SCALAR((PetscReal)(Hash(row, column) % 2000) - 1000, (PetscReal)(Hash(~row, column) % 200) - 100);
   case DOMINANT: break;
   }
   return row == column ? 4.5 : -1 + symmetric / 10;

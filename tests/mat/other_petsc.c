@@ -22,12 +22,15 @@ PetscErrorCode PetscGetVersionNumber(PetscInt *major, PetscInt *minor, PetscInt 
 
 PetscErrorCode PetscDataTypeGetSize(PetscDataType type, size_t *size)
 {
-  return ORIGINAL(PetscDataTypeGetSize)(type == PETSC_INT && Differs("indices") ? PETSC_INT64 : type, size);
+  const PetscErrorCode error = ORIGINAL(PetscDataTypeGetSize)(type, size);
+  if (type == PETSC_INT && Differs("indices")) *size = *size == 4 ? 8 : 4;
+  return error;
 }
 
 PetscErrorCode PetscDataTypeFromString(const char *name, PetscDataType *type, PetscBool *found)
 {
-  return ORIGINAL(PetscDataTypeFromString)(strcmp(name, "scalar") == 0 && Differs("scalars") ? "complex" : name, type, found);
+  const char *other = PetscDefined(USE_COMPLEX) ? "double" : "complex";
+  return ORIGINAL(PetscDataTypeFromString)(strcmp(name, "scalar") == 0 && Differs("scalars") ? other : name, type, found);
 }
 
 PetscErrorCode PetscHasExternalPackage(const char package[], PetscBool *has)

@@ -51,6 +51,16 @@ test_loading() {
   check "-dll_append" loads "$application" -dll_append "$library"
   check "PETSC_OPTIONS" loads env PETSC_OPTIONS="-dll_append $library" "$application"
   check "LD_PRELOAD" loads env LD_PRELOAD="$library" "$application"
+  check "essla run" loads "$BUILD/essla" run -- "$application"
+  check "essla run under mpiexec" loads on_ranks 2 "$BUILD/essla" run -- "$application"
+  # shellcheck disable=SC2086 # MPIEXEC may hold options
+  check "essla run before mpiexec" loads "$BUILD/essla" run -- $MPIEXEC -n 2 "$application"
+  PETSC_OPTIONS=-essla_takeover "$BUILD/essla" run -essla_summary -ksp_view ":a view.txt" -- "$application" "${common[@]}" > out 2> err
+  check "essla run keeps PETSC_OPTIONS, and adds its own" ran_essla
+  check "essla run keeps a blank in an option" shows "a view.txt" 'ESSLA'
+  check "essla run passes the status on" test "$("$BUILD/essla" run -- sh -c 'exit 7'; echo $?)" = 7
+  check "essla run without a program" fails_with '^essla: run needs a program' "$BUILD/essla" run ./app
+  check "essla run with a missing program" fails_with '^essla: cannot run ./absent: No such' "$BUILD/essla" run -- ./absent
   check "linking" loads "$BUILD/tests/linked_application"
   check "linking and -dll_append" loads "$BUILD/tests/linked_application" -dll_append "$library" -options_view
   check "loading twice prints one summary" test "$(grep -c '^essla mult' err)" = 1
@@ -59,8 +69,10 @@ test_loading() {
   cp "$library" librenamed.so
   check "a renamed copy says why it does nothing" \
     fails_with "name is not libessla.so" "$application" -dll_append "$PWD/librenamed.so" -mat_type essla
+  local build='PETSc 3\.[0-9]+ \((real|complex), (32|64)-bit indices, (with|no) CUDA\)'
   for difference in "version:version" "indices:index size" "scalars:scalar type" "cuda:CUDA support"; do
-    check "a PETSc with another ${difference#*:} is refused" fails_with "differs from it in its ${difference#*:}" \
+    check "a PETSc with another ${difference#*:} is refused" \
+      fails_with "built for $build, and the program's $build differs from it in its ${difference#*:}" \
       env OTHER_PETSC="${difference%:*}" LD_PRELOAD="$BUILD/tests/other_petsc.so" "$application" -dll_append "$library"
   done
 }
@@ -75,7 +87,6 @@ test_summary() {
   check "the summary counts products in place" shows err '^essla mult calls=([1-9][0-9]*) packed=0 in_place=\1 ' '^essla left to PETSc'
   solve 1 -dm_mat_type essla -essla_summary -mat_essla_pack always -essla_verify
   check "-essla_verify passes" ran_essla
-  check "the summary counts packed products" shows err '^essla mult calls=([1-9][0-9]*) packed=\1 in_place=0 .* analyses=1 loads=1$'
   solve 2 -hard_code_aij -mat_type essla -essla_summary
   check "the summary tells of hard-coded AIJ" shows err '^essla mult calls=0 ' 'left to PETSc: [1-9][0-9]* MatMult calls.*-essla_takeover'
   solve 2 -hard_code_aij -essla_takeover -essla_summary -ksp_view -dense_products -essla_verify
@@ -89,16 +100,26 @@ test_summary() {
   check "a named algorithm is PETSc's throughout" shows err '^essla spgemm calls=0 ' "sparse products, because one of PETSc's algorithms"
 }
 
-test_views() {
-  solve 1 -mat_type essla -mat_essla_pack always -ksp_view -log_view
+test_packing() {
+  solve 1 -mat_type essla -mat_essla_pack always -ksp_view -log_view -essla_summary
+  check "the summary counts packed products" shows err '^essla mult calls=([1-9][0-9]*) packed=\1 in_place=0 .* analyses=1 loads=1$'
   check "the view names the kernel" shows out 'type: seqaijessla' 'diagonal +[0-9]+ tiles' 'packed copy: [0-9]+ bytes'
   check "-log_view has ESSLA's events" shows out '^MatESSLAAnalyse +1 ' '^MatESSLALoad +1 '
-  solve 2 -mat_type essla -mat_essla_pack never -pc_type bjacobi -ksp_view ::ascii_info_detail -ksp_view_mat ::ascii_info_detail
-  check "the detailed view has every rank" shows out 'ESSLA, rank 1, off-diagonal block' 'in place, because'
-  check "each rank's subsolver shows its block" test "$(grep -c 'ESSLA:$' out)" = 2
   solve 2 -mat_type essla -mat_essla_precision adaptive -mat_essla_tolerance 1e-9 -essla_verify -essla_summary -ksp_view
   check "the view gives the rounding" shows out 'precision: adaptive, tolerance 1e-09' 'bound: row i' 'by the rule: ' 'which saves'
   check "a solver sees rounded values from its first product" shows err '^essla mult calls=[1-9][0-9]* packed=[0-9]+ in_place=0 '
+}
+
+test_complex() {
+  solve 1 -mat_type essla -mat_essla_precision single -pc_type gamg -matmatmult_via spamm -essla_summary -ksp_view
+  check "the view says why nothing is packed" shows out 'in place, because the values are complex'
+  check "the summary says what complex scalars lack" shows err 'got exact products' 'left to PETSc: Krylov methods, multigrid and LU'
+}
+
+test_views() {
+  solve 2 -mat_type essla -mat_essla_pack never -pc_type bjacobi -ksp_view ::ascii_info_detail -ksp_view_mat ::ascii_info_detail
+  check "the detailed view has every rank" shows out 'ESSLA, rank 1, off-diagonal block' 'in place, because'
+  check "each rank's subsolver shows its block" test "$(grep -c 'ESSLA:$' out)" = 2
   for type in aij essla; do
     solve 2 -mat_type $type -da_processors_x 2 -ksp_view_mat
     grep '^ *row' out > "$type.rows"
@@ -159,6 +180,7 @@ if [ "$DEVICE" = cuda ]; then
 else
   test_loading
   test_summary
+  if [ "$PETSC_IS_COMPLEX" ]; then test_complex; else test_packing; fi
   test_views
   test_threads
 fi

@@ -41,7 +41,7 @@ static PetscErrorCode ValuesOnOnePattern(const void *argument)
   for (int k = 0; k < LENGTH(sequence); k++) {
     PetscCall(Fill(A, argument, sequence[k]));
     PetscCall(CheckESSLA(A));
-    PetscCall(SumCount(A, ESSLA_NORMAL, ESSLA_COUNT_ANALYSES, &analyses));
+    PetscCall(MatESSLAGetCount(A, ESSLA_NORMAL, ESSLA_COUNT_ANALYSES, &analyses));
     if (k == 0) first_analyses = analyses;
     EXPECT(mode.pack == ESSLA_PACK_ALWAYS ? analyses == first_analyses : analyses <= (mode.ranks > 1 ? 2 : 1),
            "new values caused a new analysis");
@@ -87,7 +87,7 @@ static PetscErrorCode TileForms(const void *argument)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, tiles, LENGTH(tiles), MPIU_INT64, MPI_SUM, PETSC_COMM_WORLD));
   for (int form = ESSLA_KERNEL_DIAGONAL; form <= ESSLA_KERNEL_DENSE; form++)
     if (override->kernel == ESSLA_KERNEL_AUTO || override->kernel == (EsslaKernel)form)
-      EXPECT(tiles[form] > 0, "no tile has form %d", form);
+      EXPECT((tiles[form] > 0) == CAN_PACK, "no tile has form %d", form);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

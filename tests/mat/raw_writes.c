@@ -68,6 +68,6 @@ PetscErrorCode TestRawWrites(void)
   if (mode.device != ESSLA_DEVICE_CPU) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SetMode(PETSC_FALSE, ESSLA_PACK_ALWAYS));
   RUN(RawWrites);
-  RUN(VerifyFindsRawWrite);
+  if (CAN_PACK) RUN(VerifyFindsRawWrite);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,10 +1,10 @@
-/* Checks a matrix's four products against sums over MatGetRow(), taken in extended precision. */
+/* Checks a matrix's products with vectors against sums over MatGetRow(), taken in extended precision. */
 #include "tests.h"
 #include <float.h>
 
 /* One entry of op(A) x. In any order, a sum of n terms errs by at most n eps times the sum of their magnitudes. */
 typedef struct {
-  long double sum, magnitude, terms;
+  long double sum, imaginary_sum, magnitude, terms;
 } Exact;
 
 typedef struct {
@@ -18,9 +18,20 @@ static const Product products[] = {{"MatMult", ESSLA_NORMAL, NO_Z},
                                    {"MatMultAdd in place", ESSLA_NORMAL, Z_IS_Y},
                                    {"MatMultTranspose", ESSLA_TRANSPOSE, NO_Z},
                                    {"MatMultTransposeAdd", ESSLA_TRANSPOSE, SEPARATE_Z},
-                                   {"MatMultTransposeAdd in place", ESSLA_TRANSPOSE, Z_IS_Y}};
+                                   {"MatMultTransposeAdd in place", ESSLA_TRANSPOSE, Z_IS_Y},
+#if defined(PETSC_USE_COMPLEX)
+                                   {"MatMultHermitianTranspose", ESSLA_CONJUGATE_TRANSPOSE, NO_Z},
+                                   {"MatMultHermitianTransposeAdd", ESSLA_CONJUGATE_TRANSPOSE, SEPARATE_Z},
+                                   {"MatMultHermitianTransposeAdd in place", ESSLA_CONJUGATE_TRANSPOSE, Z_IS_Y}
+#endif
+};
 
-enum { X_SEED = -2, Z_SEED = -3 };
+enum { X_SEED = -2, Z_SEED = -3, OPERATIONS = 3 };
+
+static PetscScalar VectorEntry(PetscInt seed, PetscInt k)
+{
+  return SCALAR(Random(seed, k), Random(2 * seed, k));
+}
 
 static PetscErrorCode CreateVector(Mat A, PetscBool left, VecType type, PetscInt seed, Vec *v)
 {
@@ -39,7 +50,7 @@ static PetscErrorCode CreateVector(Mat A, PetscBool left, VecType type, PetscInt
   }
   PetscCall(VecGetOwnershipRange(*v, &first, &end));
   PetscCall(VecGetArrayWrite(*v, &array));
-  for (PetscInt k = first; k < end; k++) array[k - first] = seed ? Random(seed, k) : NAN;
+  for (PetscInt k = first; k < end; k++) array[k - first] = seed ? VectorEntry(seed, k) : NAN;
   PetscCall(VecRestoreArrayWrite(*v, &array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -53,29 +64,34 @@ static PetscErrorCode Multiply(Mat A, const Product *product, VecType type, Vec 
   PetscCall(CreateVector(A, (PetscBool)!normal, type, X_SEED, &x));
   PetscCall(CreateVector(A, normal, type, product->z == Z_IS_Y ? Z_SEED : 0, y));
   if (product->z == SEPARATE_Z) PetscCall(CreateVector(A, normal, type, Z_SEED, &z));
-  if (product->z == NO_Z) PetscCall((normal ? MatMult : MatMultTranspose)(A, x, *y));
-  else PetscCall((normal ? MatMultAdd : MatMultTransposeAdd)(A, x, z ? z : *y, *y));
+  const PetscBool conjugates = (PetscBool)(product->operation == ESSLA_CONJUGATE_TRANSPOSE);
+  if (product->z == NO_Z) PetscCall((normal ? MatMult : conjugates ? MatMultHermitianTranspose : MatMultTranspose)(A, x, *y));
+  else PetscCall((normal ? MatMultAdd : conjugates ? MatMultHermitianTransposeAdd : MatMultTransposeAdd)(A, x, z ? z : *y, *y));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&z));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void AddTerm(Exact *exact, long double term)
+static void AddTerm(Exact *exact, PetscScalar a, PetscScalar x)
 {
-  exact->sum += term;
-  exact->magnitude += fabsl(term);
-  exact->terms++;
+  const long double real = PetscRealPart(a), imaginary = PetscImaginaryPart(a);
+
+  exact->sum += real * PetscRealPart(x) - imaginary * PetscImaginaryPart(x);
+  exact->imaginary_sum += real * PetscImaginaryPart(x) + imaginary * PetscRealPart(x);
+  exact->magnitude += (long double)PetscAbsScalar(a) * PetscAbsScalar(x);
+  exact->terms += PetscDefined(USE_COMPLEX) ? 2 : 1;
 }
 
-/* Both results, at their global length. */
-static PetscErrorCode MultiplyExactly(Mat A, Exact *exact[2])
+/* The results, at their global length. */
+static PetscErrorCode MultiplyExactly(Mat A, Exact *exact[OPERATIONS])
 {
   PetscInt rows, columns, first, end;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetSize(A, &rows, &columns));
   PetscCall(MatGetOwnershipRange(A, &first, &end));
-  PetscCall(PetscCalloc2(rows + 1, &exact[ESSLA_NORMAL], columns + 1, &exact[ESSLA_TRANSPOSE]));
+  PetscCall(PetscCalloc2(rows + 1, &exact[ESSLA_NORMAL], 2 * columns + 1, &exact[ESSLA_TRANSPOSE]));
+  exact[ESSLA_CONJUGATE_TRANSPOSE] = exact[ESSLA_TRANSPOSE] + columns;
   for (PetscInt row = first; row < end; row++) {
     const PetscInt    *column;
     const PetscScalar *value;
@@ -83,12 +99,14 @@ static PetscErrorCode MultiplyExactly(Mat A, Exact *exact[2])
 
     PetscCall(MatGetRow(A, row, &count, &column, &value));
     for (PetscInt k = 0; k < count; k++) {
-      AddTerm(&exact[ESSLA_NORMAL][row], (long double)value[k] * Random(X_SEED, column[k]));
-      AddTerm(&exact[ESSLA_TRANSPOSE][column[k]], (long double)value[k] * Random(X_SEED, row));
+      AddTerm(&exact[ESSLA_NORMAL][row], value[k], VectorEntry(X_SEED, column[k]));
+      AddTerm(&exact[ESSLA_TRANSPOSE][column[k]], value[k], VectorEntry(X_SEED, row));
+      AddTerm(&exact[ESSLA_CONJUGATE_TRANSPOSE][column[k]], PetscConj(value[k]), VectorEntry(X_SEED, row));
     }
     PetscCall(MatRestoreRow(A, row, &count, &column, &value));
   }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, exact[ESSLA_TRANSPOSE], 3 * columns, MPI_LONG_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)A)));
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, exact[ESSLA_TRANSPOSE], 8 * (int)columns, MPI_LONG_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)A)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,9 +121,12 @@ static PetscErrorCode Compare(const Product *product, Vec y, const Exact exact[]
   PetscCall(VecGetArrayRead(y, &array));
   for (PetscInt k = first; k < end && !*complaint; k++) {
     Exact expected = exact[k];
-    if (product->z != NO_Z) AddTerm(&expected, Random(Z_SEED, k));
-    if (fabsl(array[k - first] - expected.sum) <= expected.terms * (PETSC_MACHINE_EPSILON * expected.magnitude + DBL_TRUE_MIN)) continue;
-    (void)snprintf(complaint, room, "%s gives %.17g in entry %d, not %.17Lg", product->name, array[k - first], k, expected.sum);
+    if (product->z != NO_Z) AddTerm(&expected, 1, VectorEntry(Z_SEED, k));
+    const PetscReal real = PetscRealPart(array[k - first]), imaginary = PetscImaginaryPart(array[k - first]);
+    if (hypotl(real - expected.sum, imaginary - expected.imaginary_sum) <=
+        expected.terms * (PETSC_MACHINE_EPSILON * expected.magnitude + DBL_TRUE_MIN))
+      continue;
+    (void)snprintf(complaint, room, "%s gives %.17g in entry %d, not %.17Lg", product->name, real, (int)k, expected.sum);
   }
   PetscCall(VecRestoreArrayRead(y, &array));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -115,7 +136,7 @@ static PetscErrorCode Compare(const Product *product, Vec y, const Exact exact[]
 PetscErrorCode CheckProductsWith(Mat A, VecType vectors)
 {
   Vec    y[LENGTH(products)];
-  Exact *exact[2];
+  Exact *exact[OPERATIONS];
   char   complaint[256] = "";
 
   PetscFunctionBeginUser;
@@ -154,7 +175,7 @@ static PetscErrorCode CountProducts(Mat A, PetscInt64 *count)
     PetscCall(MatESSLAGetCount(A, (EsslaOperation)operation, ESSLA_COUNT_PACKED_PRODUCTS, &part));
     *count += part;
     PetscCall(MatESSLAGetCount(A, (EsslaOperation)operation, ESSLA_COUNT_IN_PLACE_PRODUCTS, &part));
-    if (mode.pack != ESSLA_PACK_ALWAYS) *count += part;
+    if (mode.pack != ESSLA_PACK_ALWAYS || !CAN_PACK) *count += part;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -199,7 +220,7 @@ PetscErrorCode CheckSameEntries(Mat A, Mat B)
     PetscCall(MatRestoreRow(A, row, &count[0], &column[0], &value[0]));
     PetscCall(MatRestoreRow(B, row, &count[1], &column[1], &value[1]));
   }
-  EXPECT(differences == 0, "%d entries differ", differences);
+  EXPECT(differences == 0, "%d entries differ", (int)differences);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

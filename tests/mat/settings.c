@@ -24,7 +24,7 @@ static PetscErrorCode SettersAndGetters(PETSC_UNUSED const void *unused)
   EXPECT(pack == ESSLA_PACK_ALWAYS && isa == ESSLA_ISA_BASELINE && kernel == ESSLA_KERNEL_SLICED && threads == 3, "a getter disagrees");
   PetscCall(CheckESSLA(A));
   PetscCall(MatESSLAGetTileCount(A, ESSLA_NORMAL, ESSLA_KERNEL_SLICED, &tiles));
-  EXPECT(tiles > 0, "the settings did not reach the kernels");
+  EXPECT((tiles > 0) == CAN_PACK, "the settings did not reach the kernels");
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -144,7 +144,7 @@ static PetscErrorCode CheckKernelWithPrefix(const char prefix[], EsslaKernel exp
   PetscCall(MatESSLAPrepare(A, ESSLA_NORMAL));
   PetscCall(MatESSLAGetKernel(A, &kernel));
   PetscCall(MatESSLAGetTileCount(A, ESSLA_NORMAL, expected, &tiles));
-  EXPECT(kernel == expected && tiles > 0, "the prefix %s gives kernel %d", prefix, (int)kernel);
+  EXPECT(kernel == expected && (tiles > 0) == CAN_PACK, "the prefix %s gives kernel %d", prefix, (int)kernel);
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -244,7 +244,7 @@ PetscErrorCode TestSettings(void)
   }
   PetscCall(SetMode(PETSC_FALSE, ESSLA_PACK_AUTO));
   RUN(ProcessSettings);
-  RUN(PackingPolicy);
+  if (CAN_PACK) RUN(PackingPolicy);
   RUN(FlopsAreLogged);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -44,7 +44,7 @@ static PetscErrorCode CheckRanESSLA(Mat A, EsslaOperation operation)
   PetscInt64 products;
 
   PetscFunctionBeginUser;
-  PetscCall(SumCount(A, operation, ESSLA_COUNT_PACKED_PRODUCTS, &products));
+  PetscCall(SumCount(A, operation, CAN_PACK ? ESSLA_COUNT_PACKED_PRODUCTS : ESSLA_COUNT_IN_PLACE_PRODUCTS, &products));
   EXPECT(products > 0, "ESSLA's kernels did not run");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -59,7 +59,7 @@ static PetscErrorCode CheckLevels(KSP ksp)
   PetscFunctionBeginUser;
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCMGGetLevels(pc, &levels));
-  EXPECT(levels > 2, "there are only %d levels", levels);
+  EXPECT(levels > 2, "there are only %d levels", (int)levels);
   for (PetscInt level = 0; level < levels; level++) {
     PetscCall(PCMGGetSmoother(pc, level, &smoother));
     PetscCall(KSPGetOperators(smoother, &A, NULL));
@@ -131,7 +131,7 @@ static PetscErrorCode SolveBothWays(const void *solver)
   PetscCall(VecNorm(x[0], NORM_2, &size));
   PetscCall(VecAXPY(x[1], -1, x[0]));
   PetscCall(VecNorm(x[1], NORM_2, &difference));
-  EXPECT(iterations[0] == iterations[1], "AIJ takes %d iterations and ESSLA %d", iterations[0], iterations[1]);
+  EXPECT(iterations[0] == iterations[1], "AIJ takes %d iterations and ESSLA %d", (int)iterations[0], (int)iterations[1]);
   EXPECT(difference <= 1e-10 * size, "the solutions differ by %g in %g", difference, size);
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&x[k]));
   PetscFunctionReturn(PETSC_SUCCESS);

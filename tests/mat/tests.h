@@ -8,6 +8,16 @@
 
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
+/* A real PETSc drops the second part. */
+#if defined(PETSC_USE_COMPLEX)
+  #define SCALAR(real, imaginary) PetscCMPLX(real, imaginary)
+#else
+  #define SCALAR(real, imaginary) (real)
+#endif
+
+/* Complex matrices are never packed. */
+#define CAN_PACK (!PetscDefined(USE_COMPLEX))
+
 /* How the current test reaches ESSLA. */
 typedef struct {
   EsslaDevice device;
@@ -71,6 +81,8 @@ PetscErrorCode TestProducts(void);
 PetscErrorCode TestRealMatrices(const char *folder);
 PetscErrorCode TestDenseProducts(void);
 PetscErrorCode TestDenseReuse(void);
+PetscErrorCode TestSampledProducts(void);
+PetscErrorCode TestVariants(void);
 PetscErrorCode TestChanges(void);
 PetscErrorCode TestRawWrites(void);
 PetscErrorCode TestTypes(void);

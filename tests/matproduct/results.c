@@ -159,7 +159,8 @@ static PetscErrorCode BlockSizesPassOn(PETSC_UNUSED const void *argument)
   for (int type = MATPRODUCT_AB; type <= MATPRODUCT_ABC; type++) {
     PetscCall(FormProduct((MatProductType)type, operands[type], MAT_INITIAL_MATRIX, &C));
     PetscCall(MatGetBlockSizes(C, &rows, &columns));
-    EXPECT(rows == expected[type][0] && columns == expected[type][1], "%s has blocks of %d x %d", MatProductTypes[type], rows, columns);
+    EXPECT(rows == expected[type][0] && columns == expected[type][1], "%s has blocks of %d x %d", MatProductTypes[type], (int)rows,
+           (int)columns);
     PetscCall(MatDestroy(&C));
   }
   PetscCall(MatDestroy(&A));

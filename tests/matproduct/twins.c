@@ -136,7 +136,7 @@ PetscErrorCode CheckSamePattern(Mat A, Mat B)
     PetscCall(MatRestoreRow(A, row, &count[0], &column[0], NULL));
     PetscCall(MatRestoreRow(B, row, &count[1], &column[1], NULL));
   }
-  EXPECT(differences == 0, "%d rows have other columns, or are not sorted", differences);
+  EXPECT(differences == 0, "%d rows have other columns, or are not sorted", (int)differences);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -155,7 +155,8 @@ static PetscErrorCode MultigridTakesAsManyIterations(const void *type)
   EXPECT(formed, "ESSLA did not form the coarse operator");
   PetscCall(Solve(type, mode.aij, theirs, &formed));
   EXPECT(!formed, "ESSLA formed AIJ's coarse operator");
-  EXPECT(ours[0] == theirs[0] && ours[1] == theirs[1], "%d and %d iterations, not %d and %d", ours[0], ours[1], theirs[0], theirs[1]);
+  EXPECT(ours[0] == theirs[0] && ours[1] == theirs[1], "%d and %d iterations, not %d and %d", (int)ours[0], (int)ours[1], (int)theirs[0],
+         (int)theirs[1]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,6 +2,7 @@
 # The multigrid preconditioner, on 1 to 3 ranks. The slow tier adds its limits on iterations, on up to 8.
 # shellcheck source=tests/checks.bash
 . "$(dirname "$0")/../checks.bash"
+only_if_real
 
 # try RANKS OPTION...: each line that the program prints is a verdict. PETSc's list of leaks would be among them.
 try() {

@@ -69,7 +69,7 @@ static PetscErrorCode FillNode(const Problem *problem, PetscInt number, Mat A)
     PetscFunctionReturn(MatSetValue(A, number, number, 1, ADD_VALUES));
   if (PieceOf(problem, number) && problem->boundary != FREE) PetscCall(MatSetValue(A, number, number, 1, ADD_VALUES));
   for (int k = 0; k < 27; k++) {
-    const PetscInt step[3] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1}, length = abs(step[0]) + abs(step[1]) + abs(step[2]);
+    const PetscInt step[3] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1}, length = PetscAbs(step[0]) + PetscAbs(step[1]) + PetscAbs(step[2]);
     if (length == 1 || (length == 2 && problem->truss)) PetscCall(Connect(problem, number, step, A));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -8,4 +8,4 @@ $(BUILD)/tests/pcessla: $(MULTIGRID_TEST_OBJECTS) $(LOADER_OBJECTS) $(BUILD)/lib
 	@mkdir -p $(@D)
 	$(PETSC_CC) $(LDFLAGS) $(filter %.o,$^) $(MAT_LINK_ESSLA) $(PETSC_LIBS) $(READER_LIBS) -o $@
 
-TEST_PROGRAMS += $(BUILD)/tests/pcessla
+TEST_PROGRAMS += $(call if_real,$(BUILD)/tests/pcessla)

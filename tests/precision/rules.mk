@@ -10,4 +10,4 @@ $(BUILD)/tests/core-precision: $(call objects,$(addprefix tests/,precision/bound
 $(PRECISION_SUITE): override CC = $(PETSC_CC)
 $(PRECISION_SUITE): LOCAL_FLAGS += $(PETSC_CFLAGS)
 
-$(BUILD)/tests/matessla: $(PRECISION_SUITE)
+$(BUILD)/tests/matessla: $(call if_real,$(PRECISION_SUITE))

@@ -2,6 +2,7 @@
 # KSPESSLA on 1 and 3 ranks, and its outcomes on real matrices beside PETSc's.
 # shellcheck source=tests/checks.bash
 . "$(dirname "$0")/../checks.bash"
+only_if_real
 
 # run RANKS OPTION...
 run() {

@@ -8,4 +8,4 @@ $(BUILD)/tests/kspessla: $(REFINE_TEST_OBJECTS) $(call objects,tests/multigrid/p
 	@mkdir -p $(@D)
 	$(PETSC_CC) $(LDFLAGS) $(filter %.o,$^) $(MAT_LINK_ESSLA) $(PETSC_LIBS) $(READER_LIBS) -o $@
 
-TEST_PROGRAMS += $(BUILD)/tests/kspessla
+TEST_PROGRAMS += $(call if_real,$(BUILD)/tests/kspessla)

@@ -9,4 +9,4 @@ $(SPAMM_TESTS): $(BUILD)/tests/spamm-%: $(BUILD)/obj/tests/spamm/%.o $(call obje
 # The spamm suite of matessla, which tests/mat/matessla.sh runs.
 $(call objects,tests/spamm/petsc.c): override CC = $(PETSC_CC)
 $(call objects,tests/spamm/petsc.c): LOCAL_FLAGS += $(PETSC_CFLAGS)
-$(BUILD)/tests/matessla: $(call objects,tests/spamm/petsc.c)
+$(BUILD)/tests/matessla: $(call if_real,$(call objects,tests/spamm/petsc.c))

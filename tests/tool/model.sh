@@ -2,6 +2,7 @@
 # essla info, spy and calibrate, profiles as people save them, and the benchmarks of the model and of SpAMM.
 # shellcheck disable=SC2317 # check calls the functions
 . tests/tool/command.bash
+only_if_real
 
 banner='%%MatrixMarket matrix coordinate real general'
 odd=$'a "b" <c> & \xff.mtx'

@@ -105,6 +105,12 @@ bad "binary that promises too much" "$(words $matrix 2000000000 2000000000 20000
 bad "binary with wrong row lengths" "$(words $matrix 2 3 3 2 2 0 2 1)$values" ": the rows hold 4"
 bad "binary with a column past the end" "$(words $matrix 2 3 3 2 1 0 3 1)$values" ": row 0 has column 3"
 bad "a binary vector" "$(words $vector 0)" ": *not a matrix"
-bad "complex binary" "$binary$values" ": *complex"
-bad "64-bit binary" "$(words 0 $matrix 0 2)" ": *64-bit"
+bad "binary with data after it" "$binary$values$values" ": more data follows"
+bad "binary with half of its imaginary parts" "$binary$(words 1 1)" ": the file ends before"
+wide_binary=$(words 0 $matrix 0 2 0 3 0 3 0 2 0 1 0 0 0 2 0 1)$values
+good "64-bit binary" "$wide_binary" "$entries"
+good "64-bit binary, then a vector" "$wide_binary$(words 0 $vector 0 0)" "$entries"
+bad "64-bit binary past the limits" "$(words 0 $matrix 1 2 0 3 0 3)" ": *too large"
+bad "64-bit binary with a column that 32 bits would hide" "$(words 0 $matrix 0 2 0 3 0 3 0 2 0 1 0 0 1 2 0 1)$values" ": row 0 has column 4294967298"
+good "complex binary" "$(words $matrix 1 2 2 2 0 1)$values$(words 0 0 $vector 0)" '1 2,1 1 1.5 -250,1 2 0.125 0'
 finish

@@ -8,4 +8,4 @@ $(BUILD)/tests/transfer: $(TRANSFER_TEST_OBJECTS) $(KSP_OBJECTS) $(filter-out %/
 	@mkdir -p $(@D)
 	$(PETSC_CC) $(LDFLAGS) $^ $(PETSC_LIBS) $(CORE_LIBS) $(MAT_LIBS) $(SUPERLU_LIBS) $(call petsc_setting,BLASLAPACK_LIB) -o $@
 
-TEST_PROGRAMS += $(BUILD)/tests/transfer
+TEST_PROGRAMS += $(call if_real,$(BUILD)/tests/transfer)

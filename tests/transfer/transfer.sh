@@ -2,6 +2,7 @@
 # Multigrid's prolongators and coarse levels against PETSc's own products, on 1 to 4 ranks.
 # shellcheck source=tests/checks.bash
 . "$(dirname "$0")/../checks.bash"
+only_if_real
 
 for ranks in 1 2 3 4; do
   on_ranks "$ranks" "$BUILD/tests/transfer" -device "$DEVICE" -use_gpu_aware_mpi 0 -options_left 0 -malloc_dump > output 2>&1

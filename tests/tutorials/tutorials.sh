@@ -45,6 +45,8 @@ while read -r ranks tutorial package options; do
   rm -f expected
   if [ "$package" != - ] && ! grep -qw "PETSC_HAVE_$package" "$PETSC_PREFIX/include/petscconf.h"; then
     skip "$tutorial with $package, which this PETSc lacks"
+  elif [[ $PETSC_IS_COMPLEX && $tutorial = tao/* ]]; then
+    skip "$tutorial, which needs real scalars"
   elif ! record_aij > log 2>&1; then
     if [ "$DEVICE" = cuda ] && grep -q DIVERGED log; then
       skip "$name, which diverges with aijcusparse itself"
@@ -53,8 +55,9 @@ while read -r ranks tutorial package options; do
     fi
   else
     check "$name: named" agrees "$counter" "${named[@]}"
-    check "$name: named, packed" agrees packed "${named[@]}" -mat_essla_pack always
     check "$name: takeover" agrees "$counter" "${aij[@]}" -essla_takeover
+    [ -z "$PETSC_IS_COMPLEX" ] || continue # which is never packed
+    check "$name: named, packed" agrees packed "${named[@]}" -mat_essla_pack always
     check "$name: takeover, packed" agrees packed "${aij[@]}" -essla_takeover -mat_essla_pack always
   fi
 done < <(grep -v '^#' "$cases")

@@ -59,6 +59,7 @@ EsslaStatus essla_cpu_backend(const Backend **backend)
       .precision                 = &essla_cpu_precision,
       .krylov                    = &essla_cpu_krylov,
       .spamm                     = &essla_cpu_spamm,
+      .complex_values            = &essla_cpu_complex,
       .device                    = ESSLA_DEVICE_CPU,
       .threads_for               = essla_cpu_threads_for,
       .name_machine              = name_machine,

@@ -126,6 +126,7 @@ EsslaStatus essla_matrix_forecast(EsslaMatrix *matrix, EsslaOperation operation,
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(forecast);
   REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
+  REQUIRE_REAL(matrix, "a forecast");
   REQUIRE(matrix->scalar == ESSLA_SCALAR_FLOAT64, "%s: a matrix of %s values takes a vector as a dense matrix of one column", __func__,
           essla_scalar_names[matrix->scalar]);
   return answer(&(Question){.matrix = matrix, .operation = operation}, forecast);
@@ -137,6 +138,7 @@ EsslaStatus essla_matrix_forecast_dense(EsslaMatrix *matrix, EsslaOperation oper
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(forecast);
   REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
+  REQUIRE_REAL(matrix, "a forecast");
   Question question = {.matrix = matrix, .operation = operation, .x = x, .y = y};
   TRY(essla_take_dense_operands(matrix, operation, x, y, &question.operands));
   if (y->columns > 0 && y->rows > 0 && !essla_goes_by_vectors(matrix, &question.operands)) return answer(&question, forecast);

@@ -76,6 +76,7 @@ EsslaStatus essla_product_forecast(const EsslaProduct *product, EsslaForecast *f
 {
   REQUIRE_POINTER(product);
   REQUIRE_POINTER(forecast);
+  REQUIRE_REAL(product->operands[0], "a forecast");
   EsslaProduct      copy   = unanalysed_copy(product);
   EsslaForecast     made   = {.count = CANDIDATES};
   const EsslaStatus status = add_stages(product, &copy, made.candidates);

@@ -1,5 +1,6 @@
 /* From a product's type and operands to the factors of its stages. */
 #include "core/error.h"
+#include "core/names.h"
 #include "core/spgemm/product.h"
 
 /* A triple product starts from the right: in multigrid that factor is the narrow one, and so is the intermediate. */
@@ -37,11 +38,13 @@ EsslaStatus essla_check_operands(EsslaProduct *product)
 {
   static const char *const names[] = {"A", "B", "C", "A'", "B'"};
   const Recipe            *recipe  = product->recipe;
+  const EsslaScalarType    scalar  = is_complex(product->operands[0]->scalar) ? ESSLA_SCALAR_COMPLEX128 : ESSLA_SCALAR_FLOAT64;
   for (Factor factor = FACTOR_A; (int)factor < recipe->operands; factor++) {
     REQUIRE(product->operands[factor]->backend == product->backend, "in %s, A and %s are on different devices", recipe->name,
             names[factor]);
-    if (product->operands[factor]->scalar != ESSLA_SCALAR_FLOAT64)
-      return FAILURE(ESSLA_ERROR_UNSUPPORTED, "sparse times sparse needs fp64 values, which %s does not have", names[factor]);
+    if (product->operands[factor]->scalar != scalar)
+      return FAILURE(ESSLA_ERROR_UNSUPPORTED, "sparse times sparse needs %s values, which %s does not have", essla_scalar_names[scalar],
+                     names[factor]);
     TRY(essla_count_entries(product->operands[factor]));
   }
   for (int stage = 0; stage < recipe->stages; stage++) {
@@ -58,7 +61,7 @@ EsslaStatus essla_check_operands(EsslaProduct *product)
 static EsslaStatus make_transpose(EsslaProduct *product, const Csr *csr)
 {
   int32_t *row_start;
-  product->transpose = (Csr){.rows = csr->columns, .columns = csr->rows, .entries = csr->entries};
+  product->transpose = (Csr){.rows = csr->columns, .columns = csr->rows, .entries = csr->entries, .scalar = csr->scalar};
   if (csr->entries == 0) return ESSLA_OK;
   TRY(essla_product_allocate(product, ((size_t)csr->columns + 1 + 2 * (size_t)csr->entries) * sizeof(int32_t), &row_start));
   int32_t *column = row_start + csr->columns + 1, *source = column + csr->entries;

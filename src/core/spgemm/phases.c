@@ -38,11 +38,12 @@ void essla_product_release(EsslaProduct *product)
 
 static EsslaStatus make_values(EsslaProduct *product, Stage *stage)
 {
+  const int64_t bytes = (int64_t)stage->entries * scalar_bytes(stage->left.scalar);
   if (!stage->value && stage->room.column && stage->column == stage->room.column) {
     stage->value = stage->room.value;
-    record_bytes(&product->ledger, (int64_t)stage->entries * (int64_t)sizeof(double));
+    record_bytes(&product->ledger, bytes);
   }
-  return stage->value ? ESSLA_OK : essla_product_allocate(product, (size_t)stage->entries * sizeof(double), &stage->value);
+  return stage->value ? ESSLA_OK : essla_product_allocate(product, (size_t)bytes, &stage->value);
 }
 
 static EsslaStatus analyse_empty_stage(EsslaProduct *product, Stage *stage)

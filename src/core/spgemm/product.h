@@ -38,7 +38,7 @@ static inline bool has_multiplications(const Stage *stage)
 
 static inline Csr result_of(const Stage *stage)
 {
-  Csr result       = {.rows = stage->left.rows, .columns = stage->right.columns, .entries = stage->entries};
+  Csr result       = {.rows = stage->left.rows, .columns = stage->right.columns, .entries = stage->entries, .scalar = stage->left.scalar};
   result.row_start = stage->row_start;
   result.column    = stage->column;
   result.value     = stage->value;

@@ -17,11 +17,11 @@ typedef struct {
 static EsslaStatus fetch_csr(const EsslaMatrix *matrix, const Csr *csr, Csr *host)
 {
   const size_t entries = (size_t)csr->entries;
-  *host                = (Csr){.rows = csr->rows, .columns = csr->columns, .entries = csr->entries};
+  *host                = (Csr){.rows = csr->rows, .columns = csr->columns, .entries = csr->entries, .scalar = csr->scalar};
   TRY(essla_fetch(matrix, csr->row_start, ((size_t)csr->rows + 1) * sizeof(int32_t), &host->row_start));
   TRY(essla_fetch(matrix, csr->column, entries * sizeof(int32_t), &host->column));
   if (csr->source) TRY(essla_fetch(matrix, csr->source, entries * sizeof(int32_t), &host->source));
-  return csr->value ? essla_fetch(matrix, csr->value, entries * sizeof(double), &host->value) : ESSLA_OK;
+  return csr->value ? essla_fetch(matrix, csr->value, entries * (size_t)scalar_bytes(csr->scalar), &host->value) : ESSLA_OK;
 }
 
 static void free_csr(const Csr *host)
@@ -30,6 +30,11 @@ static void free_csr(const Csr *host)
   free((void *)host->column);
   free((void *)host->source);
   free((void *)host->value);
+}
+
+static Number value_of(const Csr *csr, int32_t entry)
+{
+  return number_at(csr->scalar, csr->typed_value, csr_value_place(csr, entry));
 }
 
 static int compare_columns(const void *a, const void *b)
@@ -42,17 +47,18 @@ static EsslaStatus expect_row(const HostCopy *host, int32_t row)
 {
   const Csr    *left = &host->left, *right = &host->right;
   const int32_t length = csr_row_length(&host->result, row), *columns = host->result.column + host->result.row_start[row];
-  Reference    *references = host->expectation.reference + host->result.row_start[row];
+  const int64_t parts      = parts_of(left->scalar);
+  Reference    *references = host->expectation.reference + host->result.row_start[row] * parts;
   for (int32_t j = 1; j < length; j++)
     if (columns[j] <= columns[j - 1]) return MISMATCH("is not sorted in row %d", row);
   for (int32_t k = left->row_start[row]; k < left->row_start[row + 1]; k++)
     for (int32_t j = right->row_start[left->column[k]]; j < right->row_start[left->column[k] + 1]; j++) {
       const int32_t *found = bsearch(&right->column[j], columns, (size_t)length, sizeof *columns, compare_columns);
       if (!found) return MISMATCH("lacks the entry (%d, %d)", row, right->column[j]);
-      add_term(&references[found - columns], (long double)csr_value(left, k) * csr_value(right, j));
+      add_product(left->scalar, &references[(found - columns) * parts], value_of(left, k), value_of(right, j));
     }
   for (int32_t j = 0; j < length; j++)
-    if (references[j].terms == 0) return MISMATCH("has a needless entry (%d, %d)", row, columns[j]);
+    if (references[j * parts].terms == 0) return MISMATCH("has a needless entry (%d, %d)", row, columns[j]);
   return ESSLA_OK;
 }
 

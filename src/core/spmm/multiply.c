@@ -1,4 +1,5 @@
 /* Y = op(A) X, packed or in place. */
+#include "core/complex/backend.h"
 #include "core/error.h"
 #include "core/model/model.h"
 #include "core/precision/precision.h"
@@ -90,6 +91,7 @@ EsslaStatus essla_matrix_prepare_dense(EsslaMatrix *matrix, EsslaOperation opera
 
 EsslaStatus essla_prepare_spmm(EsslaMatrix *matrix, EsslaOperation operation, const DenseOperands *operands)
 {
+  if (is_complex(matrix->scalar)) return ESSLA_OK;
   TRY(ready_arrays(matrix, operation));
   if (matrix->pack == ESSLA_PACK_NEVER || matrix->operands[operation].csr.entries == 0) return ESSLA_OK;
   return essla_pack_spmm(matrix, operation, operands, matrix->spmm.reorder != ESSLA_REORDER_NEVER);
@@ -124,11 +126,12 @@ EsslaStatus essla_matrix_multiply_dense(EsslaMatrix *matrix, EsslaOperation oper
                                         const EsslaDense *y)
 {
   REQUIRE_POINTER(matrix);
-  REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
+  REQUIRE_ENUM(operation, ESSLA_CONJUGATE_TRANSPOSE);
   REQUIRE_ENUM(update, ESSLA_ADD);
   DenseOperands operands;
-  TRY(essla_take_dense_operands(matrix, operation, x, y, &operands));
+  TRY(essla_take_dense_operands(matrix, without_conjugate(operation), x, y, &operands));
   REQUIRE(!essla_dense_overlap(matrix->scalar, x, y), "`x` overlaps `y`: a product needs separate operands");
   operands.add = update == ESSLA_ADD;
-  return essla_multiply_dense(matrix, operation, &operands);
+  if (is_complex(matrix->scalar)) return essla_multiply_complex(matrix, operation, &operands, false);
+  return essla_multiply_dense(matrix, without_conjugate(operation), &operands);
 }

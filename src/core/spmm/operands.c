@@ -28,7 +28,7 @@ EsslaStatus essla_check_dense_alone(EsslaScalarType scalar, const char *name, co
   REQUIRE(dense->stride <= INT64_MAX / 16 / (dense->rows + dense->columns), "`%s` has a stride of %lld, which no memory could hold", name,
           (long long)dense->stride);
   REQUIRE(dense->values, "`%s` has no values: the pointer is NULL", name);
-  const int bytes = scalar_bytes(scalar);
+  const int bytes = SMALLER(scalar_bytes(scalar), (int)sizeof(double));
   REQUIRE((uintptr_t)dense->values % (unsigned)bytes == 0, "the values of `%s` are not aligned to their %d bytes", name, bytes);
   return ESSLA_OK;
 }

@@ -29,7 +29,7 @@ const char *essla_reason_not_to_pack_spmm(const EsslaMatrix *matrix, EsslaOperat
 bool essla_transposing_is_due(const EsslaMatrix *matrix, int32_t columns)
 {
   enum { TRANSPOSING_COLUMNS = 8 }; /* so many transposed vector products in place take as long as transposing a scattered pattern */
-  const bool can_scatter = matrix->backend->spmm->scatter && matrix->scalar == ESSLA_SCALAR_FLOAT64;
+  const bool can_scatter = is_complex(matrix->scalar) || (matrix->backend->spmm->scatter && matrix->scalar == ESSLA_SCALAR_FLOAT64);
   if (matrix->transposed_pattern || matrix->pack == ESSLA_PACK_ALWAYS || !can_scatter) return true;
   return expected_work(matrix, &matrix->operands[ESSLA_TRANSPOSE].spmm, columns) >= TRANSPOSING_COLUMNS;
 }

@@ -16,6 +16,7 @@ static EsslaStatus apply(EsslaMatrix *matrix, DenseOperands *operands, void *val
 EsslaStatus essla_matrix_sample_product(EsslaMatrix *matrix, const EsslaDense *left, const EsslaDense *right, void *values)
 {
   REQUIRE_POINTER(matrix);
+  REQUIRE_REAL(matrix, "SDDMM");
   const Csr    *csr = &matrix->operands[ESSLA_NORMAL].csr;
   DenseOperands operands;
   TRY(essla_check_dense(matrix, "left", left, csr->rows, "rows"));

@@ -9,7 +9,7 @@
 
 /* A square CSR matrix with sorted rows. */
 typedef struct {
-  PetscInt     n, *row_start, *column;
+  int          n, *row_start, *column;
   PetscScalar *values;
 } LUMatrix;
 

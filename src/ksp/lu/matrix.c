@@ -3,11 +3,10 @@
 
 static PetscErrorCode Allocate(PetscInt n, PetscInt64 entries, LUMatrix *matrix)
 {
-  PetscInt room;
-
   PetscFunctionBegin;
-  PetscCall(PetscIntCast(entries, &room));
-  PetscCall(PetscMalloc3(n + 1, &matrix->row_start, room, &matrix->column, room, &matrix->values));
+  PetscCheck(n < INT_MAX && entries <= INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "ESSLA: the matrix is too large for SuperLU's 32-bit counts");
+  PetscCall(PetscMalloc3(n + 1, &matrix->row_start, entries, &matrix->column, entries, &matrix->values));
   matrix->n            = n;
   matrix->row_start[0] = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -34,7 +33,7 @@ PetscErrorCode LUMatrixCopy(Mat A, LUMatrix *copy)
     PetscInt           length;
 
     PetscCall(MatGetRow(A, row, &length, &column, &values));
-    PetscCall(PetscArraycpy(copy->column + start, column, length));
+    IndicesNarrow((size_t)length, column, copy->column + start);
     PetscCall(PetscArraycpy(copy->values + start, values, length));
     copy->row_start[row + 1] = start + length;
     PetscCall(MatRestoreRow(A, row, &length, &column, &values));

@@ -8,7 +8,7 @@
     #include <xmmintrin.h>
   #endif
 
-_Static_assert(sizeof(int_t) == sizeof(PetscInt), "ESSLA needs a SuperLU with 32-bit indices; build with SUPERLU=0 to do without");
+_Static_assert(sizeof(int_t) == sizeof(int), "ESSLA needs a SuperLU with 32-bit indices; build with SUPERLU=0 to do without");
 
 /* A diagonal pivot is kept while it is this fraction of the largest. Refinement makes up for the growth that this allows. */
 static const double DIAGONAL_THRESHOLD = 0.01;
@@ -56,7 +56,7 @@ static PetscErrorCode Wrap(const Mat_ESSLALU *lu, void *values, NCformat *store,
 
   PetscFunctionBegin;
   PetscCheck(entries * sp_ienv(EXPECTED_FILL) < INT_MAX && work_bytes < INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "ESSLA: %" PetscInt_FMT " rows with %" PetscInt64_FMT " nonzeros are too many for SuperLU's 32-bit counts", A->n, entries);
+             "ESSLA: %d rows with %" PetscInt64_FMT " nonzeros are too many for SuperLU's 32-bit counts", A->n, entries);
   *store = (NCformat){.nnz = (int)entries, .nzval = values, .rowind = A->column, .colptr = A->row_start};
   *transpose =
       (SuperMatrix){.Stype = SLU_NC, .Dtype = DataType(lu->precision), .Mtype = SLU_GE, .nrow = A->n, .ncol = A->n, .Store = store};

@@ -19,12 +19,14 @@ static PetscErrorCode FetchBlock(const Place *place, const Level *level, int whi
 {
   const Operator *A      = level->A;
   const Csr      *block  = &A->blocks[which];
-  PetscInt       *column = entries->column + entries->count, *row_start;
-  double         *value  = entries->value + entries->count;
+  PetscInt       *column = entries->column + entries->count;
+  int32_t        *row_start;
+  double         *value = entries->value + entries->count;
 
   PetscFunctionBegin;
   if (block->entries == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallESSLA(place->backend->copy(&place->run, column, block->column, block->entries * sizeof *column));
+  PetscCallESSLA(place->backend->copy(&place->run, column, block->column, block->entries * sizeof *block->column));
+  IndicesWiden((size_t)block->entries, (void *)column, column);
   PetscCallESSLA(place->backend->copy(&place->run, value, block->value, block->entries * sizeof *value));
   PetscCall(PetscMalloc1(block->rows + 1, &row_start));
   PetscCallESSLA(place->backend->copy(&place->run, row_start, block->row_start, (block->rows + 1) * sizeof *row_start));

@@ -68,12 +68,8 @@ static PetscErrorCode TakePattern(Mat M, const Mat blocks[BLOCKS], const MatESSL
   PetscFunctionBegin;
   for (int k = 0; k < BLOCKS && blocks[k]; k++) {
     PetscCall(MatGetInfo(blocks[k], MAT_LOCAL, &info));
-    csr[k] = (Csr){.rows      = now[k].rows,
-                   .columns   = now[k].columns,
-                   .entries   = (int32_t)info.nz_used,
-                   .row_start = now[k].row_start,
-                   .column    = now[k].column,
-                   .value     = now[k].values};
+    PetscCall(MatESSLANarrowArrays(&now[k], &A->narrow_patterns[k], &csr[k]));
+    csr[k].entries = (int32_t)info.nz_used;
   }
   if (blocks[REMOTE]) PetscCall(MatMPIAIJGetSeqAIJ(M, NULL, NULL, &ghost_columns));
   PetscCall(PlaceOfMat(M, &place));

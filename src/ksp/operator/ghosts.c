@@ -51,12 +51,13 @@ static PetscErrorCode ListGhosts(const Place *place, const PetscInt ghost_column
 static PetscErrorCode AskForColumns(const Place *place, PetscLayout columns, Ghosts *ghosts)
 {
   const Neighbours *readers = &ghosts->sides[READERS];
-  const size_t      bytes   = (size_t)RowsOf(readers) * sizeof(PetscInt);
+  const size_t      bytes   = (size_t)RowsOf(readers) * sizeof(int32_t);
 
   PetscFunctionBegin;
   PetscCall(GhostsSend(place, ghosts, OWNERS, sizeof(PetscInt)));
   PetscCall(PetscMalloc(bytes, &ghosts->read_columns));
-  for (PetscInt k = 0; k < RowsOf(readers); k++) ghosts->read_columns[k] = ((const PetscInt *)readers->on_host)[k] - columns->rstart;
+  for (PetscInt k = 0; k < RowsOf(readers); k++)
+    ghosts->read_columns[k] = (int32_t)(((const PetscInt *)readers->on_host)[k] - columns->rstart);
   PetscCall(PlaceAllocate(place, bytes, &ghosts->read_columns_on_device));
   PetscCallESSLA(place->backend->copy(&place->run, ghosts->read_columns_on_device, ghosts->read_columns, bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -180,13 +181,13 @@ PetscErrorCode GhostsSend(const Place *place, Ghosts *ghosts, int side, size_t b
 PetscErrorCode GhostsMakeCollector(const Place *place, const Ghosts *ghosts, PetscInt columns, Csr *collector)
 {
   const PetscInt count = RowsOf(&ghosts->sides[READERS]);
-  const size_t   bytes = (size_t)count * sizeof(double) + ((size_t)count + (size_t)columns + 2) * sizeof(PetscInt);
+  const size_t   bytes = (size_t)count * sizeof(double) + ((size_t)count + (size_t)columns + 2) * sizeof(int32_t);
   double        *ones, *kept;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc(bytes, &ones));
   /* Counted two places on, the starts end up right once each row has been filled through the one after it. */
-  PetscInt *entry = (PetscInt *)(ones + count), *start = entry + count;
+  int32_t *entry = (int32_t *)(ones + count), *start = entry + count;
   for (PetscInt k = 0; k < count; k++) start[ghosts->read_columns[k] + 2]++;
   for (PetscInt row = 0; row < columns; row++) start[row + 2] += start[row + 1];
   for (PetscInt k = 0; k < count; k++) {
@@ -194,7 +195,7 @@ PetscErrorCode GhostsMakeCollector(const Place *place, const Ghosts *ghosts, Pet
     ones[k]                                     = 1;
   }
   PetscCall(PlaceAllocate(place, bytes, &kept));
-  entry      = (PetscInt *)(kept + count);
+  entry      = (int32_t *)(kept + count);
   *collector = (Csr){.rows = columns, .columns = count, .entries = count, .row_start = entry + count, .column = entry, .value = kept};
   PetscCallESSLA(place->backend->copy(&place->run, kept, ones, bytes));
   PetscCall(PetscFree(ones));

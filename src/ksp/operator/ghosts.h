@@ -15,7 +15,7 @@ enum { OWNERS, READERS, SIDES };
 struct Ghosts {
   PetscMPIInt  tag;
   Neighbours   sides[SIDES];                          /* those who own this rank's ghosts, and those who read its columns */
-  PetscInt    *read_columns, *read_columns_on_device; /* for each of the readers' rows, the rank's column */
+  int32_t     *read_columns, *read_columns_on_device; /* for each of the readers' rows, the rank's column */
   size_t       room;                                  /* bytes for each row */
   MPI_Request *requests;
 };

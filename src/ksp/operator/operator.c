@@ -22,7 +22,8 @@ static PetscErrorCode Reset(Operator *A)
   PetscCall(PetscLayoutDestroy(&A->rows));
   PetscCall(PetscLayoutDestroy(&A->columns));
   PetscCall(PetscCommDestroy(&A->place.comm));
-  *A = (Operator){.users = A->users, .kept_by_mat = A->kept_by_mat};
+  *A = (Operator){
+      .users = A->users, .kept_by_mat = A->kept_by_mat, .narrow_patterns = {A->narrow_patterns[LOCAL], A->narrow_patterns[REMOTE]}};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -75,6 +76,10 @@ PetscErrorCode OperatorRelease(Operator **A)
   PetscFunctionBegin;
   if (*A && --(*A)->users == 0) {
     PetscCall(Reset(*A));
+    for (int block = 0; block < BLOCKS; block++) {
+      free((*A)->narrow_patterns[block]);
+      (*A)->narrow_patterns[block] = NULL;
+    }
     if (!(*A)->kept_by_mat) PetscCall(PetscFree(*A));
   }
   *A = NULL;

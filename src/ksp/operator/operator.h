@@ -39,6 +39,7 @@ typedef struct {
   /* A Mat's operator */
   PetscBool        kept_by_mat;
   MatESSLAArrays   seen[BLOCKS];
+  void            *narrow_patterns[BLOCKS]; /* for 64-bit indices */
   PetscObjectState outer_state;
 } Operator;
 

@@ -12,25 +12,26 @@ PetscErrorCode AssemblyBegin(TransferWork *work, PetscInt rows, int most_pieces,
 /* One block of the pieces' sum as it is. */
 static PetscErrorCode Upload(TransferWork *work, int block, PetscInt columns, const PetscInt column[], Assembly *assembly)
 {
-  const Sum   *sum  = &assembly->sum;
-  const size_t rows = (size_t)sum->rows, entries = (size_t)sum->entries[block];
-  Csr         *csr = &assembly->blocks[block];
+  const Sum   *sum     = &assembly->sum;
+  const size_t entries = (size_t)sum->entries[block];
+  Csr         *csr     = &assembly->blocks[block];
 
   PetscFunctionBegin;
   *csr = (Csr){.rows = sum->rows, .columns = columns, .entries = sum->entries[block]};
-  PetscCall(WorkBring(work, &work->device, sum->row_start[block], (rows + 1) * sizeof(PetscInt), (void *)&csr->row_start));
-  PetscCall(WorkBring(work, &work->device, column, entries * sizeof(PetscInt), (void *)&csr->column));
+  PetscCall(PoolSendIndices(&work->device, sum->rows + 1, sum->row_start[block], &csr->row_start));
+  PetscCall(PoolSendIndices(&work->device, sum->entries[block], column, &csr->column));
   PetscCall(WorkMirror(work, &work->device, assembly->on_host[block], entries * sizeof(PetscScalar), (void *)&assembly->on_device[block]));
   csr->value = assembly->on_device[block];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The bulk, and below it the rows of the pieces' sum that have entries. `added` says which of those make up each row. */
-static PetscErrorCode Stack(TransferWork *work, const PetscInt column[], Assembly *assembly, Csr *stack, Pattern *added)
+static PetscErrorCode Stack(TransferWork *work, const int32_t column[], Assembly *assembly, Csr *stack, Pattern *added)
 {
   const Csr      *bulk  = assembly->bulk;
   const PetscInt *start = assembly->sum.row_start[LOCAL], rows = bulk->rows, entries = start[rows];
-  PetscInt       *added_start, *added_row, *lower_end, *row_start, *stacked_column, lower = 0;
+  PetscInt       *added_start, *added_row, lower                                     = 0;
+  int32_t        *lower_end, *row_start, *stacked_column;
 
   PetscFunctionBegin;
   PetscCheck(entries <= INT32_MAX - bulk->entries, PETSC_COMM_SELF, PETSC_ERR_SUP,
@@ -60,16 +61,17 @@ static PetscErrorCode Stack(TransferWork *work, const PetscInt column[], Assembl
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Merge(TransferWork *work, const PetscInt column[], Assembly *assembly)
+static PetscErrorCode Merge(TransferWork *work, PetscInt column[], Assembly *assembly)
 {
   Csr          stack = {0};
   Pattern      added = {0};
   EsslaMatrix *left, *right;
 
   PetscFunctionBegin;
-  PetscCall(Stack(work, column, assembly, &stack, &added));
+  IndicesNarrow((size_t)assembly->sum.entries[LOCAL], column, (void *)column);
+  PetscCall(Stack(work, (void *)column, assembly, &stack, &added));
   PetscCall(WorkCreateSelection(work, &added, &left));
-  PetscCall(WorkCreateMatrix(work, &stack, &right));
+  PetscCall(PoolCreateCore(&work->device, &stack, &right));
   PetscCall(WorkAnalyse(&work->device, ESSLA_PRODUCT_AB, left, right, &assembly->merge, &assembly->blocks[LOCAL]));
   assembly->on_device[LOCAL] = assembly->stacked + assembly->bulk->entries;
   PetscFunctionReturn(PETSC_SUCCESS);

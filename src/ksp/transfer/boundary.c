@@ -24,7 +24,7 @@ static PetscErrorCode SelectMarkedRows(TransferWork *work, PetscInt rows)
 
 static PetscErrorCode MarkRowsWithEntries(TransferWork *work, const Csr *csr)
 {
-  const PetscInt *start;
+  const int32_t *start;
 
   PetscFunctionBegin;
   if (csr->entries == 0) PetscFunctionReturn(PETSC_SUCCESS);
@@ -38,10 +38,10 @@ static PetscErrorCode MarkRowsWithEntries(TransferWork *work, const Csr *csr)
 /* Of the selected rows. The pattern need not be symmetric, so it looks both ways. */
 static PetscErrorCode MarkNeighbours(TransferWork *work)
 {
-  Boundary       *boundary = &work->boundary;
-  EsslaProduct   *product;
-  Csr             found;
-  const PetscInt *column;
+  Boundary      *boundary = &work->boundary;
+  EsslaProduct  *product;
+  Csr            found;
+  const int32_t *column;
 
   PetscFunctionBegin;
   PetscCall(WorkAnalyse(&work->device, ESSLA_PRODUCT_ABT, work->interior.a, boundary->selection, &product, &found));
@@ -92,7 +92,7 @@ static PetscErrorCode PickRows(TransferWork *work, const Operator *fine, const P
     PetscCall(MarkRowsWithEntries(work, remote));
     PetscCall(SelectMarkedRows(work, rows));
     PetscCall(MarkNeighbours(work));
-    PetscCall(WorkCreateMatrix(work, remote, &boundary->remote));
+    PetscCall(PoolCreateCore(&work->device, remote, &boundary->remote));
   }
   for (PetscInt k = 0; k < asked_count; k++) boundary->place[asked[k] - fine->rows->rstart] = MARKED;
   PetscCall(SelectMarkedRows(work, rows));
@@ -119,7 +119,7 @@ static PetscErrorCode FetchGhosts(TransferWork *work, Operator *fine, size_t byt
 }
 
 /* Ao Tg, from each ghost's aggregate on its own rank and its row of T. A stalled level is not smoothed, and leaves Tg empty. */
-static PetscErrorCode AnalyseOuterProlongator(TransferWork *work, const Operator *fine, const PetscInt aggregate[], PetscScalar values[])
+static PetscErrorCode AnalyseOuterProlongator(TransferWork *work, const Operator *fine, const int32_t aggregate[], PetscScalar values[])
 {
   Boundary      *boundary = &work->boundary;
   const PetscInt ghosts = boundary->ao.pattern.columns, modes = work->modes;
@@ -143,8 +143,8 @@ static PetscErrorCode AnalyseOuterProlongator(TransferWork *work, const Operator
       LocalCreateCompact(&work->host, work->found, &(Pattern){ghosts, 0, row_start, column}, values, &boundary->po_columns, &tentative));
   PetscCall(LocalCreate(&work->host, &boundary->ao.pattern, boundary->ao.values, &ao));
   PetscCall(WorkAnalyse(&work->host, ESSLA_PRODUCT_AB, ao.core, tentative.core, &boundary->po.product, &po));
-  boundary->po.pattern = PatternOf(&po);
-  boundary->po.values  = (PetscScalar *)po.value;
+  PetscCall(WorkFetchPattern(work, ESSLA_DEVICE_CPU, &po, &boundary->po.pattern));
+  boundary->po.values = (PetscScalar *)po.value;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,7 +152,7 @@ static PetscErrorCode AnalyseOuterProlongator(TransferWork *work, const Operator
 PetscErrorCode BoundaryCreate(TransferWork *work, Operator *fine, const PetscInt asked[], PetscInt asked_count)
 {
   const Interior *interior  = &work->interior;
-  PetscInt       *aggregate = NULL;
+  int32_t        *aggregate = NULL;
   PetscScalar    *tentative = NULL;
 
   PetscFunctionBegin;

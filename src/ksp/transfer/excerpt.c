@@ -37,12 +37,13 @@ PetscErrorCode WorkBring(const TransferWork *work, Pool *side, const void *array
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode WorkCreateMatrix(TransferWork *work, const Csr *csr, EsslaMatrix **matrix)
+PetscErrorCode WorkFetchPattern(TransferWork *work, EsslaDevice from, const Csr *csr, Pattern *pattern)
 {
-  const MatESSLAArrays arrays = {
-      .rows = csr->rows, .columns = csr->columns, .row_start = csr->row_start, .column = csr->column, .values = csr->value};
-
-  return PoolCreateMatrix(&work->device, &arrays, matrix);
+  PetscFunctionBegin;
+  *pattern = (Pattern){.rows = csr->rows, .columns = csr->columns};
+  PetscCall(PoolFetchIndices(&work->host, from, csr->rows + 1, csr->row_start, &pattern->row_start));
+  PetscCall(PoolFetchIndices(&work->host, from, csr->entries, csr->column, &pattern->column));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A matrix of ones on the device. Products with it pick rows or add them up, with no kernel of their own. */
@@ -81,12 +82,11 @@ PetscErrorCode WorkAnalyse(Pool *side, EsslaProductType type, EsslaMatrix *a, Es
 /* Its values come with ExcerptUpdate(). */
 PetscErrorCode ExcerptCreate(TransferWork *work, const Csr *original, EsslaProduct *product, Excerpt *excerpt)
 {
-  const size_t rows = (size_t)original->rows, entries = (size_t)original->entries;
+  const size_t entries = (size_t)original->entries;
 
   PetscFunctionBegin;
-  *excerpt = (Excerpt){.pattern = PatternOf(original), .original = original->value, .product = product};
-  PetscCall(WorkBring(work, &work->host, original->row_start, (rows + 1) * sizeof(PetscInt), (void *)&excerpt->pattern.row_start));
-  PetscCall(WorkBring(work, &work->host, original->column, entries * sizeof(PetscInt), (void *)&excerpt->pattern.column));
+  *excerpt = (Excerpt){.original = original->value, .product = product};
+  PetscCall(WorkFetchPattern(work, work->place.device, original, &excerpt->pattern));
   PetscCall(WorkMirror(work, &work->host, original->value, entries * sizeof(PetscScalar), (void *)&excerpt->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -67,8 +67,8 @@ PetscErrorCode InteriorAnalyse(TransferWork *work, const Operator *fine, const d
   } else PetscCall(FindEmptyPattern(&work->place, p));
   ReleaseMembers(work);
   PetscCall(PoolAllocate(&work->device, work->place.device, (size_t)p->entries * sizeof *p->value, (void *)&p->value));
-  PetscCall(WorkCreateMatrix(work, p, &interior->p));
-  PetscCall(WorkCreateMatrix(work, &fine->blocks[LOCAL], &interior->a));
+  PetscCall(PoolCreateCore(&work->device, p, &interior->p));
+  PetscCall(PoolCreateCore(&work->device, &fine->blocks[LOCAL], &interior->a));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

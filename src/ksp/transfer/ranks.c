@@ -72,6 +72,23 @@ static const PetscInt *FoundRows(const TransferWork *work)
   return work->seam.columns.global + work->seam.columns.first_own;
 }
 
+static PetscErrorCode EndCoarse(TransferWork *work)
+{
+  const Csr *bulk = work->gathers ? NULL : &work->interior.coarse;
+  Sum       *sum  = &work->coarse.sum;
+
+  PetscFunctionBegin;
+  if (bulk && sum->piece_count > 0 && work->place.device == ESSLA_DEVICE_CPU) {
+    /* It is on the host already, so it needs no stack. */
+    sum->bulk  = &sum->pieces[sum->piece_count++];
+    *sum->bulk = (Piece){.columns.shift = work->layout->rstart, .values = bulk->value};
+    PetscCall(WorkFetchPattern(work, ESSLA_DEVICE_CPU, bulk, &sum->bulk->pattern));
+    bulk = NULL;
+  }
+  PetscCall(AssemblyEnd(work, bulk, &work->coarse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Collective. */
 static PetscErrorCode AssembleCoarse(TransferWork *work)
 {
@@ -88,14 +105,7 @@ static PetscErrorCode AssembleCoarse(TransferWork *work)
     PetscCall(ParallelCollectTerm(host, &term, work->layout, &work->gathered_arrivals, sum));
   }
   PetscCall(ParallelCollectTerm(host, &work->seam.term, work->layout, &work->seam.arrivals, sum));
-  const Csr *bulk = work->gathers ? NULL : &work->interior.coarse;
-  if (bulk && sum->piece_count > 0 && work->place.device == ESSLA_DEVICE_CPU) {
-    /* It is on the host already, so it needs no stack. */
-    sum->bulk  = &sum->pieces[sum->piece_count++];
-    *sum->bulk = (Piece){.pattern = PatternOf(bulk), .columns.shift = work->layout->rstart, .values = bulk->value};
-    bulk       = NULL;
-  }
-  PetscCallAgreed(host, AssemblyEnd(work, bulk, &work->coarse));
+  PetscCallAgreed(host, EndCoarse(work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

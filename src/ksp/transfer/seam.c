@@ -138,8 +138,8 @@ static PetscErrorCode Analyse(TransferWork *work, PetscInt fine_rows)
   PoolRelease(&work->host, work->boundary.place);
   PetscCall(WorkAnalyse(&work->host, ESSLA_PRODUCT_PTAP, h.core, e.core, &seam->term.product, &result));
   seam->term.rows = seam->term.columns = (Numbering){.list = seam->columns.global};
-  seam->term.pattern                   = PatternOf(&result);
   seam->term.values                    = (PetscScalar *)result.value;
+  PetscCall(WorkFetchPattern(work, ESSLA_DEVICE_CPU, &result, &seam->term.pattern));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

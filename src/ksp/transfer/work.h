@@ -96,16 +96,11 @@ PetscErrorCode WorkWait(const TransferWork *work);
 PetscErrorCode WorkCopy(const TransferWork *work, void *to, const void *from, size_t bytes);
 PetscErrorCode WorkMirror(const TransferWork *work, Pool *side, const void *array, size_t bytes, void *pointer);
 PetscErrorCode WorkBring(const TransferWork *work, Pool *side, const void *array, size_t bytes, void *pointer);
-PetscErrorCode WorkCreateMatrix(TransferWork *work, const Csr *csr, EsslaMatrix **matrix);
+PetscErrorCode WorkFetchPattern(TransferWork *work, EsslaDevice from, const Csr *csr, Pattern *pattern);
 PetscErrorCode WorkCreateSelection(TransferWork *work, const Pattern *pattern, EsslaMatrix **selection);
 PetscErrorCode WorkAnalyse(Pool *side, EsslaProductType type, EsslaMatrix *a, EsslaMatrix *b, EsslaProduct **product, Csr *result);
 PetscErrorCode ExcerptCreate(TransferWork *work, const Csr *original, EsslaProduct *product, Excerpt *excerpt);
 PetscErrorCode ExcerptUpdate(const TransferWork *work, const Excerpt *excerpt);
-
-static inline Pattern PatternOf(const Csr *csr)
-{
-  return (Pattern){csr->rows, csr->columns, csr->row_start, csr->column};
-}
 
 /* boundary.c */
 PetscErrorCode BoundaryCreate(TransferWork *work, Operator *fine, const PetscInt asked[], PetscInt asked_count);

@@ -121,6 +121,7 @@ EsslaStatus essla_cpu_analyse_stage(const Execution *run, Stage *stage, bool wit
 {
   Survey survey;
   (void)with_values;
+  if (is_complex(stage->left.scalar)) stage->format = ESSLA_FORMAT_CSR;
   if (stage->format == ESSLA_FORMAT_ELL) TRY(essla_check_padding(stage));
   TRY(survey_stage(run, stage, &survey));
   if (stage->format == ESSLA_FORMAT_AUTO) TRY(choose_format(&survey));

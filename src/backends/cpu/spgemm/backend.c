@@ -31,6 +31,10 @@ static void describe(const Stage *stage, FILE *output)
   static const char *const names[METHOD_GROUPED] = {"dense", "merge", "hash", "block", "stencil"};
   const NumericPlan       *plan                  = stage->plan;
   const bool               by_columns            = plan->by_columns;
+  if (is_complex(stage->left.scalar)) {
+    (void)fprintf(output, "  format: csr; threads: %d; complex terms are added in place\n", plan->part_count);
+    return;
+  }
   if (by_columns) plan = plan->by_columns->plan;
   (void)fprintf(output, "  format: %s; threads: %d; %s by method", essla_format_names[stage->format], plan->part_count,
                 by_columns ? "columns" : "rows");

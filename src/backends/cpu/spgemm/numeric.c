@@ -1,4 +1,5 @@
 /* The numeric phase: each thread runs through its rows, by the methods that the symbolic phase chose. It allocates nothing. */
+#include "backends/cpu/complex/kernels.h"
 #include "backends/cpu/spgemm/spgemm.h"
 
 static int64_t whole_lines(int64_t bytes)
@@ -29,20 +30,32 @@ static EsslaStatus make_part_accumulators(void *context, int index, int parts)
   return ESSLA_OK;
 }
 
+/* Complex terms are added in the result itself, so all they need is each column's place in its row. */
+static EsslaStatus make_part_places(void *context, int index, int parts)
+{
+  const Stage  *stage = context;
+  Part         *part  = &((NumericPlan *)stage->plan)->parts[index];
+  const int64_t width = SMALLER(essla_spgemm_budget(stage) / parts / (int64_t)sizeof(int32_t), stage->right.columns);
+  TRY(essla_reserve(&part->room, (width + 1) * (int64_t)sizeof(int32_t)));
+  part->window = (Window){.width = (int32_t)width, .table_or_buffers = part->room.memory};
+  return ESSLA_OK;
+}
+
 EsslaStatus essla_make_accumulators(const Execution *run, Stage *stage)
 {
   const NumericPlan *plan = stage->plan;
-  TRY(essla_spgemm_run(run, plan->part_count, make_part_accumulators, stage));
+  TRY(essla_spgemm_run(run, plan->part_count, is_complex(stage->left.scalar) ? make_part_places : make_part_accumulators, stage));
   for (int p = 0; p < plan->part_count; p++) record_bytes(stage->ledger, plan->parts[p].room.bytes);
   return ESSLA_OK;
 }
 
 typedef struct {
-  const SpgemmKernels *kernels;
-  const NumericPlan   *plan;
-  EsslaFormat          format;
-  Factors              factors;
-  Result               result;
+  const SpgemmKernels  *kernels;
+  const ComplexKernels *complex_kernels; /* NULL for real values */
+  const NumericPlan    *plan;
+  EsslaFormat           format;
+  Factors               factors;
+  Result                result;
 } Computation;
 
 /* From CSR, by a hash or a merge. A transposed factor's values lie apart, so they go one at a time. */
@@ -83,7 +96,9 @@ static EsslaStatus compute_part(void *context, int index, int parts)
   const Part        *part    = &plan->parts[index];
   const Range        entries = {job->factors.left.row_start[part->rows.begin], job->factors.left.row_start[part->rows.end]};
   (void)parts;
-  if (job->format == ESSLA_FORMAT_COO)
+  if (job->complex_kernels)
+    job->complex_kernels->sum_rows(&job->factors, part->rows, part->window.table_or_buffers, part->window.width, &job->result);
+  else if (job->format == ESSLA_FORMAT_COO)
     job->kernels->sum_coo(&plan->left, &plan->right, plan->methods, entries, &part->window, &job->result);
   else if (job->format == ESSLA_FORMAT_ELL)
     job->kernels->sum_ell(&plan->left, &plan->right, plan->methods, part->rows, &part->window, &job->result);
@@ -95,6 +110,7 @@ static EsslaStatus compute_rows(const Execution *run, const Stage *stage, double
 {
   const NumericPlan *plan = stage->plan;
   Computation        job  = {essla_spgemm_kernels(run),
+                     is_complex(stage->left.scalar) ? essla_cpu_complex_kernels(run) : NULL,
                              plan,
                              stage->format,
                              {.left = stage->left, .right = stage->right, .right_likeness = plan->right_likeness},

@@ -5,8 +5,17 @@
 #if PETSC_VERSION_LT(3, 18, 0)
   #error "ESSLA needs PETSc 3.18 or later"
 #endif
-#if defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE) || defined(PETSC_USE_64BIT_INDICES)
-  #error "ESSLA needs a PETSc with real double-precision scalars and 32-bit indices; set PETSC_DIR to one"
+#if !defined(PETSC_USE_REAL_DOUBLE)
+  #error "ESSLA needs a PETSc in double precision; set PETSC_DIR to one"
+#endif
+#if defined(PETSC_HAVE_CUDA) && (defined(PETSC_USE_COMPLEX) || defined(PETSC_USE_64BIT_INDICES))
+  #error "With CUDA, ESSLA needs a PETSc with real scalars and 32-bit indices; set PETSC_DIR to one"
+#endif
+
+#if defined(PETSC_USE_COMPLEX)
+  #define CORE_SCALAR ESSLA_SCALAR_COMPLEX128
+#else
+  #define CORE_SCALAR ESSLA_SCALAR_FLOAT64
 #endif
 
 #if PETSC_VERSION_LT(3, 19, 0)

@@ -10,6 +10,7 @@ static PetscErrorCode ResetContext(Mat_ESSLA *context)
 
   PetscFunctionBegin;
   essla_matrix_destroy(context->core);
+  free(context->narrow_pattern);
   PetscCall(MatESSLAFreeStaging(context));
   PetscCall(MatESSLAFreeDenseWork(&context->dense_work));
   memcpy(fresh.settings, context->settings, sizeof fresh.settings);
@@ -112,13 +113,14 @@ static PetscErrorCode UpdateCore(Mat_ESSLA *context, EsslaDevice device)
   PetscFunctionBegin;
   if (context->core && context->device != device) PetscCall(ResetContext(context));
   if (!context->core) {
-    PetscCallESSLA(essla_matrix_create(device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &context->core));
+    PetscCallESSLA(essla_matrix_create(device, ESSLA_INDEX_INT32, CORE_SCALAR, &context->core));
     essla_matrix_set_observer(context->core, PetscESSLAObserve);
     context->device = device;
   }
   if (!context->settings_applied) {
     PetscCall(MatESSLAApplySettings(context->settings, context->core));
-    PetscCall(MatESSLAApplyPrecision(context->settings, context->core));
+    if (!PetscDefined(USE_COMPLEX)) PetscCall(MatESSLAApplyPrecision(context->settings, context->core));
+    else essla_package.tally[TALLY_EXACT_INSTEAD] += context->settings[SETTING_PRECISION] != ESSLA_PRECISION_EXACT;
   }
   context->settings_applied = PETSC_TRUE;
   PetscCallESSLA(essla_matrix_set_check(context->core, essla_package.verify ? ESSLA_CHECK_RESULTS : ESSLA_CHECK_NONE));
@@ -154,6 +156,7 @@ PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context)
 {
   MatESSLAArrays now;
   MatInfo        info;
+  Csr            csr;
 
   PetscFunctionBegin;
   PetscCheck(!A->structure_only, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "A matrix with MAT_STRUCTURE_ONLY has no values to multiply");
@@ -162,7 +165,9 @@ PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context)
   PetscCall(UpdateCore(essla, MatESSLACurrentDevice(A)));
   PetscCall(MatESSLAGetArrays(A, essla->device, essla->core, &now));
   if (!MatESSLASamePattern(&now, &essla->seen)) {
-    PetscCallESSLA(essla_matrix_set_csr(essla->core, now.rows, now.columns, now.row_start, now.column, now.values));
+    essla->seen = (MatESSLAArrays){0};
+    PetscCall(MatESSLANarrowArrays(&now, &essla->narrow_pattern, &csr));
+    PetscCallESSLA(essla_matrix_set_csr(essla->core, csr.rows, csr.columns, csr.row_start, csr.column, now.values));
     PetscCall(MatESSLAFreeStaging(essla));
     PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
     essla->entries = info.nz_used;

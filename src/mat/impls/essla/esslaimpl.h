@@ -5,11 +5,11 @@
    install.c           replacing operations      derive.c    blocks, duplicates and submatrices
    create.c, park.c    MatSetType()              product.c   MatProduct, with dense.c; it goes on to spmm/, spgemm/ and spamm/
    convert.c           MatConvert()              options.c, settings.c, product_settings.c, query.c, view.c, summary.c, threads.c
-   model.c             forecasts and profiles */
+   model.c             forecasts and profiles    indices.c   64-bit indices; real_only.c has what complex scalars lack */
 #pragma once
 #include <petscessla.h>
-#include "compat.h"
 #include "core/observer.h"
+#include "indices.h"
 
 /* These names only ever select a constructor: a matrix on the GPU is called aijcusparse, as PETSc's GPU code demands.
    They begin with that name so that MatSetType() converts an assembled matrix rather than destroy it. */
@@ -85,15 +85,6 @@ typedef union {
   double     real;
 } MatESSLAReal;
 
-/* What a sequential matrix's arrays were when the core was last told of them. */
-typedef struct {
-  PetscObjectId      id;
-  PetscObjectState   state, nonzerostate;
-  PetscInt           rows, columns;
-  const PetscInt    *row_start, *column;
-  const PetscScalar *values;
-} MatESSLAArrays;
-
 typedef struct {
   PetscObjectId    id;
   PetscObjectState state;
@@ -112,6 +103,7 @@ typedef struct {
   EsslaMatrix   *core;
   EsslaDevice    device;
   MatESSLAArrays seen;
+  void          *narrow_pattern; /* for 64-bit indices */
   PetscLogDouble entries;
   MatESSLAStamp  origin[3]; /* of a submatrix: the matrix, rows and columns that it was cut from */
   PetscScalar   *staging;   /* device memory for host vectors */
@@ -135,6 +127,7 @@ typedef enum {
   TALLY_SPMM_TRANSPOSED,
   TALLY_SPMM_CUDA,
   TALLY_HOST_DENSE,
+  TALLY_SDDMM,
   TALLY_SPGEMM_NUMERIC,
   TALLY_SPGEMM_SYMBOLIC,
   TALLY_SPGEMM_CUDA,
@@ -142,6 +135,7 @@ typedef enum {
   TALLY_SPAMM_CUDA,
   TALLY_PLAIN_PRODUCTS,
   TALLY_OTHER_ALGORITHM,
+  TALLY_EXACT_INSTEAD,
   TALLIES
 } PetscESSLATally;
 

@@ -98,6 +98,11 @@ static PetscErrorCode SetOperations(Mat A, const MatESSLAParent *parent, PetscBo
   ReplaceOperations(A, parent, MultOperations(parent), install);
   ReplaceOperations(A, parent, &wrappers, install);
   if (parent->parallel) ReplaceOperations(A, parent, &parallel_wrappers, install);
+  /* AIJ has none, so PETSc would conjugate copies of the vectors. */
+  if (PetscDefined(USE_COMPLEX) && !parent->parallel) {
+    A->ops->multhermitiantranspose    = (install ? &MatMultOps_SeqAIJESSLA : &parent->ops)->multhermitiantranspose;
+    A->ops->multhermitiantransposeadd = (install ? &MatMultOps_SeqAIJESSLA : &parent->ops)->multhermitiantransposeadd;
+  }
   A->ops->setfromoptions = install ? MatSetFromOptions_ESSLA : parent->ops.setfromoptions;
   PetscCall(install ? MatESSLAWrapView(A, parent) : MatESSLAUnwrapView(A, parent));
   if (!parent->parallel)

@@ -16,6 +16,15 @@ __attribute__((constructor)) static void PetscESSLAAskToBeOpened(void)
   else if (PetscOptionsSetValue(NULL, "-dll_prepend", library.dli_fname) == PETSC_SUCCESS) set_dll_prepend = PETSC_TRUE;
 }
 
+static void PrintBuild(int major, int minor, size_t index_size, PetscDataType scalar, int cuda)
+{
+  (void)fprintf(stderr, "PETSc %d.%d (%s, %zu-bit indices, %s CUDA)", major, minor,
+                scalar == PETSC_COMPLEX  ? "complex"
+                : scalar == PETSC_DOUBLE ? "real"
+                                         : "not double",
+                CHAR_BIT * index_size, cuda ? "with" : "no");
+}
+
 /* The adapter reads PETSc's structures, whose layout differs between builds. So may MPI's handles, hence no PetscError(). */
 PetscErrorCode PetscESSLACheckBuild(void)
 {
@@ -31,15 +40,16 @@ PetscErrorCode PetscESSLACheckBuild(void)
   PetscCall(PetscHasExternalPackage("cuda", &cuda));
 
   const char *difference = NULL;
-  if (version[0][0] != PETSC_VERSION_MAJOR || version[1][0] != PETSC_VERSION_MINOR) difference = "version";
+  if ((int)version[0][0] != PETSC_VERSION_MAJOR || (int)version[1][0] != PETSC_VERSION_MINOR) difference = "version";
   else if (index_size != sizeof(PetscInt)) difference = "index size";
   else if (scalar != PETSC_SCALAR) difference = "scalar type";
   else if (!cuda != !PetscDefined(HAVE_CUDA)) difference = "CUDA support";
   if (!difference) PetscFunctionReturn(PETSC_SUCCESS);
-  (void)fprintf(stderr,
-                "ESSLA was built for PETSc %d.%d, and the program's PETSc %d.%d differs from it in its %s. "
-                "Rebuild ESSLA with PETSC_DIR set to the program's PETSc.\n",
-                PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, version[0][0], version[1][0], difference);
+  (void)fprintf(stderr, "ESSLA was built for ");
+  PrintBuild(PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, sizeof(PetscInt), PETSC_SCALAR, PetscDefined(HAVE_CUDA));
+  (void)fprintf(stderr, ", and the program's ");
+  PrintBuild((int)version[0][0], (int)version[1][0], index_size, scalar, cuda);
+  (void)fprintf(stderr, " differs from it in its %s. Rebuild ESSLA with PETSC_DIR set to the program's PETSc.\n", difference);
   PetscFunctionReturn(PETSC_ERR_LIB);
 }
 

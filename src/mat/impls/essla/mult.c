@@ -29,7 +29,7 @@ static PetscErrorCode Multiply(Mat A, EsslaOperation operation, Vec x, Vec z, Ve
   const PetscLogDouble flops       = 2 * context->entries - first_terms;
   if (context->device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLAMultiply_CUDA(context, operation, x, z, y, flops));
   else PetscCall(MatESSLAMultiply_Host(context, operation, x, z, y, flops));
-  essla_package.tally[TALLY_TRANSPOSED] += operation == ESSLA_TRANSPOSE;
+  essla_package.tally[TALLY_TRANSPOSED] += operation != ESSLA_NORMAL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -53,12 +53,22 @@ static PetscErrorCode MatMultTransposeAdd_SeqAIJESSLA(Mat A, Vec x, Vec z, Vec y
   return Multiply(A, ESSLA_TRANSPOSE, x, z, y);
 }
 
+static PetscErrorCode MatMultHermitianTranspose_SeqAIJESSLA(Mat A, Vec x, Vec y)
+{
+  return Multiply(A, ESSLA_CONJUGATE_TRANSPOSE, x, NULL, y);
+}
+
+static PetscErrorCode MatMultHermitianTransposeAdd_SeqAIJESSLA(Mat A, Vec x, Vec z, Vec y)
+{
+  return Multiply(A, ESSLA_CONJUGATE_TRANSPOSE, x, z, y);
+}
+
 const struct _MatOps MatMultOps_SeqAIJESSLA = {.mult                      = MatMult_SeqAIJESSLA,
                                                .multadd                   = MatMultAdd_SeqAIJESSLA,
                                                .multtranspose             = MatMultTranspose_SeqAIJESSLA,
                                                .multtransposeadd          = MatMultTransposeAdd_SeqAIJESSLA,
-                                               .multhermitiantranspose    = MatMultTranspose_SeqAIJESSLA,
-                                               .multhermitiantransposeadd = MatMultTransposeAdd_SeqAIJESSLA};
+                                               .multhermitiantranspose    = MatMultHermitianTranspose_SeqAIJESSLA,
+                                               .multhermitiantransposeadd = MatMultHermitianTransposeAdd_SeqAIJESSLA};
 
 static PetscErrorCode ReadyBlocks(Mat A, MatESSLAParent **parent)
 {

@@ -18,18 +18,17 @@ PetscErrorCode MatESSLAApplyPrecision(const PetscInt64 settings[], EsslaMatrix *
 }
 
 /* A run starts with each row, and wherever its columns pass to another owner. Without `run_start`, it only counts them. */
-static PetscInt ListRuns(PetscInt rows, const PetscInt row_start[], const PetscInt column[], const PetscMPIInt owner[],
-                         PetscInt run_start[])
+static PetscInt ListRuns(PetscInt rows, const PetscInt row_start[], const PetscInt column[], const PetscMPIInt owner[], int32_t run_start[])
 {
   PetscInt runs = 0;
 
   for (PetscInt row = 0; row < rows; row++)
     for (PetscInt k = row_start[row]; k < row_start[row + 1]; k++) {
       if (k > row_start[row] && owner[column[k]] == owner[column[k - 1]]) continue;
-      if (run_start) run_start[runs] = k;
+      if (run_start) run_start[runs] = (int32_t)k;
       runs++;
     }
-  if (run_start) run_start[runs] = row_start[rows];
+  if (run_start) run_start[runs] = (int32_t)row_start[rows];
   return runs;
 }
 
@@ -40,13 +39,14 @@ PetscErrorCode MatESSLACutRowsByOwner(Mat A)
   Mat             block;
   Mat_ESSLA      *context;
   const PetscInt *ghost, *row_start, *column;
-  PetscInt        rows, *run_start;
+  PetscInt        rows;
+  int32_t        *run_start;
   PetscMPIInt    *owner;
   PetscBool       done;
 
   PetscFunctionBegin;
   PetscCall(MatMPIAIJGetSeqAIJ(A, NULL, &block, &ghost));
-  if (!A->assembled || A->structure_only || !ghost || !MatIsESSLA(block)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (PetscDefined(USE_COMPLEX) || !A->assembled || A->structure_only || !ghost || !MatIsESSLA(block)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatESSLAGetCurrent(block, &context));
   if (context->entries == 0 || essla_matrix_has_runs(context->core)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(block->cmap->n, &owner));

@@ -43,6 +43,7 @@ typedef struct {
 static const Remark remarks[] = {
     {TALLY_HOST_VECTORS, "warning", "GPU products had to copy host vectors; use -dm_vec_type cuda, -vec_type cuda or MatCreateVecs()"},
     {TALLY_HOST_DENSE, "warning", "GPU products had to copy host dense matrices; use MATDENSECUDA"},
+    {TALLY_EXACT_INSTEAD, "warning", "requests for a lower precision or for SpAMM got exact products, because the scalars are complex"},
     {TALLY_PLAIN_AIJ, "left to PETSc", "MatMult calls, because their matrices are plain AIJ; -essla_takeover reaches them"},
     {TALLY_PLAIN_PRODUCTS, "left to PETSc",
      "matrix-matrix products, because their sparse operands are plain AIJ; -essla_takeover reaches them"},
@@ -61,10 +62,13 @@ static void PrintSums(const PetscInt64 sum[])
   (void)fprintf(stderr, "essla spgemm calls=" COUNT " symbolic=" COUNT " cuda=" COUNT "\n", sum[TALLY_SPGEMM_NUMERIC],
                 sum[TALLY_SPGEMM_SYMBOLIC], sum[TALLY_SPGEMM_CUDA]);
   (void)fprintf(stderr, "essla spamm calls=" COUNT " cuda=" COUNT "\n", sum[TALLY_SPAMM], sum[TALLY_SPAMM_CUDA]);
+  (void)fprintf(stderr, "essla sddmm calls=" COUNT "\n", sum[TALLY_SDDMM]);
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(remarks); k++)
     if (sum[remarks[k].tally]) (void)fprintf(stderr, "essla %s: " COUNT " %s\n", remarks[k].kind, sum[remarks[k].tally], remarks[k].text);
   (void)fprintf(stderr, "essla left to PETSc: assembly, factorization, SOR and products with matrices that are neither AIJ nor dense, "
                         "because ESSLA has no kernels for them\n");
+  if (PetscDefined(USE_COMPLEX))
+    (void)fprintf(stderr, "essla left to PETSc: Krylov methods, multigrid and LU, because the scalars are complex\n");
 }
 
 PetscErrorCode PetscESSLAPrintSummary(void)

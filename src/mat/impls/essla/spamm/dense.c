@@ -3,8 +3,8 @@
 #include "spamm.h"
 
 typedef struct {
-  Operand           operand;
-  MatESSLADenseWork work;
+  Operand        operand;
+  OperandBuffers buffers;
 } Opened;
 
 typedef struct {
@@ -33,7 +33,7 @@ static PetscErrorCode WithArrays(int inputs, int count, const Mat matrices[], Ac
   for (; open < count && !error; open++) {
     all[open].operand = (Operand){.matrix = matrices[open], .role = open < inputs ? INPUT : OUTPUT, .rows = matrices[open]->rmap};
     if (open == 1 && matrices[1] == matrices[0]) all[1].operand.dense = all[0].operand.dense;
-    else error = OperandOpen(&all[open].operand, request->spamm->shop.backend->device, &all[open].work);
+    else error = OperandOpen(&all[open].operand, request->spamm->shop.backend->device, &all[open].buffers);
   }
   const EsslaStatus status = error ? ESSLA_OK : action(request, all);
   while (open-- > 0) {
@@ -41,7 +41,7 @@ static PetscErrorCode WithArrays(int inputs, int count, const Mat matrices[], Ac
 
     operand->staged = (PetscBool)(operand->staged && !error && status == ESSLA_OK);
     if (operand->array) PetscCall(OperandClose(operand));
-    PetscCall(BufferFree(&all[open].work.staged[operand->role]));
+    PetscCall(BufferFree(&all[open].buffers.staged));
   }
   PetscCall(error);
   PetscCallESSLA(status);

@@ -2,6 +2,7 @@
 #include "../spgemm/spgemm.h"
 #include "spamm.h"
 
+/* The indices change between PETSc's width and the core's in place. */
 typedef struct {
   PetscInt    *row_start, *column;
   PetscScalar *value;
@@ -37,7 +38,10 @@ static PetscErrorCode ReadRows(Pool *pool, Mat A, PetscInt lead, EsslaTiled *til
     start[1] = *start + length;
     PetscCall(MatRestoreRow(A, row, &length, &column, &value));
   }
-  PetscCallESSLA(essla_tiled_set_csr(tiled, lead + A->rmap->n, A->cmap->N, rows.row_start, rows.column, rows.value));
+  const PetscInt count = lead + A->rmap->n;
+  IndicesNarrow((size_t)rows.row_start[count], rows.column, (void *)rows.column);
+  IndicesNarrow((size_t)count + 1, rows.row_start, (void *)rows.row_start);
+  PetscCallESSLA(essla_tiled_set_csr(tiled, count, A->cmap->N, (void *)rows.row_start, (void *)rows.column, rows.value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,9 +60,12 @@ static PetscErrorCode ListEntries(Pool *pool, const EsslaTiled *tiled, PetscInt 
 {
   PetscFunctionBegin;
   PetscCall(PoolHostArray(pool, count + 1, &rows->row_start));
-  PetscCallESSLA(essla_tiled_get_csr(tiled, rows->row_start, NULL, NULL));
-  PetscCall(ReserveEntries(pool, rows->row_start[count], rows));
-  PetscCallESSLA(essla_tiled_get_csr(tiled, rows->row_start, rows->column, rows->value));
+  PetscCallESSLA(essla_tiled_get_csr(tiled, (void *)rows->row_start, NULL, NULL));
+  const int32_t entries = ((const int32_t *)(void *)rows->row_start)[count];
+  PetscCall(ReserveEntries(pool, entries, rows));
+  PetscCallESSLA(essla_tiled_get_csr(tiled, (void *)rows->row_start, (void *)rows->column, rows->value));
+  IndicesWiden((size_t)count + 1, (void *)rows->row_start, rows->row_start);
+  IndicesWiden((size_t)entries, (void *)rows->column, rows->column);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

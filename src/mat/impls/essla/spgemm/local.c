@@ -35,29 +35,18 @@ PetscErrorCode IdentityCheck(Mat block, const Identity *identity, PetscBool *cha
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Upload(Pool *pool, PetscInt count, const PetscInt **array)
-{
-  PetscInt *copy;
-
-  PetscFunctionBegin;
-  PetscCall(PoolDeviceArray(pool, count, &copy));
-  PetscCall(BytesCopyTo(ESSLA_DEVICE_CUDA, copy, *array, (size_t)count * sizeof *copy));
-  *array = copy;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode LocalCreate(Pool *pool, const Pattern *pattern, const PetscScalar *values, Local *local)
 {
-  MatESSLAArrays arrays = {
+  const MatESSLAArrays arrays = {
       .rows = pattern->rows, .columns = pattern->columns, .row_start = pattern->row_start, .column = pattern->column, .values = values};
+  Csr csr = {.rows = (int32_t)pattern->rows, .columns = (int32_t)pattern->columns, .typed_value = values};
 
   PetscFunctionBegin;
   *local = (Local){.pattern = *pattern, .values = values};
-  if (pool->device == ESSLA_DEVICE_CUDA) {
-    PetscCall(Upload(pool, pattern->rows + 1, &arrays.row_start));
-    PetscCall(Upload(pool, PatternEntries(pattern), &arrays.column));
-  }
-  PetscCall(PoolCreateMatrix(pool, &arrays, &local->core));
+  if (pool->device == ESSLA_DEVICE_CPU) PetscFunctionReturn(PoolCreateMatrix(pool, &arrays, &local->core));
+  PetscCall(PoolSendIndices(pool, pattern->rows + 1, pattern->row_start, &csr.row_start));
+  PetscCall(PoolSendIndices(pool, PatternEntries(pattern), pattern->column, &csr.column));
+  PetscCall(PoolCreateCore(pool, &csr, &local->core));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

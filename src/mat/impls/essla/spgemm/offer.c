@@ -8,7 +8,7 @@ static const char *const option_stems[] = {[MATPRODUCT_AB] = "matmatmult",      
 
 typedef enum { ASKS_NOTHING, ASKS_FOR_SPAMM, ASKS_FOR_PETSC } Request;
 
-/* A triple product has no approximate form, and an exact one meets any goal. */
+/* A triple product has no approximate form, nor has a complex one. An exact one meets any goal. */
 static PetscErrorCode ReadRequest(Mat C, Request *request)
 {
   const Mat_Product *product = C->product;
@@ -69,7 +69,12 @@ PetscErrorCode MatProductSetFromOptions_ESSLA_Sparse(Mat C)
       PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ReadRequest(C, &request));
   if (request == ASKS_FOR_PETSC) PetscCall(UseNamedAlgorithm(C));
-  else C->ops->productsymbolic = request == ASKS_FOR_SPAMM ? MatProductSymbolic_SpAMM : MatProductSymbolic_ESSLA_Sparse;
+  else C->ops->productsymbolic = MatProductSymbolic_ESSLA_Sparse;
+#if defined(PETSC_USE_COMPLEX)
+  essla_package.tally[TALLY_EXACT_INSTEAD] += request == ASKS_FOR_SPAMM;
+#else
+  if (request == ASKS_FOR_SPAMM) C->ops->productsymbolic = MatProductSymbolic_SpAMM;
+#endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

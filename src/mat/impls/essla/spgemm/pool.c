@@ -7,7 +7,7 @@ struct Holding {
   Holding    *next;
   Kind        kind;
   void       *object;
-  Buffer      buffer; /* of an array */
+  Buffer      buffer; /* of an array, or a matrix's narrow pattern */
   const void *values; /* of a matrix */
 };
 
@@ -28,10 +28,11 @@ static void Drop(Holding **link)
   Holding *holding = *link;
 
   switch (holding->kind) {
-  case ARRAY: (void)BufferFree(&holding->buffer); break;
+  case ARRAY: break;
   case MATRIX: essla_matrix_destroy(holding->object); break;
   case PRODUCT: essla_product_destroy(holding->object); break;
   }
+  (void)BufferFree(&holding->buffer);
   *link = holding->next;
   PetscCallVoid(PetscFree(holding));
 }
@@ -61,6 +62,40 @@ PetscErrorCode PoolAllocate(Pool *pool, EsslaDevice device, size_t bytes, void *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode IndicesFetch(EsslaDevice from, size_t count, const int32_t indices[], PetscInt fetched[])
+{
+  if (from != ESSLA_DEVICE_CPU) return BytesCopyTo(ESSLA_DEVICE_CPU, fetched, indices, count * sizeof *indices);
+  IndicesWiden(count, indices, fetched);
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode PoolFetchIndices(Pool *pool, EsslaDevice from, PetscInt count, const int32_t indices[], const PetscInt **fetched)
+{
+  PetscInt *copy = NULL;
+
+  PetscFunctionBegin;
+  *fetched = (const void *)indices;
+  if (from == ESSLA_DEVICE_CPU && !INDICES_ARE_WIDE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PoolHostArray(pool, count, &copy));
+  PetscCall(IndicesFetch(from, (size_t)count, indices, copy));
+  *fetched = copy;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PoolSendIndices(Pool *pool, PetscInt count, const PetscInt indices[], const int32_t **sent)
+{
+  int32_t *copy = NULL;
+
+  PetscFunctionBegin;
+  *sent = (const void *)indices;
+  if (pool->device == ESSLA_DEVICE_CPU && !INDICES_ARE_WIDE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PoolDeviceArray(pool, count, &copy));
+  if (pool->device == ESSLA_DEVICE_CPU) IndicesNarrow((size_t)count, indices, copy);
+  else PetscCall(BytesCopyTo(pool->device, copy, indices, (size_t)count * sizeof *copy));
+  *sent = copy;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ConfigureMatrix(const Pool *pool, EsslaMatrix *matrix)
 {
   PetscFunctionBegin;
@@ -80,15 +115,34 @@ static PetscErrorCode ConfigureProduct(const Pool *pool, EsslaProduct *product)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PoolCreateMatrix(Pool *pool, const MatESSLAArrays *arrays, EsslaMatrix **matrix)
+/* For the latest holding. */
+static PetscErrorCode CreateCore(Pool *pool, const Csr *csr, EsslaMatrix **matrix)
+{
+  PetscFunctionBegin;
+  PetscCallESSLA(essla_matrix_create(pool->device, ESSLA_INDEX_INT32, CORE_SCALAR, matrix));
+  pool->held->object = *matrix;
+  pool->held->values = csr->typed_value;
+  PetscCall(ConfigureMatrix(pool, *matrix));
+  PetscCallESSLA(essla_matrix_set_csr(*matrix, csr->rows, csr->columns, csr->row_start, csr->column, csr->typed_value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PoolCreateCore(Pool *pool, const Csr *csr, EsslaMatrix **matrix)
 {
   PetscFunctionBegin;
   PetscCall(Hold(pool, MATRIX));
-  PetscCallESSLA(essla_matrix_create(pool->device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, matrix));
-  pool->held->object = *matrix;
-  pool->held->values = arrays->values;
-  PetscCall(ConfigureMatrix(pool, *matrix));
-  PetscCallESSLA(essla_matrix_set_csr(*matrix, arrays->rows, arrays->columns, arrays->row_start, arrays->column, arrays->values));
+  PetscCall(CreateCore(pool, csr, matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PoolCreateMatrix(Pool *pool, const MatESSLAArrays *arrays, EsslaMatrix **matrix)
+{
+  Csr csr;
+
+  PetscFunctionBegin;
+  PetscCall(Hold(pool, MATRIX));
+  PetscCall(MatESSLANarrowArrays(arrays, &pool->held->buffer.memory, &csr));
+  PetscCall(CreateCore(pool, &csr, matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -37,7 +37,7 @@ PetscErrorCode StepCheckFitsNode(const Step *step, Mat C)
   MPI_Comm     node;
 
   PetscFunctionBegin;
-  if (step->type != MATPRODUCT_AB || (PetscInt64)C->rmap->N * C->cmap->N <= INT32_MAX) PetscFunctionReturn(PETSC_SUCCESS);
+  if (step->type != MATPRODUCT_AB || (double)C->rmap->N * (double)C->cmap->N <= INT32_MAX) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallAgreed(pool, pool->device == ESSLA_DEVICE_CPU ? PredictTerms(step, &entries) : PETSC_SUCCESS);
   PetscCall(PetscShmCommGet(pool->comm, &shared));
   PetscCall(PetscShmCommGetMpiShmComm(shared, &node));

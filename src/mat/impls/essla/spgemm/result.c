@@ -87,15 +87,15 @@ static PetscErrorCode FindArrays(Room *room, size_t capacity)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* An EsslaResultRoom, for a sequential matrix with no arrays yet. */
+/* An EsslaResultRoom, for a sequential matrix with no arrays yet, and with the core's indices. */
 bool ResultOfferRoom(void *matrix, int64_t capacity, int32_t **column, double **value)
 {
   Room room = {.block = matrix};
 
   if (capacity > INT32_MAX || MatSeqAIJSetTotalPreallocation(matrix, (PetscInt)capacity) || FindArrays(&room, (size_t)capacity))
     return false;
-  *column = room.column;
-  *value  = room.value;
+  *column = (void *)room.column;
+  *value  = (void *)room.value;
   return true;
 }
 
@@ -180,13 +180,10 @@ static PetscErrorCode Preallocate(Pool *pool, const Pattern *pattern, Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TakePattern(Pool *pool, const Pattern *pattern, const Room *room)
+static PetscErrorCode TakePattern(Pool *pool, const Pattern *pattern, const int32_t column[], const Room *room)
 {
-  const size_t entries = (size_t)PatternEntries(pattern);
-
   PetscFunctionBegin;
-  if (pool->device == ESSLA_DEVICE_CPU) PetscCall(PetscArraycpy(room->column, pattern->column, entries));
-  else PetscCall(BytesCopyTo(ESSLA_DEVICE_CPU, room->column, pattern->column, entries * sizeof *room->column));
+  PetscCall(IndicesFetch(pool->device, (size_t)PatternEntries(pattern), column, room->column));
   PetscCall(DeclaresByColumns(pool, pattern) ? MatSeqAIJSetColumnIndices(room->block, room->column) : DeclareRows(room));
   PoolRelease(pool, pattern->row_start);
   PetscCall(ResultAssemblePattern(room->block));
@@ -194,20 +191,20 @@ static PetscErrorCode TakePattern(Pool *pool, const Pattern *pattern, const Room
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The pattern's columns are on the pool's device, and may be in the room that C offered. */
-PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C)
+/* The columns are the core's, on the pool's device, and may be in the room that C offered. */
+PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, const int32_t column[], Mat C)
 {
   const size_t entries = (size_t)PatternEntries(pattern);
   Room         room    = {.block = C, .row_start = pattern->row_start};
 
   PetscFunctionBegin;
   if (C->preallocated) PetscCall(FindArrays(&room, 0));
-  if (!room.column || room.column != pattern->column) {
+  if (!room.column || (const void *)room.column != column) {
     PetscCall(Preallocate(pool, pattern, C));
     PetscCall(FindArrays(&room, entries));
   }
   const PetscBool      pinned = (PetscBool)(pool->device == ESSLA_DEVICE_CUDA && DevicePin(room.column, entries * sizeof *room.column));
-  const PetscErrorCode error  = TakePattern(pool, pattern, &room);
+  const PetscErrorCode error  = TakePattern(pool, pattern, column, &room);
   if (pinned) DeviceUnpin(room.column);
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -24,7 +24,12 @@ typedef struct {
   Holding    *held;
 } Pool;
 
+PetscErrorCode IndicesFetch(EsslaDevice from, size_t count, const int32_t indices[], PetscInt fetched[]);
 PetscErrorCode PoolAllocate(Pool *pool, EsslaDevice device, size_t bytes, void *pointer);
+/* From the core's indices to PETSc's, on the host, and back, on the pool's device. Where both can read one array, they share it. */
+PetscErrorCode PoolFetchIndices(Pool *pool, EsslaDevice from, PetscInt count, const int32_t indices[], const PetscInt **fetched);
+PetscErrorCode PoolSendIndices(Pool *pool, PetscInt count, const PetscInt indices[], const int32_t **sent);
+PetscErrorCode PoolCreateCore(Pool *pool, const Csr *csr, EsslaMatrix **matrix);
 PetscErrorCode PoolCreateMatrix(Pool *pool, const MatESSLAArrays *arrays, EsslaMatrix **matrix);
 PetscErrorCode PoolCreateProduct(Pool *pool, EsslaProductType type, EsslaMatrix *a, EsslaMatrix *b, EsslaMatrix *c, EsslaProduct **product);
 PetscErrorCode PoolRefresh(const Pool *pool);
@@ -266,7 +271,7 @@ PetscErrorCode ResultCheckSizes(MatProductType type, const Mat operands[], Mat C
 PetscErrorCode ResultSetUp(MatProductType type, const Mat operands[], Mat C);
 bool           ResultOfferRoom(void *matrix, int64_t capacity, int32_t **column, double **value);
 PetscErrorCode ResultAssemblePattern(Mat C);
-PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, Mat C);
+PetscErrorCode ResultFromTerm(Pool *pool, const Pattern *pattern, const int32_t column[], Mat C);
 PetscErrorCode ResultFromSum(Pool *pool, const Sum *sum, Mat C);
 PetscErrorCode ResultOpen(Step *step, Mat C, PetscScalar *values[PARTS]);
 PetscErrorCode ResultClose(const Step *step, Mat C, PetscScalar *values[PARTS]);

@@ -49,44 +49,34 @@ PetscErrorCode StepBegin(Step *step, const Mat operands[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Download(Pool *pool, PetscInt count, const PetscInt **array)
+/* The pattern's columns stay the core's. */
+static PetscErrorCode AnalyseTerm(Pool *pool, Term *term, const void **column)
 {
-  PetscInt *copy;
-
-  PetscFunctionBegin;
-  if (pool->device == ESSLA_DEVICE_CPU) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PoolHostArray(pool, count, &copy));
-  PetscCall(BytesCopyTo(ESSLA_DEVICE_CPU, copy, *array, (size_t)count * sizeof *copy));
-  *array = copy;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Leaves the pattern's columns on the device. */
-static PetscErrorCode AnalyseTerm(Pool *pool, Term *term)
-{
-  const void *row_start, *column;
+  const void *row_start;
   int64_t     rows, columns;
 
   PetscFunctionBegin;
   PetscCallESSLA(essla_product_analyse(term->product));
   PetscCallESSLA(essla_product_get_count(term->product, ESSLA_PRODUCT_COUNT_ROWS, &rows));
   PetscCallESSLA(essla_product_get_count(term->product, ESSLA_PRODUCT_COUNT_COLUMNS, &columns));
-  PetscCallESSLA(essla_product_get_csr(term->product, &row_start, &column, NULL));
-  term->pattern = (Pattern){(PetscInt)rows, (PetscInt)columns, row_start, column};
-  PetscCall(Download(pool, term->pattern.rows + 1, &term->pattern.row_start));
+  PetscCallESSLA(essla_product_get_csr(term->product, &row_start, column, NULL));
+  term->pattern = (Pattern){(PetscInt)rows, (PetscInt)columns, NULL, NULL};
+  PetscCall(PoolFetchIndices(pool, pool->device, term->pattern.rows + 1, row_start, &term->pattern.row_start));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode AnalyseTerms(Step *step)
 {
   static const PetscInt no_rows[] = {0};
+  Pool                 *pool      = &step->pool;
+  const void           *column;
 
   PetscFunctionBegin;
   for (Term *term = step->terms; term < step->terms + step->term_count; term++) {
     term->pattern.row_start = no_rows;
     if (!term->product) continue;
-    PetscCall(AnalyseTerm(&step->pool, term));
-    PetscCall(Download(&step->pool, PatternEntries(&term->pattern), &term->pattern.column));
+    PetscCall(AnalyseTerm(pool, term, &column));
+    PetscCall(PoolFetchIndices(pool, pool->device, PatternEntries(&term->pattern), column, &term->pattern.column));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -206,6 +196,7 @@ static PetscErrorCode AnalyseSequential(Step *step, Mat C)
   Term        *term = &step->terms[0];
   EsslaMatrix *cores[3];
   PetscBool    same = PETSC_FALSE;
+  const void  *column;
 
   PetscFunctionBegin;
   for (int k = 0; k < 3; k++) cores[k] = step->operands[k].blocks[DIAGONAL].local.core;
@@ -219,9 +210,10 @@ static PetscErrorCode AnalyseSequential(Step *step, Mat C)
     else PoolRelease(&step->pool, term->pattern.column);
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (step->pool.device == ESSLA_DEVICE_CPU && !C->preallocated) essla_product_set_room(term->product, ResultOfferRoom, C);
-  PetscCall(AnalyseTerm(&step->pool, term));
-  PetscCall(ResultFromTerm(&step->pool, &term->pattern, C));
+  if (step->pool.device == ESSLA_DEVICE_CPU && !INDICES_ARE_WIDE && !C->preallocated)
+    essla_product_set_room(term->product, ResultOfferRoom, C);
+  PetscCall(AnalyseTerm(&step->pool, term, &column));
+  PetscCall(ResultFromTerm(&step->pool, &term->pattern, column, C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -94,24 +94,25 @@ static PetscErrorCode CreateStar(Halo *halo, Mat A, const PetscInt ghost_row[])
 static PetscErrorCode CreateSelection(Halo *halo, EsslaDevice device)
 {
   const size_t slots     = (size_t)halo->slots;
-  const size_t starts_at = slots * sizeof(PetscScalar), columns_at = starts_at + (slots + 1) * sizeof(PetscInt);
+  const size_t starts_at = slots * sizeof(PetscScalar), columns_at = starts_at + (slots + 1) * sizeof(int32_t);
   Buffer      *arrays = &halo->selection_arrays;
   PetscScalar *ones;
-  PetscInt    *starts;
+  int32_t     *starts, *columns;
 
   PetscFunctionBegin;
   PetscCall(DropSelection(halo));
-  PetscCall(BufferReserve(arrays, device, columns_at + slots * sizeof(PetscInt)));
-  PetscCall(PetscMalloc2(slots, &ones, slots + 1, &starts));
-  for (PetscInt k = 0; k < halo->slots; k++) ones[k] = 1;
-  for (PetscInt k = 0; k <= halo->slots; k++) starts[k] = k;
+  PetscCall(BufferReserve(arrays, device, columns_at + slots * sizeof *columns));
+  PetscCall(PetscMalloc3(slots, &ones, slots + 1, &starts, slots, &columns));
+  for (size_t k = 0; k < slots; k++) ones[k] = 1;
+  for (size_t k = 0; k <= slots; k++) starts[k] = (int32_t)k;
+  IndicesNarrow(slots, halo->slot_row, columns);
   PetscCall(BufferFill(arrays, 0, ones, starts_at));
   PetscCall(BufferFill(arrays, starts_at, starts, columns_at - starts_at));
-  PetscCall(BufferFill(arrays, columns_at, halo->slot_row, slots * sizeof(PetscInt)));
-  PetscCall(PetscFree2(ones, starts));
+  PetscCall(BufferFill(arrays, columns_at, columns, slots * sizeof *columns));
+  PetscCall(PetscFree3(ones, starts, columns));
 
   const char *memory = arrays->memory;
-  PetscCallESSLA(essla_matrix_create(device, ESSLA_INDEX_INT32, ESSLA_SCALAR_FLOAT64, &halo->selection));
+  PetscCallESSLA(essla_matrix_create(device, ESSLA_INDEX_INT32, CORE_SCALAR, &halo->selection));
   PetscCallESSLA(essla_matrix_set_pack(halo->selection, ESSLA_PACK_NEVER));
   PetscCallESSLA(essla_matrix_set_check(halo->selection, ESSLA_CHECK_NONE));
   PetscCallESSLA(essla_matrix_set_csr(halo->selection, halo->slots, halo->owned_rows, memory + starts_at, memory + columns_at, memory));

@@ -14,9 +14,9 @@ PetscErrorCode MatESSLAFreeDenseWork(MatESSLADenseWork **work)
   PetscFunctionBegin;
   if (!*work) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(HaloFree(&(*work)->halo));
-  for (int role = 0; role < ROLES; role++) {
-    PetscCall(BufferFree(&(*work)->turned[role]));
-    PetscCall(BufferFree(&(*work)->staged[role]));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(BufferFree(&(*work)->buffers[k].turned));
+    PetscCall(BufferFree(&(*work)->buffers[k].staged));
   }
   PetscCall(PetscFree(*work));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -87,24 +87,33 @@ static PetscErrorCode GetCurrentBlocks(Mat A, Mat_ESSLA *contexts[2])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Collective. Brings the blocks' contexts and the halo up to date. */
+PetscErrorCode MatESSLAReadyForDense(Mat A, PetscInt columns, Mat_ESSLA *blocks[2], MatESSLADenseWork **work)
+{
+  Mat_ESSLA *context;
+
+  PetscFunctionBegin;
+  PetscCall(GetCurrentBlocks(A, blocks));
+  PetscCall(MatESSLAGetContext(A, &context));
+  if (!context->dense_work) PetscCall(PetscNew(&context->dense_work));
+  *work = context->dense_work;
+  if (blocks[1]) PetscCall(HaloUpdate(&(*work)->halo, A, blocks[0], columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Collective. The operands' sizes fit A's. */
 PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, Operand *x, Operand *y)
 {
-  const PetscInt columns = x->transposed ? x->matrix->rmap->N : x->matrix->cmap->N;
-  Job            job     = {.operation = operation, .x = &x->dense, .y = &y->dense};
-  Mat_ESSLA     *context;
+  const PetscInt     columns = x->transposed ? x->matrix->rmap->N : x->matrix->cmap->N;
+  Job                job     = {.operation = operation, .x = &x->dense, .y = &y->dense};
+  MatESSLADenseWork *work;
 
   PetscFunctionBegin;
   if (columns == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GetCurrentBlocks(A, job.blocks));
-  PetscCall(MatESSLAGetContext(A, &context));
-  if (!context->dense_work) PetscCall(PetscNew(&context->dense_work));
-  MatESSLADenseWork *work   = context->dense_work;
-  const EsslaDevice  device = job.blocks[0]->device;
-
-  if (job.blocks[1]) PetscCall(HaloUpdate(&work->halo, A, job.blocks[0], columns));
-  PetscCall(OperandOpen(x, device, work));
-  PetscCall(OperandOpen(y, device, work));
+  PetscCall(MatESSLAReadyForDense(A, columns, job.blocks, &work));
+  const EsslaDevice device = job.blocks[0]->device;
+  PetscCall(OperandOpen(x, device, &work->buffers[0]));
+  PetscCall(OperandOpen(y, device, &work->buffers[1]));
   if (job.blocks[1]) PetscCall(MultiplyWithHalo(&job, &work->halo));
   else PetscCall(MultiplyBlock(&job, 0, job.x, ESSLA_OVERWRITE, job.y));
   PetscCall(OperandClose(y));

@@ -12,25 +12,6 @@ static PetscLayout ResultColumns(MatProductType type, Mat B)
   return type == MATPRODUCT_ABt ? B->rmap : B->cmap;
 }
 
-/* A transposed operand is turned, so it may be divided between the ranks in any way. */
-static PetscErrorCode CheckFit(const Operand *operand)
-{
-  const char *name  = operand->role == INPUT ? "dense operand" : "result";
-  PetscLayout needs = operand->rows, has = operand->transposed ? operand->matrix->cmap : operand->matrix->rmap;
-
-  PetscFunctionBegin;
-  PetscCheck(has->N == needs->N, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-             "The %s has %" PetscInt_FMT " %s, but the sparse matrix needs %" PetscInt_FMT, name, has->N,
-             operand->transposed ? "columns" : "rows", needs->N);
-  PetscCheck(has->size == needs->size, PETSC_COMM_SELF, PETSC_ERR_ARG_NOTSAMECOMM, "The %s is on %d ranks, but the sparse matrix is on %d",
-             name, has->size, needs->size);
-  for (PetscMPIInt rank = 0; rank < has->size && !operand->transposed; rank++)
-    PetscCheck(has->range[rank + 1] == needs->range[rank + 1], PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-               "Rank %d has %" PetscInt_FMT " rows of the %s, but the sparse matrix needs %" PetscInt_FMT " there", rank,
-               has->range[rank + 1] - has->range[rank], name, needs->range[rank + 1] - needs->range[rank]);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* With the dense operand on the left, the whole product is transposed: (A B)' = B' A'. */
 static PetscErrorCode Multiply(MatProductType type, Mat A, Mat B, Mat C)
 {
@@ -46,8 +27,8 @@ static PetscErrorCode Multiply(MatProductType type, Mat A, Mat B, Mat C)
 
   PetscFunctionBegin;
   PetscCheck(A->assembled && B->assembled, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "Not for an unassembled matrix");
-  PetscCall(CheckFit(&x));
-  PetscCall(CheckFit(&y));
+  PetscCall(OperandCheckFit(&x));
+  PetscCall(OperandCheckFit(&y));
   PetscCheck(C->rmap->N == ResultRows(type, A)->N && C->cmap->N == ResultColumns(type, B)->N, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The result is %" PetscInt_FMT " x %" PetscInt_FMT ", but the product is %" PetscInt_FMT " x %" PetscInt_FMT, C->rmap->N,
              C->cmap->N, ResultRows(type, A)->N, ResultColumns(type, B)->N);

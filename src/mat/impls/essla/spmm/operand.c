@@ -11,6 +11,25 @@ PetscBool MatESSLADenseIsOnGPU(PETSC_UNUSED Mat matrix)
 #endif
 }
 
+/* A transposed operand is turned, so it may be divided between the ranks in any way. */
+PetscErrorCode OperandCheckFit(const Operand *operand)
+{
+  const char *name  = operand->role == INPUT ? "dense operand" : "result";
+  PetscLayout needs = operand->rows, has = operand->transposed ? operand->matrix->cmap : operand->matrix->rmap;
+
+  PetscFunctionBegin;
+  PetscCheck(has->N == needs->N, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The %s has %" PetscInt_FMT " %s, but the sparse matrix needs %" PetscInt_FMT, name, has->N,
+             operand->transposed ? "columns" : "rows", needs->N);
+  PetscCheck(has->size == needs->size, PETSC_COMM_SELF, PETSC_ERR_ARG_NOTSAMECOMM, "The %s is on %d ranks, but the sparse matrix is on %d",
+             name, has->size, needs->size);
+  for (PetscMPIInt rank = 0; rank < has->size && !operand->transposed; rank++)
+    PetscCheck(has->range[rank + 1] == needs->range[rank + 1], PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+               "Rank %d has %" PetscInt_FMT " rows of the %s, but the sparse matrix needs %" PetscInt_FMT " there", rank,
+               has->range[rank + 1] - has->range[rank], name, needs->range[rank + 1] - needs->range[rank]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* An output's old values are not fetched from the other device. */
 static PetscErrorCode GetArray(Operand *operand)
 {
@@ -56,7 +75,7 @@ static PetscErrorCode Stage(Operand *operand, Buffer *buffer)
 }
 
 /* Collective. */
-PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, MatESSLADenseWork *work)
+PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, OperandBuffers *buffers)
 {
   Mat      matrix = operand->matrix;
   PetscInt stride;
@@ -68,7 +87,7 @@ PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, MatESSLADenseWo
   PetscCall(GetArray(operand));
   PetscCall(MatDenseGetLDA(matrix, &stride));
   if (operand->turned) {
-    Buffer *buffer = &work->turned[operand->role];
+    Buffer *buffer = &buffers->turned;
 
     operand->dense = RowMajor(NULL, operand->rows->n, matrix->rmap->N);
     PetscCall(BufferReserve(buffer, ESSLA_DEVICE_CPU, DenseBytes(&operand->dense)));
@@ -76,7 +95,7 @@ PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, MatESSLADenseWo
     if (operand->role == INPUT) PetscCall(OperandTurn(operand));
   } else if (operand->transposed) operand->dense = (EsslaDense){operand->array, matrix->cmap->N, matrix->rmap->n, stride, ESSLA_ROW_MAJOR};
   else operand->dense = ColumnMajor(operand->array, matrix->rmap->n, matrix->cmap->N, stride);
-  if (operand->staged) PetscCall(Stage(operand, &work->staged[operand->role]));
+  if (operand->staged) PetscCall(Stage(operand, &buffers->staged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

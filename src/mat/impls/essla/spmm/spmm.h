@@ -4,7 +4,7 @@
    offer.c      MatProduct's phases               operand.c   X and Y, as the core needs them
    triple.c     PtAP and RARt                     turn.c      transposing them across the ranks
    multiply.c   the blocks' products              halo.c      the rows of X or Y that other ranks own
-   buffer.c     memory on either device */
+   buffer.c     memory on either device           sample.c    SDDMM */
 #pragma once
 #include "buffer.h"
 
@@ -26,11 +26,15 @@ typedef struct {
   MPI_Datatype row_type; /* during an exchange */
 } Halo;
 
-typedef enum { INPUT, OUTPUT, ROLES } Role;
+typedef enum { INPUT, OUTPUT } Role;
+
+typedef struct {
+  Buffer turned, staged;
+} OperandBuffers;
 
 struct MatESSLADenseWork {
-  Halo   halo;
-  Buffer turned[ROLES], staged[ROLES];
+  Halo           halo;
+  OperandBuffers buffers[2];
 };
 
 /* X or Y. It lives in `matrix`, or in its transpose. */
@@ -70,11 +74,13 @@ PetscErrorCode MatESSLASetUpDenseResult(Mat C, PetscLayout rows, PetscLayout col
 PetscErrorCode MatProductSymbolic_ESSLA_DenseTriple(Mat C);
 
 /* multiply.c */
+PetscErrorCode MatESSLAReadyForDense(Mat A, PetscInt columns, Mat_ESSLA *blocks[2], MatESSLADenseWork **work);
 PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, Operand *x, Operand *y);
 
 /* operand.c */
 PetscBool      MatESSLADenseIsOnGPU(Mat matrix);
-PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, MatESSLADenseWork *work);
+PetscErrorCode OperandCheckFit(const Operand *operand);
+PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, OperandBuffers *buffers);
 PetscErrorCode OperandClose(Operand *operand);
 
 /* turn.c */
