@@ -10,6 +10,7 @@ include config/compile.mk
 include config/libraries.mk
 include config/petsc.mk
 include $(wildcard src/*/rules.mk src/mat/impls/essla/rules.mk bench/rules.mk bench/*/rules.mk examples/rules.mk tests/rules.mk)
+include config/trilinos.mk
 include config/settings.mk
 include config/lint.mk
 include config/install.mk

@@ -1,11 +1,13 @@
 # make lint checks each file as its own target, so that make -j shares the work. make format rewrites.
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY   ?= clang-tidy
+RUFF         ?= ruff
 
 find_sources = $(sort $(shell find $(wildcard include src bench examples tests config) -name '$1'))
 
 C_SOURCES     := $(call find_sources,*.c)
-FORMATTED     := $(C_SOURCES) $(call find_sources,*.h) $(call find_sources,*.cu) $(call find_sources,*.cuh)
+FORMATTED     := $(C_SOURCES) $(call find_sources,*.h) $(call find_sources,*.cu) $(call find_sources,*.cuh) \
+                 $(call find_sources,*.[ch]pp)
 SHELL_SCRIPTS := $(call find_sources,*.sh) $(call find_sources,*.bash) tests/run .ci/run
 
 # clang-tidy does not go through mpicc, so it must be told where mpi.h is.
@@ -15,9 +17,11 @@ tidy         = $(CLANG_TIDY) --quiet $1 -- $(C_FLAGS) -fno-caret-diagnostics $2
 TIDY_PLAIN   := $(addprefix tidy/,$(filter-out $(CPU_KERNELS),$(C_SOURCES)))
 TIDY_KERNELS := $(foreach isa,$(CPU_ISAS),$(addprefix tidy-$(isa)/,$(CPU_KERNELS))) $(addprefix tidy-baseline.fp32/,$(TYPED_KERNELS)) \
                 $(foreach isa,$(filter-out baseline,$(CPU_ISAS)),tidy-$(isa).fp32/src/backends/cpu/solve/kernels/fused.c)
+TIDY_CXX     := $(if $(filter 1,$(TRILINOS)),$(addprefix tidy/,$(CXX_SOURCES)))
+LINTS        := lint-format lint-shell lint-python $(TIDY_PLAIN) $(TIDY_KERNELS) $(TIDY_CXX)
 
-.PHONY: format lint lint-format lint-shell $(TIDY_PLAIN) $(TIDY_KERNELS)
-lint: lint-format lint-shell $(TIDY_PLAIN) $(TIDY_KERNELS)
+.PHONY: format lint $(LINTS)
+lint: $(LINTS)
 
 format:
 	$(CLANG_FORMAT) -i $(FORMATTED)
@@ -27,6 +31,13 @@ lint-format:
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_SCRIPTS)
+
+lint-python:
+	@$(RUFF) check --quiet --no-cache $(call find_sources,*.py)
+
+$(TIDY_CXX): tidy/%:
+	@echo "clang-tidy $*"
+	@$(CLANG_TIDY) --quiet $* -- $(CXX_FLAGS) -fno-caret-diagnostics $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(TRILINOS_CXX) -show)))
 
 $(TIDY_PLAIN): tidy/%:
 	@echo "clang-tidy $*"

@@ -13,11 +13,12 @@ endif
 petsc_query    = $(if $(PETSC_PC),$(shell $(PKG_CONFIG) $1 $(PETSC_PC)))
 petsc_variable = $(call petsc_query,--variable=$1)
 # An MPI installed with PETSc is the one that PETSc was built for, whatever PATH says.
-beside_petsc = $(or $(wildcard $(PETSC_PREFIX)/bin/$(notdir $1)),$1)
+beside_petsc = $(or $(and $1,$(wildcard $(PETSC_PREFIX)/bin/$(notdir $1))),$1)
 
 PETSC_PREFIX   := $(call petsc_variable,prefix)
 PETSC_HAS_CUDA := $(if $(call petsc_variable,cudacompiler),1)
 PETSC_CC       := $(call beside_petsc,$(call petsc_variable,ccompiler))
+PETSC_FC       := $(call beside_petsc,$(call petsc_variable,fcompiler))
 PETSC_CFLAGS   := $(patsubst -I%,-isystem %,$(call petsc_query,--cflags) $(call petsc_variable,cudainclude))
 PETSC_LIBS     := $(call petsc_query,--libs) -Wl,-rpath,$(call petsc_variable,libdir)
 MPIEXEC        ?= $(call beside_petsc,$(or $(call petsc_variable,mpiexec),mpiexec))
@@ -41,7 +42,7 @@ export OMPI_CC  := $(CC)
 export MPICH_CC := $(CC)
 endif
 
-GOALS_WITHOUT_PETSC := clean core cuda-backend dist format install-core petsc-cuda
+GOALS_WITHOUT_PETSC := clean core cuda-backend dist format install-core trilinos bench-trilinos petsc-cuda
 
 ifeq ($(PETSC_PREFIX),)
 ifneq ($(filter-out $(GOALS_WITHOUT_PETSC),$(or $(MAKECMDGOALS),all)),)

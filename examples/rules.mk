@@ -1,4 +1,4 @@
-# Each file in a folder here is one program.
+# Each C file in a folder here is one program. All but the demo need real scalars.
 EXAMPLE_SOURCES := $(wildcard examples/*/*.c)
 EXAMPLES        := $(addprefix $(BUILD)/examples/,$(notdir $(EXAMPLE_SOURCES:.c=)))
 
@@ -15,7 +15,7 @@ $(EXAMPLES): $(BUILD)/libessla.so
 	$(PETSC_CC) $(LDFLAGS) $(filter %.o,$^) -L$(BUILD) -lessla -Wl,-rpath,'$$ORIGIN/..' $(PETSC_LIBS) $(EXAMPLE_LIBS) -lm -o $@
 
 .PHONY: examples demo
-examples: $(EXAMPLES)
+examples: $(if $(PETSC_IS_COMPLEX),$(BUILD)/examples/diffusion,$(EXAMPLES))
 
 # One thread, because aij has only one.
 demo: all $(BUILD)/examples/diffusion

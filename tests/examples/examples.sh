@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The examples at small sizes. Each checks its own answer.
+root=$PWD
 # shellcheck source=tests/checks.bash
 . "$(dirname "$0")/../checks.bash"
 only_if_real
@@ -19,6 +20,19 @@ prints() {
 for ranks in 1 2; do
   check "activations on $ranks" prints 'with [6-9][0-9]\.[0-9]% skipped' $ranks activations -tokens 700 -neurons 1000 -outputs 90 -mat_type $dense
 done
+beam=$root/examples/pde/beam.msh
+faster='essla[a-z]* [0-9.]+ s, which is [0-9.]+ times as fast'
+for ranks in 1 2; do
+  rm -f ./*.vt[su]
+  check "poisson on $ranks" prints "$faster" $ranks poisson -n 24 -device "$DEVICE"
+  check "elasticity on $ranks" prints "$faster" $ranks elasticity -mesh "$beam" -device "$DEVICE"
+  check "allen_cahn on $ranks" prints "$faster" $ranks allen_cahn -n 80 -device "$DEVICE"
+  check "each writes VTK on $ranks" test "$(grep -al '<VTKFile' poisson.vts elasticity.vtu allen_cahn.vts | wc -l)" = 3
+  check "gcn on $ranks" prints "$faster" $ranks gcn -nodes 901 -features 20 -passes 3 -device "$DEVICE"
+  check "pruned on $ranks" prints "$faster" $ranks pruned -width 401 -batch 16 -device "$DEVICE"
+  check "surrogate on $ranks" prints "$faster" $ranks surrogate -n 60 -unseen 3 -device "$DEVICE"
+done
+check "a coarse beam fails its own check" test "$(prints . 1 elasticity -mesh "$beam" -refine 0 | grep -c 'more than 10% off')" = 1
 check "purification of a chain" prints 'products skipped [6-9][0-9]' 1 purification -n 600 -device "$DEVICE"
 if [ "${ESSLA_SLOW_TESTS:-}" = 1 ] && [ -n "${ESSLA_MATRICES:-}" ]; then
   check "purification of a polymer" prints 'products skipped 9' 1 purification -f "$ESSLA_MATRICES"/progress_poly512_H.mtx* -device "$DEVICE"

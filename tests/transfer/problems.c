@@ -113,7 +113,7 @@ PetscErrorCode Upload(const Place *place, const void *array, size_t bytes, void 
 static PetscErrorCode AddBlock(const Operator *A, int block, Mat M)
 {
   const Csr *csr = &A->blocks[block];
-  PetscInt  *start, *column;
+  int32_t   *start, *column;
   double    *value;
 
   PetscFunctionBeginUser;
