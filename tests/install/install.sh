@@ -4,7 +4,7 @@
 root=$PWD
 . tests/checks.bash
 only_on_cpu
-unset MAKEFLAGS MAKELEVEL
+unset MAKEFLAGS MAKELEVEL SUPERLU_LIBS
 cp "$root"/tests/install/{core.c,CMakeLists.txt} "$root/tests/mat/application.c" .
 build=(make --silent -j"$(nproc)" PETSC_DIR="$PETSC_PREFIX" BUILD=build CUDA=0 CFLAGS=-O0)
 unset BUILD
