@@ -42,7 +42,7 @@ export OMPI_CC  := $(CC)
 export MPICH_CC := $(CC)
 endif
 
-GOALS_WITHOUT_PETSC := clean core cuda-backend dist format install-core trilinos bench-trilinos petsc-cuda
+GOALS_WITHOUT_PETSC := clean core cuda-backend dist format install-core test-all trilinos bench-trilinos petsc-cuda
 
 ifeq ($(PETSC_PREFIX),)
 ifneq ($(filter-out $(GOALS_WITHOUT_PETSC),$(or $(MAKECMDGOALS),all)),)

@@ -33,6 +33,20 @@ on_ranks() {
   if [ "$1" = 1 ]; then "${@:2}"; else $MPIEXEC -n "$@"; fi
 }
 
+# run_counted PROGRAM RANKS OPTION...: for a program on tests/mat/main.c, whose own counts it adds. PETSc lists leaked memory on lines
+# that start with the rank.
+run_counted() {
+  local counts
+  on_ranks "$2" "$BUILD/tests/$1" -device "$DEVICE" -use_gpu_aware_mpi 0 -options_left 0 -malloc_dump "${@:3}" > output 2>&1
+  local status=$? closing='^([0-9]+) passed, ([0-9]+) failed, ([0-9]+) skipped$'
+  read -ra counts < <(sed -nE "s/$closing/\1 \2 \3/p" output)
+  grep -vE "$closing" output | head -n 200
+  ((passed += ${counts[0]:-0}, failed += ${counts[1]:-0}, skipped += ${counts[2]:-0}))
+  [ "${counts[1]:-0}" = 0 ] || return
+  check "$1 on $2 ranks runs to its end" test "$status" = 0 -a "${#counts[@]}" = 3
+  check "$1 on $2 ranks leaks nothing" test "$(grep -cE '^\[ *[0-9]+\] *[0-9]+ bytes' output)" = 0
+}
+
 only_if_real() {
   [ -z "$PETSC_IS_COMPLEX" ] || { skip "what this tests needs real scalars"; finish; }
 }

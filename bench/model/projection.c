@@ -32,7 +32,7 @@ static double local_seconds(double rows, EsslaPrecision precision)
 static double product_seconds(double rows, double ranks, EsslaPrecision precision)
 {
   const double share = fmin(ranks - 1, NEIGHBOURS) / NEIGHBOURS, ghosts = pow(cbrt(rows) + 2, 3) - rows;
-  const double bytes = ghosts * (precision == ESSLA_PRECISION_SINGLE ? sizeof(float) : sizeof(double));
+  const double bytes = ghosts * (double)(precision == ESSLA_PRECISION_SINGLE ? sizeof(float) : sizeof(double));
   return local_seconds(rows, precision) + share * (NEIGHBOURS * MESSAGE_SECONDS + bytes * BYTE_SECONDS);
 }
 

@@ -14,7 +14,7 @@ shows() {
   local status=$?
   cat output
   for pattern in "${patterns[@]}"; do grep -qE -- "$pattern" output || { echo "nothing matches $pattern"; return 1; }; done
-  return $status
+  return "$status"
 }
 
 # drives NAME COMMAND...

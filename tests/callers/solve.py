@@ -2,11 +2,9 @@
 
 import sys
 
-import petsc4py
+from petsc4py import PETSc
 
-petsc4py.init(sys.argv)
-from petsc4py import PETSc  # noqa: E402
-
+PETSc.Options().insertString(" ".join(sys.argv[1:]))
 n = 40
 A = PETSc.Mat().create()
 A.setSizes((n * n, n * n))

@@ -20,7 +20,8 @@ typedef struct {
 
 static Number draw_number(void)
 {
-  return CMPLX(floor(19 * uniform()) - 9, floor(19 * uniform()) - 9);
+  const double real = floor(19 * uniform()) - 9;
+  return real + I * (floor(19 * uniform()) - 9);
 }
 
 static Twin make_twin(int64_t rows, int64_t columns, int longest)

@@ -1,10 +1,4 @@
-static const char help[] = "Tests MATESSLA.\n"
-                           "  -device cpu|cuda   where the products run\n"
-                           "  -suites a,b        some of products, changes, raw, types, derived, settings, solvers, gpu, dense, reuse,\n"
-                           "                     spgemm, lu, precision, spamm\n"
-                           "  -matrices FOLDER   also multiply with the Matrix Market files there\n"
-                           "  -verbose           name each test before it runs\n";
-
+/* Runs the suites that the program is linked with, and counts their tests. */
 #include "tests.h"
 
 Mode mode;
@@ -56,6 +50,11 @@ PetscErrorCode OnAllRanks(PetscBool here, PetscBool *everywhere)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+const char *LatestCause(void)
+{
+  return cause;
+}
+
 /* The call that gave `error` must have failed, with a message that holds this text. */
 PetscErrorCode ExpectFailed(PetscErrorCode error, const char *message)
 {
@@ -85,37 +84,12 @@ PetscErrorCode SetMode(PetscBool takeover, EsslaPack pack)
 
 static PetscErrorCode RunSuites(void)
 {
-  static const struct {
-    const char *name;
-    PetscErrorCode (*run)(void);
-  } suites[] = {
-    {"products", TestProducts},
-    {"changes", TestChanges},
-    {"raw", TestRawWrites},
-    {"types", TestTypes},
-    {"derived", TestDerived},
-    {"settings", TestSettings},
-    {"solvers", TestSolvers},
-    {"gpu", TestGPU},
-    {"dense", TestDenseProducts},
-    {"reuse", TestDenseReuse},
-    {"spgemm", TestSparseProducts},
-    {"sddmm", TestSampledProducts},
-    {"variants", TestVariants},
-#if !defined(PETSC_USE_COMPLEX)
-    {"lu", TestLU},
-    {"precision", TestPrecision},
-    {"spamm", TestSpAMM}
-#endif
-  };
-  char chosen[256] = "", folder[PETSC_MAX_PATH_LEN] = "";
+  char chosen[256] = "";
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-suites", chosen, sizeof chosen, NULL));
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-matrices", folder, sizeof folder, NULL));
-  for (int k = 0; k < LENGTH(suites); k++)
-    if (!*chosen || strstr(chosen, suites[k].name)) PetscCall(suites[k].run());
-  if (*folder) PetscCall(TestRealMatrices(folder));
+  for (const Suite *suite = suites; suite->run; suite++)
+    if (!*chosen || strstr(chosen, suite->name)) PetscCall(suite->run());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -69,10 +69,10 @@ test_loading() {
   cp "$library" librenamed.so
   check "a renamed copy says why it does nothing" \
     fails_with "name is not libessla.so" "$application" -dll_append "$PWD/librenamed.so" -mat_type essla
-  local build='PETSc 3\.[0-9]+ \((real|complex), (32|64)-bit indices, (with|no) CUDA\)'
+  local petsc='PETSc 3\.[0-9]+ \((real|complex), (32|64)-bit indices, (with|no) CUDA\)'
   for difference in "version:version" "indices:index size" "scalars:scalar type" "cuda:CUDA support"; do
     check "a PETSc with another ${difference#*:} is refused" \
-      fails_with "built for $build, and the program's $build differs from it in its ${difference#*:}" \
+      fails_with "built for $petsc, and the program's $petsc differs from it in its ${difference#*:}" \
       env OTHER_PETSC="${difference%:*}" LD_PRELOAD="$BUILD/tests/other_petsc.so" "$application" -dll_append "$library"
   done
 }

@@ -30,12 +30,22 @@ typedef struct {
 
 extern Mode mode;
 
+/* suites.c */
+typedef struct {
+  const char *name;
+  PetscErrorCode (*run)(void);
+} Suite;
+
+extern const char  help[];
+extern const Suite suites[];
+
 /* main.c */
 typedef PetscErrorCode Test(const void *argument);
 void                   Run(const char *name, Test *test, const void *argument);
 void                   Skip(const char *name, const char *reason);
 PetscErrorCode         SetMode(PetscBool takeover, EsslaPack pack);
 PetscErrorCode         ExpectFailed(PetscErrorCode error, const char *message);
+const char            *LatestCause(void);
 PetscErrorCode         OnAllRanks(PetscBool here, PetscBool *everywhere);
 
 #define RUN(test) Run(#test, test, NULL)

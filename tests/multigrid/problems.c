@@ -54,8 +54,9 @@ static PetscErrorCode Connect(const Problem *problem, PetscInt number, const Pet
   if (step[0] < 0) weight *= 1 + problem->wind;
   if (other < 0 && problem->boundary == PENALTY) weight *= 1e30;
   for (int k = 0; k < 9; k++) {
-    own[k]    = problem->truss ? weight * step[k / 3] * step[k % 3] : weight;
-    across[k] = -own[k];
+    const PetscInt along = step[k / 3] * step[k % 3];
+    own[k]               = problem->truss ? weight * along : weight;
+    across[k]            = -own[k];
   }
   PetscCall(MatSetValuesBlocked(A, 1, &number, 1, &number, own, ADD_VALUES));
   PetscCall(MatSetValuesBlocked(A, 1, &number, 1, &other, across, ADD_VALUES));
@@ -120,7 +121,11 @@ PetscErrorCode CreateCoordinates(const Problem *problem, Mat A, Vec *coordinates
   PetscCall(MatCreateVecs(A, coordinates, NULL));
   PetscCall(VecGetOwnershipRange(*coordinates, &first, &end));
   PetscCall(VecGetArrayWrite(*coordinates, &values));
-  for (PetscInt row = first; row < end; row++) values[row - first] = NodeAt(problem, row / 3).at[row % 3];
+  for (PetscInt row = first; row < end; row++) {
+    const PetscInt place = NodeAt(problem, row / 3).at[row % 3];
+
+    values[row - first] = place;
+  }
   PetscCall(VecRestoreArrayWrite(*coordinates, &values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -38,6 +38,7 @@ static PetscErrorCode Preconditioners(const char *method)
   System                   system;
 
   PetscFunctionBeginUser;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): it counts pointers
   for (size_t p = 0; p < COUNT_OF(problems); p++) {
     PetscCall(SystemCreate(problems[p], &system));
     for (size_t k = 0; k < COUNT_OF(cases); k++) PetscCall(DemandLikePETSc(&system, method, cases[k][0], cases[k][1]));

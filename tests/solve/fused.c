@@ -149,7 +149,7 @@ static void test_narrow_diagonals(EsslaScalarType scalar)
 {
   for (int bits = 10; bits <= 22; bits += 12) {
     const int64_t unmirrored = test_stencil(scalar, VALUES_NONSYMMETRIC, bits);
-    expect(test_stencil(scalar, VALUES_SYMMETRIC, bits) < 0.8 * (double)unmirrored, "values of %d bits are mirrored", bits);
+    expect((double)test_stencil(scalar, VALUES_SYMMETRIC, bits) < 0.8 * (double)unmirrored, "values of %d bits are mirrored", bits);
   }
   test_stencil(scalar, VALUES_ALMOST_SYMMETRIC, 22);
   test_stencil(scalar, VALUES_STENCIL, 22);

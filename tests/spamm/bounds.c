@@ -117,8 +117,9 @@ static void try_arithmetic(const Arithmetic *arithmetic)
     skipping += test.report.skipped > 0 && test.report.tile_products > 0;
     close += error > test.report.bound / 4;
 
-    Case again = test;
-    again.c    = zero_plain(test.c.rows, test.c.columns);
+    Case again     = test;
+    again.c        = zero_plain(test.c.rows, test.c.columns);
+    double *second = again.c.value;
     if (test.route == BY_DENSE) {
       must(essla_spamm_set_threads(spamm, 3));
       (void)multiply_case(spamm, &again, variant);
@@ -126,7 +127,7 @@ static void try_arithmetic(const Arithmetic *arithmetic)
                  !memcmp(again.c.value, test.c.value, (size_t)(test.c.rows * test.c.columns) * sizeof(double)),
              "case %d gives the same bits again", number);
     }
-    free(again.c.value);
+    free(second);
     free(test.a.value);
     free(test.b.value);
     free(test.c.value);

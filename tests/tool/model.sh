@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # essla info, spy and calibrate, profiles as people save them, and the benchmarks of the model and of SpAMM.
-# shellcheck disable=SC2317 # check calls the functions
+# shellcheck disable=SC2317,SC2016 # check calls the functions
 . tests/tool/command.bash
 only_if_real
 

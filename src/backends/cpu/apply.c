@@ -12,7 +12,7 @@ static void apply_share(const Kernels *kernels, const Plan *plan, int part, Vect
   const double    factor   = unscale(plan);
   const Share    *share    = &schedule->shares[part];
   for (const Tile *tile = plan->tiles + share->panels.begin; tile < plan->tiles + share->panels.end; tile++) {
-    if (tile->form == FORM_COVERED || (tile->entries == 0 && vectors.z == vectors.y)) continue;
+    if (tile->form == FORM_COVERED || (tile->entries == 0 && vectors.z && vectors.z == vectors.y)) continue;
     PanelKernel *kernel = tile->form == ESSLA_KERNEL_DIAGONAL ? kernels->diagonal : kernels->sliced;
     kernel(tile, plan->pattern + tile->index_offset, plan->values + tile->value_offset, &schedule->lookaheads[tile - plan->tiles],
            from_row(vectors, tile->first_row, factor));

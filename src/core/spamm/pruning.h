@@ -129,6 +129,7 @@ SHARED_RULE Totals judge(const Sweep *s, int64_t item)
 }
 
 /* Many items may mark one tile, all alike. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the builtin writes it
 SHARED_RULE void mark_slot(int32_t *slot)
 {
 #ifdef __CUDA_ARCH__

@@ -48,6 +48,7 @@ static EsslaStatus count_stored(EsslaSpamm *spamm, const Tiles *tiles, int32_t *
   return ESSLA_OK;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the sweep writes it
 static EsslaStatus renumber(EsslaSpamm *spamm, const Tiles *tiles, Patch *renumbered, int32_t *origin)
 {
   const Sweep sweep = {.result = *tiles, .renumbered = renumbered, .origin = origin, .offsets = spamm->plan.offsets};

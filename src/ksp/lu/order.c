@@ -85,27 +85,36 @@ static PetscErrorCode CountFill(const LUMatrix *A, const int position[], PetscIn
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Dissect(Mat A, int position[])
+{
+  IS rows, columns;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetOrdering(A, DISSECTION, &rows, &columns));
+  PetscCall(LUPlaceRows(rows, A->rmap->n, position));
+  PetscCall(ISDestroy(&rows));
+  PetscCall(ISDestroy(&columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode TryDissection(Mat_ESSLALU *lu, Mat A)
 {
   const LUMatrix *matrix = &lu->matrix;
   PetscInt64      to_beat, entries;
-  IS              rows, columns;
   int            *position;
 
   PetscFunctionBegin;
   PetscCall(CountFill(matrix, lu->position, INT64_MAX, &to_beat));
   if (to_beat <= (PetscInt64)LITTLE_FILL * matrix->row_start[matrix->n]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatGetOrdering(A, DISSECTION, &rows, &columns));
   PetscCall(PetscMalloc1(matrix->n, &position));
-  PetscCall(LUPlaceRows(rows, matrix->n, position));
-  PetscCall(CountFill(matrix, position, to_beat, &entries));
-  if (entries < to_beat) {
+  PetscErrorCode error = Dissect(A, position);
+  if (!error) error = CountFill(matrix, position, to_beat, &entries);
+  if (!error && entries < to_beat) {
     PetscCall(PetscArraycpy(lu->position, position, matrix->n));
     lu->ordering = LU_ORDER_DISSECTION;
   }
   PetscCall(PetscFree(position));
-  PetscCall(ISDestroy(&rows));
-  PetscCall(ISDestroy(&columns));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -53,47 +53,65 @@ static PetscErrorCode FetchEntries(const Place *place, const Level *level, Entri
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Each rank with rows inverts the whole. The inverse of the transpose is the transposed inverse, so rows serve as well as columns. */
-static PetscErrorCode SetUpInverse(PC_ESSLA *mg, const Entries *entries)
+static PetscErrorCode ReserveInverse(PC_ESSLA *mg, double **matrix)
 {
-  const Place   *place  = &mg->place;
-  const Level   *level  = CoarsestLevel(mg);
-  Coarse        *coarse = &mg->coarse;
-  const PetscInt size = level->A->rows->N, rows = level->smoother.rows;
-  const size_t   count = (size_t)size * size, most_bytes = (size_t)size * MOST_COLUMNS * sizeof(double);
-  double        *matrix, *scales;
+  const Place *place  = &mg->place;
+  const Level *level  = CoarsestLevel(mg);
+  Coarse      *coarse = &mg->coarse;
+  const size_t size = (size_t)level->A->rows->N, most_bytes = size * MOST_COLUMNS * sizeof(double);
 
   PetscFunctionBegin;
-  if (level->ranks > 1 && !coarse->whole_b) {
-    PetscCall(PlaceAllocate(place, most_bytes, &coarse->whole_b));
-    PetscCall(PetscMalloc2(most_bytes, &coarse->host_b, 2 * place->ranks, &coarse->placements));
-  }
-  coarse->nullity = 0;
-  if (rows == 0 && level->ranks <= 1) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscCalloc2(count, &matrix, size, &scales));
+  if (level->ranks > 1 && !coarse->whole_b) PetscCall(PlaceAllocate(place, most_bytes, &coarse->whole_b));
+  if (level->ranks > 1 && !coarse->host_b) PetscCall(PetscMalloc2(most_bytes, &coarse->host_b, 2 * place->ranks, &coarse->placements));
+  if (level->smoother.rows > 0 && !coarse->inverse) PetscCall(PlaceAllocate(place, size * size * sizeof(double), &coarse->inverse));
+  if (level->smoother.rows > 0 || level->ranks > 1) PetscCall(PetscCalloc1(size * size + size, matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The inverse of the transpose is the transposed inverse, so rows serve as well as columns. The scales lie behind the matrix. */
+static PetscErrorCode Invert(PC_ESSLA *mg, const Entries *entries, double matrix[])
+{
+  const Place   *place = &mg->place;
+  const Level   *level = CoarsestLevel(mg);
+  const PetscInt size  = level->A->rows->N;
+  const size_t   count = (size_t)size * size;
+
+  PetscFunctionBegin;
+  mg->coarse.nullity = 0;
+  if (!matrix) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscCount k = 0; k < entries->count; k++) matrix[(int64_t)entries->row[k] * size + entries->column[k]] += entries->value[k];
   if (level->ranks > 1) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, matrix, (PetscMPIInt)count, MPI_DOUBLE, MPI_SUM, place->comm));
+  if (level->smoother.rows == 0) PetscFunctionReturn(PETSC_SUCCESS);
   for (int64_t row = 0; row < size; row++) {
     const double diagonal = fabs(matrix[row * size + row]);
-    scales[row]           = diagonal > 0 ? 1 / sqrt(diagonal) : 0;
+    matrix[count + row]   = diagonal > 0 ? 1 / sqrt(diagonal) : 0;
   }
-  if (rows > 0) {
-    PetscCall(InvertDense(size, RoundingNoise(mg->level_count - 1), scales, matrix, &coarse->nullity));
-    if (!coarse->inverse) PetscCall(PlaceAllocate(place, count * sizeof *matrix, &coarse->inverse));
-    PetscCallESSLA(place->backend->copy(&place->run, coarse->inverse, matrix, count * sizeof *matrix));
-  }
-  PetscCall(PetscFree2(matrix, scales));
+  PetscCall(InvertDense(size, RoundingNoise(mg->level_count - 1), matrix + count, matrix, &mg->coarse.nullity));
+  PetscCallESSLA(place->backend->copy(&place->run, mg->coarse.inverse, matrix, count * sizeof *matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each rank with rows inverts the whole. */
+static PetscErrorCode SetUpInverse(PC_ESSLA *mg, const Entries *entries)
+{
+  double *matrix = NULL;
+
+  PetscFunctionBegin;
+  PetscErrorCode error = MatESSLAAgree(mg->place.comm, ReserveInverse(mg, &matrix));
+  if (!error) error = MatESSLAAgree(mg->place.comm, Invert(mg, entries, matrix));
+  PetscCall(PetscFree(matrix));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode GatherRightHandSide(const Pass *pass, const void *b)
 {
-  PC_ESSLA         *mg        = pass->mg;
-  const Place      *place     = &mg->place;
-  const Coarse     *coarse    = &mg->coarse;
-  const PetscLayout layout    = CoarsestLevel(mg)->A->rows;
-  const size_t      row_bytes = (size_t)pass->columns * scalar_bytes(mg->scalar);
-  PetscMPIInt      *counts = coarse->placements, *offsets = counts + place->ranks;
+  PC_ESSLA     *mg        = pass->mg;
+  const Place  *place     = &mg->place;
+  const Coarse *coarse    = &mg->coarse;
+  PetscLayout   layout    = CoarsestLevel(mg)->A->rows;
+  const size_t  row_bytes = (size_t)pass->columns * scalar_bytes(mg->scalar);
+  PetscMPIInt  *counts = coarse->placements, *offsets = counts + place->ranks;
 
   PetscFunctionBegin;
   for (PetscMPIInt rank = 0; rank < place->ranks; rank++) {
@@ -108,9 +126,9 @@ static PetscErrorCode GatherRightHandSide(const Pass *pass, const void *b)
 
 static PetscErrorCode ApplyInverse(const Pass *pass, double gain, const void *b, void *x)
 {
-  PC_ESSLA         *mg     = pass->mg;
-  const Level      *level  = CoarsestLevel(mg);
-  const PetscLayout layout = level->A->rows;
+  PC_ESSLA    *mg     = pass->mg;
+  const Level *level  = CoarsestLevel(mg);
+  PetscLayout  layout = level->A->rows;
 
   PetscFunctionBegin;
   if (level->ranks > 1) PetscCall(GatherRightHandSide(pass, b));
@@ -149,9 +167,9 @@ static PetscErrorCode ApplyInverse(const Pass *pass, double gain, const void *b,
 @*/
 PetscErrorCode PCESSLAGetCoarseKSP(PC pc, KSP *ksp)
 {
-  const PetscObject object = (PetscObject)pc;
-  PC                inner;
-  PetscMPIInt       ranks;
+  PetscObject object = (PetscObject)pc;
+  PC          inner;
+  PetscMPIInt ranks;
 
   PetscFunctionBegin;
   PetscCall(PCESSLACheckType(pc));
@@ -175,7 +193,7 @@ PetscErrorCode PCESSLAGetCoarseKSP(PC pc, KSP *ksp)
 /* A void row gets a unit diagonal. */
 static PetscErrorCode AssembleMatrix(const Level *level, Entries *entries, Mat *M)
 {
-  const PetscLayout layout = level->A->rows;
+  PetscLayout layout = level->A->rows;
 
   PetscFunctionBegin;
   for (PetscCount k = 0; k < entries->count; k++)
@@ -275,7 +293,7 @@ PetscErrorCode CoarseSetUp(PC pc, PetscBool *failed)
   *failed = PETSC_FALSE;
   if (mg->coarse.method == BY_SMOOTHER) PetscFunctionReturn(PETSC_SUCCESS);
   mg->coarse.weight    = CoarsestLevel(mg)->smoother.weight;
-  PetscErrorCode error = FetchEntries(&mg->place, CoarsestLevel(mg), &entries);
+  PetscErrorCode error = MatESSLAAgree(mg->place.comm, FetchEntries(&mg->place, CoarsestLevel(mg), &entries));
   if (!error) error = mg->coarse.method == BY_INVERSE ? SetUpInverse(mg, &entries) : SetUpKSP(pc, &entries, failed);
   PetscCall(PetscFree4(entries.row, entries.column, entries.value, entries.kinds));
   PetscCall(error);

@@ -38,9 +38,9 @@ static __attribute__((format(printf, 3, 4))) void Fail(PC pc, PCFailedReason rea
 /* PETSc's reasons are few, so whoever asks for them gets the cause too. */
 static PetscErrorCode ReportFailure(PC pc)
 {
-  const PC_ESSLA   *mg     = pc->data;
-  const PetscObject object = (PetscObject)pc;
-  PetscBool         asked;
+  const PC_ESSLA *mg     = pc->data;
+  PetscObject     object = (PetscObject)pc;
+  PetscBool       asked;
 
   PetscFunctionBegin;
   if (!*mg->cause) PetscFunctionReturn(PETSC_SUCCESS);
@@ -194,7 +194,7 @@ static PetscErrorCode BuildLevels(PC pc)
   PetscBool added = PETSC_TRUE;
 
   PetscFunctionBegin;
-  PetscCall(PlaceAllocate(&mg->place, sizeof *mg->scalars, &mg->scalars));
+  PetscCall(PlaceAllocateOnAll(&mg->place, sizeof *mg->scalars, &mg->scalars));
   mg->level_count = 1;
   PetscCall(LevelCreate(mg->levels[0].A, &mg->levels[0]));
   for (PetscInt depth = 0; added && !*mg->cause; depth++) {

@@ -69,7 +69,7 @@ static PetscErrorCode PseudoInvert(PetscBLASInt size, double noise, double matri
   for (int64_t k = 0; k < size; k++) {
     const PetscBool is_null = (PetscBool)(fabs(values[k]) <= noise * largest);
 
-    *nullity += is_null;
+    *nullity += is_null ? 1 : 0;
     for (int64_t row = 0; row < size; row++)
       matrix[k * size + row] /= is_null ? copysign(largest, values[0] + values[size - 1]) : values[k];
   }
@@ -98,9 +98,10 @@ PetscErrorCode InvertDense(PetscInt size, double noise, const double scales[], d
   for (int64_t row = 0; row < size; row++)
     if (scales[row] == 0) matrix[row * size + row] = 1;
   PetscCall(PetscArraycpy(copy, matrix, entries));
-  PetscCall(InvertByLU(size, noise, matrix, work, &regular));
-  if (!regular) PetscCall(PseudoInvert(size, noise, copy, matrix, work, nullity));
+  PetscErrorCode error = InvertByLU(size, noise, matrix, work, &regular);
+  if (!error && !regular) error = PseudoInvert(size, noise, copy, matrix, work, nullity);
   ScaleBothSides(size, scales, matrix);
   PetscCall(PetscFree2(copy, work));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

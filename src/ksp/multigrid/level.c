@@ -4,8 +4,8 @@
 /* The three arrays share one allocation, and d has room for either type. */
 PetscErrorCode LevelCreate(Operator *A, Level *level)
 {
-  const PetscLayout layout = A->rows;
-  SmootherRows     *rows   = &level->smoother;
+  PetscLayout   layout = A->rows;
+  SmootherRows *rows   = &level->smoother;
 
   PetscFunctionBegin;
   level->A       = A;
@@ -17,7 +17,7 @@ PetscErrorCode LevelCreate(Operator *A, Level *level)
   const size_t room = (size_t)round_up(layout->n, VECTOR_ALIGNMENT);
   PlaceRelease(&A->place, &rows->diagonal);
   *rows = (SmootherRows){.rows = layout->n, .rows_to_end = layout->N - layout->rstart};
-  PetscCall(PlaceAllocate(&A->place, room * (2 * sizeof(double) + 1), &rows->diagonal));
+  PetscCall(PlaceAllocateOnAll(&A->place, room * (2 * sizeof(double) + 1), &rows->diagonal));
   rows->d     = rows->diagonal + room;
   rows->kinds = (uint8_t *)(rows->diagonal + 2 * room);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -58,8 +58,8 @@ static PetscErrorCode Invert(PC_ESSLA *mg, Level *level, const double *floors)
 /* floors = noise (P o P)' diagonal: for each coarse row, the rounding error of the terms that its diagonal was summed from. */
 static PetscErrorCode FindFloors(const Place *place, const Level *fine, double noise, double *squares, double *floors)
 {
-  const Operator *P = fine->transfer.prolongator;
-  Operator       *squared;
+  const Operator *P       = fine->transfer.prolongator;
+  Operator       *squared = NULL;
   Csr             blocks[BLOCKS];
 
   PetscFunctionBegin;
@@ -73,9 +73,9 @@ static PetscErrorCode FindFloors(const Place *place, const Level *fine, double n
     blocks[k].value = squares;
     squares += block->entries;
   }
-  const Fused product = plain_product(ESSLA_SCALAR_FLOAT64, 1, noise, fine->smoother.diagonal, floors);
-  PetscCall(OperatorCreate(place, P->rows, P->columns, blocks, P->ghost_columns, &squared));
-  PetscErrorCode error = OperatorPrepare(squared, ESSLA_TRANSPOSE, ESSLA_SCALAR_FLOAT64, 1, 1);
+  const Fused    product = plain_product(ESSLA_SCALAR_FLOAT64, 1, noise, fine->smoother.diagonal, floors);
+  PetscErrorCode error   = OperatorCreate(place, P->rows, P->columns, blocks, P->ghost_columns, &squared);
+  if (!error) error = OperatorPrepare(squared, ESSLA_TRANSPOSE, ESSLA_SCALAR_FLOAT64, 1, 1);
   if (!error) error = OperatorMultiply(squared, ESSLA_TRANSPOSE, &product);
   PetscCall(OperatorRelease(&squared));
   PetscCall(error);
@@ -94,7 +94,8 @@ PetscErrorCode LevelVoidNoise(PC_ESSLA *mg, PetscInt depth)
 
   PetscFunctionBegin;
   if (noise * fine->facts[LARGEST_DIAGONAL] * level->facts[LARGEST_INVERSE] < 1) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PlaceAllocate(&mg->place, ((size_t)level->smoother.rows + P[LOCAL].entries + P[REMOTE].entries) * sizeof(double), &floors));
+  PetscCall(
+      PlaceAllocateOnAll(&mg->place, ((size_t)level->smoother.rows + P[LOCAL].entries + P[REMOTE].entries) * sizeof(double), &floors));
   PetscErrorCode error = FindFloors(&mg->place, fine, noise, floors + level->smoother.rows, floors);
   if (!error) error = Invert(mg, level, floors);
   PlaceRelease(&mg->place, &floors);
@@ -102,8 +103,7 @@ PetscErrorCode LevelVoidNoise(PC_ESSLA *mg, PetscInt depth)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Makes d and the vectors fit a pass. Cheap if they do. */
-PetscErrorCode LevelPrepare(const Pass *pass, Level *level)
+static PetscErrorCode Prepare(const Pass *pass, Level *level)
 {
   PC_ESSLA    *mg    = pass->mg;
   const size_t bytes = (size_t)round_up((int64_t)level->smoother.rows * pass->columns * scalar_bytes(mg->scalar), VECTOR_ALIGNMENT);
@@ -117,4 +117,10 @@ PetscErrorCode LevelPrepare(const Pass *pass, Level *level)
   level->spare        = (char *)level->b + 2 * bytes;
   level->vector_bytes = bytes;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. Makes d and the vectors fit a pass. */
+PetscErrorCode LevelPrepare(const Pass *pass, Level *level)
+{
+  return MatESSLAAgree(pass->mg->place.comm, Prepare(pass, level));
 }

@@ -9,6 +9,7 @@ enum { MOST_NULL_MODES = 6 };
 #define OUTSIDE_SPAN 1e-8
 
 /* `coordinates` has a point for each node, or for each row. */
+// NOLINTNEXTLINE(readability-non-const-parameter): PETSc's signature
 PetscErrorCode PCSetCoordinates_ESSLA(PC pc, PetscInt dimension, PetscInt points, PetscReal coordinates[])
 {
   PC_ESSLA *mg      = pc->data;
@@ -59,7 +60,7 @@ static PetscErrorCode Allocate(PC_ESSLA *mg, PetscInt count, Modes *modes)
   PetscCheck(count <= MOST_MODES, mg->place.comm, PETSC_ERR_SUP,
              "ESSLA multigrid takes at most %d modes, and the near-null space or the block size gives %" PetscInt_FMT, MOST_MODES, count);
   modes->modes = count;
-  PetscCall(PlaceAllocate(&mg->place, (size_t)mg->levels[0].smoother.rows * count * sizeof(double), &modes->values));
+  PetscCall(PlaceAllocateOnAll(&mg->place, (size_t)mg->levels[0].smoother.rows * count * sizeof(double), &modes->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -21,13 +21,11 @@ static PetscErrorCode Disown(void *argument)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetShared(Mat M, Operator **A)
+static PetscErrorCode CreateShared(Mat M, Operator **A)
 {
   PetscContainer container;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectQuery((PetscObject)M, OPERATOR, (PetscObject *)&container));
-  if (container) PetscFunctionReturn(PetscContainerGetPointer(container, (void **)A));
   PetscCall(PetscNew(A));
   (*A)->kept_by_mat = PETSC_TRUE;
   PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
@@ -35,6 +33,20 @@ static PetscErrorCode GetShared(Mat M, Operator **A)
   PetscCall(ContainerSetDestroy(container, Disown));
   PetscCall(PetscObjectCompose((PetscObject)M, OPERATOR, (PetscObject)container));
   PetscCall(PetscContainerDestroy(&container));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* All ranks have one, or none has. */
+static PetscErrorCode GetShared(Mat M, Operator **A)
+{
+  PetscContainer container;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQuery((PetscObject)M, OPERATOR, (PetscObject *)&container));
+  if (container) PetscFunctionReturn(PetscContainerGetPointer(container, (void **)A));
+  const PetscErrorCode error = MatESSLAAgree(PetscObjectComm((PetscObject)M), CreateShared(M, A));
+  if (error) PetscCall(PetscObjectCompose((PetscObject)M, OPERATOR, NULL));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -58,12 +70,9 @@ static Change ChangeOf(const Operator *A, int block, const MatESSLAArrays *now)
   return now->state != seen->state || now->values != seen->values || ValuesMoved(A, block) ? NEW_VALUES : UNCHANGED;
 }
 
-static PetscErrorCode TakePattern(Mat M, const Mat blocks[BLOCKS], const MatESSLAArrays now[BLOCKS], Operator *A)
+static PetscErrorCode DescribeBlocks(const Mat blocks[BLOCKS], const MatESSLAArrays now[BLOCKS], Operator *A, Csr csr[BLOCKS])
 {
-  const PetscInt *ghost_columns = NULL;
-  Csr             csr[BLOCKS]   = {0};
-  Place           place;
-  MatInfo         info;
+  MatInfo info;
 
   PetscFunctionBegin;
   for (int k = 0; k < BLOCKS && blocks[k]; k++) {
@@ -71,6 +80,18 @@ static PetscErrorCode TakePattern(Mat M, const Mat blocks[BLOCKS], const MatESSL
     PetscCall(MatESSLANarrowArrays(&now[k], &A->narrow_patterns[k], &csr[k]));
     csr[k].entries = (int32_t)info.nz_used;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakePattern(Mat M, const Mat blocks[BLOCKS], const MatESSLAArrays now[BLOCKS], Operator *A)
+{
+  const PetscInt *ghost_columns = NULL;
+  Csr             csr[BLOCKS]   = {0};
+  Place           place;
+
+  PetscFunctionBegin;
+  memset(A->seen, 0, sizeof A->seen);
+  PetscCallOnEachRank(M, DescribeBlocks(blocks, now, A, csr));
   if (blocks[REMOTE]) PetscCall(MatMPIAIJGetSeqAIJ(M, NULL, NULL, &ghost_columns));
   PetscCall(PlaceOfMat(M, &place));
   PetscCall(OperatorSetPattern(A, &place, M->rmap, M->cmap, csr, ghost_columns));
@@ -117,7 +138,7 @@ static PetscErrorCode Update(Mat M, Operator *A)
 
 PetscErrorCode OperatorFollow(Mat M, Operator **A)
 {
-  Operator *shared;
+  Operator *shared = NULL;
 
   PetscFunctionBegin;
   PetscCheck(M->assembled, PetscObjectComm((PetscObject)M), PETSC_ERR_ARG_WRONGSTATE,

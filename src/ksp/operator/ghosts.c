@@ -1,39 +1,55 @@
 /* The halo exchange. A GPU's rows pass through the host, which works with any MPI. */
 #include "ghosts.h"
 
-static PetscErrorCode KeepNeighbours(PetscMPIInt count, const PetscMPIInt ranks[], const PetscInt rows[], Neighbours *side)
+/* The ghosts rise, so each owner's lie together. */
+static PetscErrorCode FindOwners(PetscLayout columns, PetscInt count, const PetscInt ghost_columns[], Ghosts **ghosts)
 {
   PetscFunctionBegin;
-  side->count = count;
-  PetscCall(PetscCalloc2(count, &side->ranks, count + 1, &side->start));
-  for (PetscMPIInt k = 0; k < count; k++) {
-    side->ranks[k]     = ranks[k];
-    side->start[k + 1] = side->start[k] + rows[k];
+  PetscCall(PetscNew(ghosts));
+  Neighbours *owners = &(*ghosts)->sides[OWNERS];
+  PetscCall(PetscCalloc2(PetscMin(count, columns->size), &owners->ranks, PetscMin(count, columns->size) + 1, &owners->start));
+  for (PetscInt k = 0; k < count; k++) {
+    if (k == 0 || ghost_columns[k] >= columns->range[owners->ranks[owners->count - 1] + 1])
+      PetscCall(PetscLayoutFindOwner(columns, ghost_columns[k], &owners->ranks[owners->count++]));
+    owners->start[owners->count]++;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The ghosts rise, so each owner's lie together. */
-static PetscErrorCode FindNeighbours(PetscLayout columns, PetscInt count, const PetscInt ghost_columns[], Ghosts *ghosts)
+static void AddUpCounts(Neighbours *side)
 {
-  PetscMPIInt owners = 0, readers, *owner, *reader;
-  PetscInt   *asked, *wanted;
+  for (PetscMPIInt k = 0; k < side->count; k++) side->start[k + 1] += side->start[k];
+}
+
+static PetscErrorCode KeepReaders(PetscMPIInt count, const PetscMPIInt ranks[], const PetscInt rows[], Ghosts *ghosts)
+{
+  Neighbours *readers = &ghosts->sides[READERS];
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc2(PetscMin(count, columns->size), &owner, PetscMin(count, columns->size), &asked));
-  for (PetscInt k = 0; k < count; k++) {
-    if (k == 0 || ghost_columns[k] >= columns->range[owner[owners - 1] + 1])
-      PetscCall(PetscLayoutFindOwner(columns, ghost_columns[k], &owner[owners++]));
-    asked[owners - 1]++;
-  }
-  PetscCall(PetscCommBuildTwoSided(columns->comm, 1, MPIU_INT, owners, owner, asked, &readers, &reader, &wanted));
-  PetscCall(PetscSortMPIIntWithIntArray(readers, reader, wanted));
-  PetscCall(KeepNeighbours(owners, owner, asked, &ghosts->sides[OWNERS]));
-  PetscCall(KeepNeighbours(readers, reader, wanted, &ghosts->sides[READERS]));
-  PetscCall(PetscMalloc1(owners + readers, &ghosts->requests));
-  PetscCall(PetscFree2(owner, asked));
-  PetscCall(PetscFree(reader));
-  PetscCall(PetscFree(wanted));
+  PetscCall(PetscCalloc2(count, &readers->ranks, count + 1, &readers->start));
+  readers->count = count;
+  PetscCall(PetscArraycpy(readers->ranks, ranks, count));
+  PetscCall(PetscArraycpy(readers->start + 1, rows, count));
+  AddUpCounts(readers);
+  PetscCall(PetscMalloc1(ghosts->sides[OWNERS].count + count, &ghosts->requests));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Until now, the owners' starts hold their counts. */
+static PetscErrorCode FindReaders(MPI_Comm comm, Ghosts *ghosts)
+{
+  Neighbours *owners = &ghosts->sides[OWNERS];
+  PetscMPIInt count, *ranks;
+  PetscInt   *rows;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCommBuildTwoSided(comm, 1, MPIU_INT, owners->count, owners->ranks, owners->start + 1, &count, &ranks, &rows));
+  AddUpCounts(owners);
+  PetscCall(PetscSortMPIIntWithIntArray(count, ranks, rows));
+  const PetscErrorCode error = KeepReaders(count, ranks, rows, ghosts);
+  PetscCall(PetscFree(ranks));
+  PetscCall(PetscFree(rows));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -66,9 +82,9 @@ static PetscErrorCode AskForColumns(const Place *place, PetscLayout columns, Gho
 PetscErrorCode GhostsCreate(const Place *place, PetscLayout columns, PetscInt count, const PetscInt ghost_columns[], Ghosts **ghosts)
 {
   PetscFunctionBegin;
-  PetscCall(PetscNew(ghosts));
+  PetscCall(MatESSLAAgree(place->comm, FindOwners(columns, count, ghost_columns, ghosts)));
   PetscCall(PetscCommGetNewTag(place->comm, &(*ghosts)->tag));
-  PetscCall(FindNeighbours(columns, count, ghost_columns, *ghosts));
+  PetscCall(MatESSLAAgree(place->comm, FindReaders(place->comm, *ghosts)));
   PetscCall(MatESSLAAgree(place->comm, ListGhosts(place, ghost_columns, *ghosts)));
   PetscCall(MatESSLAAgree(place->comm, AskForColumns(place, columns, *ghosts)));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -194,10 +210,13 @@ PetscErrorCode GhostsMakeCollector(const Place *place, const Ghosts *ghosts, Pet
     entry[start[ghosts->read_columns[k] + 1]++] = k;
     ones[k]                                     = 1;
   }
-  PetscCall(PlaceAllocate(place, bytes, &kept));
-  entry      = (int32_t *)(kept + count);
-  *collector = (Csr){.rows = columns, .columns = count, .entries = count, .row_start = entry + count, .column = entry, .value = kept};
-  PetscCallESSLA(place->backend->copy(&place->run, kept, ones, bytes));
+  EsslaStatus status = place->backend->allocate(bytes, &kept);
+  if (status == ESSLA_OK) {
+    entry      = (int32_t *)(kept + count);
+    *collector = (Csr){.rows = columns, .columns = count, .entries = count, .row_start = entry + count, .column = entry, .value = kept};
+    status     = place->backend->copy(&place->run, kept, ones, bytes);
+  }
   PetscCall(PetscFree(ones));
+  PetscCallESSLA(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

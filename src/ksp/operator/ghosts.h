@@ -1,6 +1,5 @@
 /* The halo of a distributed operator. Rows travel as plain bytes, so one exchange serves every type and column count. */
 #pragma once
-#include "mat/impls/essla/spgemm/agree.h"
 #include "operator.h"
 
 /* The ranks on one side of the exchange, by rising number, and their rows, which lie end to end in that order. */

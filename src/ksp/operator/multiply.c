@@ -6,7 +6,7 @@ static size_t RowBytes(EsslaScalarType scalar, PetscInt columns)
   return (size_t)scalar_bytes(scalar) * (size_t)columns;
 }
 
-PetscErrorCode OperatorPrepare(Operator *A, EsslaOperation operation, EsslaScalarType scalar, PetscInt columns, PetscInt expected_products)
+static PetscErrorCode Prepare(Operator *A, EsslaOperation operation, EsslaScalarType scalar, PetscInt columns, PetscInt expected_products)
 {
   const PetscBool collects = (PetscBool)(A->ghosts && operation == ESSLA_TRANSPOSE);
 
@@ -19,6 +19,11 @@ PetscErrorCode OperatorPrepare(Operator *A, EsslaOperation operation, EsslaScala
     if (core) PetscCallESSLA(essla_prepare_fused(core, part == COLLECTOR ? ESSLA_NORMAL : operation, scalar, columns, expected_products));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorPrepare(Operator *A, EsslaOperation operation, EsslaScalarType scalar, PetscInt columns, PetscInt expected_products)
+{
+  return MatESSLAAgree(A->place.comm, Prepare(A, operation, scalar, columns, expected_products));
 }
 
 static PetscErrorCode MultiplyPart(Operator *A, int part, EsslaOperation operation, const Fused *product)

@@ -30,8 +30,8 @@ static PetscErrorCode Reset(Operator *A)
 PetscErrorCode OperatorSetPattern(Operator *A, const Place *place, PetscLayout rows, PetscLayout columns, const Csr blocks[BLOCKS],
                                   const PetscInt ghost_columns[])
 {
-  const PetscInt ghosts = blocks[REMOTE].columns;
-  PetscInt      *kept_columns;
+  const PetscInt ghosts       = blocks[REMOTE].columns;
+  PetscInt      *kept_columns = NULL;
 
   PetscFunctionBegin;
   PetscCall(Reset(A));
@@ -42,10 +42,12 @@ PetscErrorCode OperatorSetPattern(Operator *A, const Place *place, PetscLayout r
   A->blocks[LOCAL] = blocks[LOCAL];
   if (ghosts > 0) A->blocks[REMOTE] = blocks[REMOTE];
   A->pattern_version = A->values_version = NewVersion();
-  PetscCall(PetscMalloc1(ghosts, &kept_columns));
-  A->ghost_columns = kept_columns;
-  PetscCall(PetscArraycpy(kept_columns, ghost_columns, (size_t)ghosts));
-  if (place->ranks > 1) PetscCall(GhostsCreate(&A->place, columns, ghosts, ghost_columns, &A->ghosts));
+  PetscErrorCode error                   = MatESSLAAgree(place->comm, PetscMalloc1(ghosts, &kept_columns));
+  A->ghost_columns                       = kept_columns;
+  if (!error) error = PetscArraycpy(kept_columns, ghost_columns, (size_t)ghosts);
+  if (!error && place->ranks > 1) error = GhostsCreate(&A->place, columns, ghosts, ghost_columns, &A->ghosts);
+  if (error) PetscCall(Reset(A));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -53,7 +55,10 @@ PetscErrorCode OperatorCreate(const Place *place, PetscLayout rows, PetscLayout 
                               const PetscInt ghost_columns[], Operator **A)
 {
   PetscFunctionBegin;
-  PetscCall(PetscNew(A));
+  *A                         = NULL;
+  const PetscErrorCode error = MatESSLAAgree(place->comm, PetscNew(A));
+  if (error) PetscCall(PetscFree(*A));
+  PetscCall(error);
   (*A)->users = 1;
   PetscCall(OperatorSetPattern(*A, place, rows, columns, blocks, ghost_columns));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -110,18 +115,27 @@ PetscErrorCode OperatorGetCore(Operator *A, EsslaScalarType scalar, int part, Es
 }
 
 /* It asks the narrow matrices, which need the same figure for their own scale. */
+static PetscErrorCode FindLargest(Operator *A, double *most)
+{
+  PetscFunctionBegin;
+  for (int block = 0; block < BLOCKS; block++) {
+    EsslaMatrix *core    = NULL;
+    double       largest = 0;
+
+    PetscCall(OperatorGetCore(A, ESSLA_SCALAR_FLOAT32, block, &core));
+    if (core) PetscCallESSLA(essla_largest_value(core, &largest));
+    *most = fmax(*most, largest);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode OperatorGetWeight(Operator *A, double *weight)
 {
-  double largest[BLOCKS] = {0};
+  double most = 0;
 
   PetscFunctionBegin;
   if (A->weight == 0) {
-    for (int block = 0; block < BLOCKS; block++) {
-      EsslaMatrix *core = NULL;
-      PetscCall(OperatorGetCore(A, ESSLA_SCALAR_FLOAT32, block, &core));
-      if (core) PetscCallESSLA(essla_largest_value(core, &largest[block]));
-    }
-    double most = fmax(largest[LOCAL], largest[REMOTE]);
+    PetscCall(MatESSLAAgree(A->place.comm, FindLargest(A, &most)));
     if (A->place.ranks > 1) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_DOUBLE, MPI_MAX, A->place.comm));
     A->weight = isnormal(most) ? ldexp(1, -ilogb(most)) : 1;
   }

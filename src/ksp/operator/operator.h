@@ -61,7 +61,7 @@ PetscErrorCode OperatorGetWeight(Operator *A, double *weight);
 
 /* multiply.c */
 
-/* Before products of this kind, and again after each change. With few expected products they run in place. */
+/* Collective. Before products of this kind, and again after each change. With few expected products they run in place. */
 PetscErrorCode OperatorPrepare(Operator *A, EsslaOperation operation, EsslaScalarType scalar, PetscInt columns, PetscInt expected_products);
 /* product->dots needs room for twice the columns, and gets this rank's part. On one rank it only queues kernels, on
    A->place.run.stream. */
@@ -87,6 +87,8 @@ PetscErrorCode PlaceOfMat(Mat M, Place *place);
 void PlaceFollowStream(Place *place);
 /* `pointer` is the address of any pointer. Releasing clears it. */
 PetscErrorCode PlaceAllocate(const Place *place, size_t bytes, void *pointer);
+/* Collective. It succeeds on every rank, or on none. */
+PetscErrorCode PlaceAllocateOnAll(const Place *place, size_t bytes, void *pointer);
 void           PlaceRelease(const Place *place, void *pointer);
 /* Adds doubles in the place's memory over the ranks. On one rank it does nothing, and does not wait. */
 PetscErrorCode PlaceSum(const Place *place, int count, double *values);

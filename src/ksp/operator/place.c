@@ -44,6 +44,16 @@ PetscErrorCode PlaceAllocate(const Place *place, size_t bytes, void *pointer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PlaceAllocateOnAll(const Place *place, size_t bytes, void *pointer)
+{
+  PetscFunctionBegin;
+  memset(pointer, 0, sizeof(void *));
+  const PetscErrorCode error = MatESSLAAgree(place->comm, PlaceAllocate(place, bytes, pointer));
+  if (error) PlaceRelease(place, pointer);
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 void PlaceRelease(const Place *place, void *pointer)
 {
   void *memory;

@@ -204,8 +204,10 @@ static PetscErrorCode JudgeWide(Solve *s, RecurrenceHealth health, bool missed, 
   else if (health != RECURRENCE_SOUND && column->best < NOISE * column->right_side) StopAtLimit(s, column);
   else if (health == RECURRENCE_INDEFINITE_MATRIX) column->reason = KSP_DIVERGED_INDEFINITE_MAT;
   else if (health == RECURRENCE_INDEFINITE_PC) column->reason = KSP_DIVERGED_INDEFINITE_PC;
-  else if (column->strikes >= MOST_STRIKES && broke) column->reason = KSP_DIVERGED_BREAKDOWN;
-  else if (column->strikes >= MOST_STRIKES) StopAtLimit(s, column);
+  else if (column->strikes >= MOST_STRIKES) {
+    if (broke) column->reason = KSP_DIVERGED_BREAKDOWN;
+    else StopAtLimit(s, column);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -30,7 +30,7 @@ static PetscErrorCode ReadBlocks(Solve *s)
 
   PetscFunctionBegin;
   single.columns = 1;
-  PetscCall(BufferReserve(&s->essla->diagonal, s->place.device, (size_t)s->block * bytes));
+  PetscCallOnEachRank(s->ksp, BufferReserve(&s->essla->diagonal, s->place.device, (size_t)s->block * bytes));
   s->d = s->essla->diagonal.memory;
   for (PetscInt j = 0; j < s->block; j++) {
     PetscCall(SetProbe(s, j));

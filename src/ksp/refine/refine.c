@@ -101,7 +101,7 @@ static PetscErrorCode SetPrecision(Solve *s, RaiseCause raised)
   s->sweep.scalar = raised ? ESSLA_SCALAR_FLOAT64 : ESSLA_SCALAR_FLOAT32;
   s->packs        = PETSC_FALSE;
   PetscCall(SetUpPreconditioner(s));
-  PetscCall(ReserveInner(s));
+  PetscCallOnEachRank(s->ksp, ReserveInner(s));
   outcome->scalar    = s->sweep.scalar;
   outcome->route     = s->route;
   outcome->raised    = raised;

@@ -53,7 +53,7 @@ static PetscErrorCode Begin(KSP ksp, Mat dense, Solve *s)
   if (!essla->in && dense) PetscCall(MatCreateVecs(s->matrix, &essla->in, NULL));
   if (!essla->in) PetscCall(VecDuplicate(ksp->vec_rhs, &essla->in));
   if (!essla->out) PetscCall(VecDuplicate(essla->in, &essla->out));
-  PetscCall(ReserveWide(s));
+  PetscCallOnEachRank(ksp, ReserveWide(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

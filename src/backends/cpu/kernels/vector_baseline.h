@@ -12,7 +12,7 @@ enum { LANES = 2 };
 typedef Real    Vec __attribute__((vector_size(16)));
 typedef int32_t Flags __attribute__((vector_size(16)));
 
-#define FLAG(m, quarter) -((m) >> (quarter)*LANES / 4 & 1)
+#define FLAG(m, quarter) (-((m) >> (quarter)*LANES / 4 & 1))
 // clang-format off
 #define LANE_FLAGS(m) {FLAG(m, 0), FLAG(m, 1), FLAG(m, 2), FLAG(m, 3)}
 // clang-format on

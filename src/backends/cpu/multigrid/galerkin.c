@@ -96,7 +96,7 @@ static EsslaStatus resize(Piece *piece, int64_t room)
 static EsslaStatus write_row(const Galerkin *job, const Strip *strip, int lane, int32_t row, Piece *piece)
 {
   if (job->row_start) {
-    if (piece->entries + strip->length >= piece->room) TRY(resize(piece, 2 * (piece->entries + strip->length)));
+    if (!piece->column || piece->entries + strip->length >= piece->room) TRY(resize(piece, 2 * (piece->entries + strip->length)));
     memcpy(piece->column + piece->entries, strip->column, (size_t)strip->length * sizeof *strip->column);
     job->row_start[row + 1] = (int32_t)(piece->entries + strip->length);
   }

@@ -72,7 +72,7 @@ PetscErrorCode MatDuplicate_ESSLA(Mat A, MatDuplicateOption values, Mat *B)
   PetscFunctionBegin;
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->ops.duplicate(A, values, B));
-  PetscCall(InheritWithBlocks(A, *B));
+  PetscCallOnEachRank(*B, InheritWithBlocks(A, *B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,7 +83,7 @@ PetscErrorCode MatTranspose_ESSLA(Mat A, MatReuse reuse, Mat *B)
   PetscFunctionBegin;
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->ops.transpose(A, reuse, B));
-  if (reuse == MAT_INITIAL_MATRIX) PetscCall(InheritWithBlocks(A, *B));
+  if (reuse == MAT_INITIAL_MATRIX) PetscCallOnEachRank(*B, InheritWithBlocks(A, *B));
   if (reuse == MAT_REUSE_MATRIX) PetscCall(MatESSLAHostValuesChanged(*B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -95,7 +95,7 @@ PetscErrorCode MatPermute_ESSLA(Mat A, IS rows, IS columns, Mat *B)
   PetscFunctionBegin;
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->ops.permute(A, rows, columns, B));
-  PetscCall(InheritWithBlocks(A, *B));
+  PetscCallOnEachRank(*B, InheritWithBlocks(A, *B));
   if (parent->device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLASetDevice(*B, parent->device)); /* in parallel it is made on the host */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -128,7 +128,7 @@ PetscErrorCode MatCreateSubMatrix_ESSLA(Mat A, IS rows, IS columns, MatReuse reu
   PetscFunctionBegin;
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->ops.createsubmatrix(A, rows, columns, reuse, B));
-  PetscCall(FinishSubMatrix(A, rows, columns, reuse, *B));
+  PetscCallOnEachRank(*B, FinishSubMatrix(A, rows, columns, reuse, *B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

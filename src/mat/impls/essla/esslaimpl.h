@@ -5,9 +5,11 @@
    install.c           replacing operations      derive.c    blocks, duplicates and submatrices
    create.c, park.c    MatSetType()              product.c   MatProduct, with dense.c; it goes on to spmm/, spgemm/ and spamm/
    convert.c           MatConvert()              options.c, settings.c, product_settings.c, query.c, view.c, summary.c, threads.c
-   model.c             forecasts and profiles    indices.c   64-bit indices; real_only.c has what complex scalars lack */
+   model.c             forecasts and profiles    indices.c   64-bit indices; real_only.c has what complex scalars lack
+   agree.c             a failure on one rank */
 #pragma once
 #include <petscessla.h>
+#include "agree.h"
 #include "core/observer.h"
 #include "indices.h"
 

@@ -50,7 +50,7 @@ static PetscErrorCode MatAssemblyEnd_MPIAIJESSLA(Mat A, MatAssemblyType type)
   PetscCall(MatESSLAGetParent(A, &parent));
   PetscCall(parent->ops.assemblyend(A, type));
   if (type == MAT_FLUSH_ASSEMBLY) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatESSLAUpdateBlocks(A));
+  PetscCallOnEachRank(A, MatESSLAUpdateBlocks(A));
   PetscCall(MatESSLAWrapView(A, parent));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,5 @@
 /* The performance model as PETSc sees it. A parallel product takes as long as its slowest rank, with that rank's messages. */
 #include "core/model/cost.h"
-#include "spgemm/agree.h"
 #include "spmm/spmm.h"
 
 static PetscErrorCode LoadOwnProfile(const char path[])

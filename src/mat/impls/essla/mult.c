@@ -17,8 +17,11 @@ static PetscErrorCode MatESSLAMultiply_Host(Mat_ESSLA *context, EsslaOperation o
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* During a parallel product, its first error. The halo exchange goes on, so that no rank is left waiting. */
+static _Thread_local PetscErrorCode *deferred_error;
+
 /* z may be NULL. As a block, A gets the parallel vectors, so only their local arrays may be used. */
-static PetscErrorCode Multiply(Mat A, EsslaOperation operation, Vec x, Vec z, Vec y)
+static PetscErrorCode MultiplyBlock(Mat A, EsslaOperation operation, Vec x, Vec z, Vec y)
 {
   Mat_ESSLA *context;
 
@@ -31,6 +34,13 @@ static PetscErrorCode Multiply(Mat A, EsslaOperation operation, Vec x, Vec z, Ve
   else PetscCall(MatESSLAMultiply_Host(context, operation, x, z, y, flops));
   essla_package.tally[TALLY_TRANSPOSED] += operation != ESSLA_NORMAL;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Multiply(Mat A, EsslaOperation operation, Vec x, Vec z, Vec y)
+{
+  if (!deferred_error) return MultiplyBlock(A, operation, x, z, y);
+  if (!*deferred_error) *deferred_error = MultiplyBlock(A, operation, x, z, y);
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode MatMult_SeqAIJESSLA(Mat A, Vec x, Vec y)
@@ -70,52 +80,42 @@ const struct _MatOps MatMultOps_SeqAIJESSLA = {.mult                      = MatM
                                                .multhermitiantranspose    = MatMultHermitianTranspose_SeqAIJESSLA,
                                                .multhermitiantransposeadd = MatMultHermitianTransposeAdd_SeqAIJESSLA};
 
-static PetscErrorCode ReadyBlocks(Mat A, MatESSLAParent **parent)
+static PetscErrorCode MultiplyParallel(Mat A, EsslaOperation operation, Vec x, Vec z, Vec y)
 {
+  const bool      normal = operation == ESSLA_NORMAL;
+  MatESSLAParent *parent;
+
   PetscFunctionBegin;
-  PetscCall(MatESSLAGetParent(A, parent));
-  PetscCall(MatESSLAUpdateBlocks(A));
+  PetscCall(MatESSLAGetParent(A, &parent));
+  const struct _MatOps *ops          = &parent->ops;
+  PetscErrorCode        blocks_error = MatESSLAUpdateBlocks(A);
+  deferred_error                     = &blocks_error;
+  const PetscErrorCode error =
+      z ? (normal ? ops->multadd : ops->multtransposeadd)(A, x, z, y) : (normal ? ops->mult : ops->multtranspose)(A, x, y);
+  deferred_error = NULL;
+  PetscCall(error);
+  PetscCall(blocks_error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatMult_MPIAIJESSLA(Mat A, Vec x, Vec y)
 {
-  MatESSLAParent *parent;
-
-  PetscFunctionBegin;
-  PetscCall(ReadyBlocks(A, &parent));
-  PetscCall(parent->ops.mult(A, x, y));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return MultiplyParallel(A, ESSLA_NORMAL, x, NULL, y);
 }
 
 static PetscErrorCode MatMultAdd_MPIAIJESSLA(Mat A, Vec x, Vec z, Vec y)
 {
-  MatESSLAParent *parent;
-
-  PetscFunctionBegin;
-  PetscCall(ReadyBlocks(A, &parent));
-  PetscCall(parent->ops.multadd(A, x, z, y));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return MultiplyParallel(A, ESSLA_NORMAL, x, z, y);
 }
 
 static PetscErrorCode MatMultTranspose_MPIAIJESSLA(Mat A, Vec x, Vec y)
 {
-  MatESSLAParent *parent;
-
-  PetscFunctionBegin;
-  PetscCall(ReadyBlocks(A, &parent));
-  PetscCall(parent->ops.multtranspose(A, x, y));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return MultiplyParallel(A, ESSLA_TRANSPOSE, x, NULL, y);
 }
 
 static PetscErrorCode MatMultTransposeAdd_MPIAIJESSLA(Mat A, Vec x, Vec z, Vec y)
 {
-  MatESSLAParent *parent;
-
-  PetscFunctionBegin;
-  PetscCall(ReadyBlocks(A, &parent));
-  PetscCall(parent->ops.multtransposeadd(A, x, z, y));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return MultiplyParallel(A, ESSLA_TRANSPOSE, x, z, y);
 }
 
 const struct _MatOps MatMultOps_MPIAIJESSLA = {.mult             = MatMult_MPIAIJESSLA,

@@ -17,7 +17,7 @@ PetscErrorCode MatESSLAApplyPrecision(const PetscInt64 settings[], EsslaMatrix *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A run starts with each row, and wherever its columns pass to another owner. Without `run_start`, it only counts them. */
+/* A run starts with each row, and wherever its columns pass to another owner. */
 static PetscInt ListRuns(PetscInt rows, const PetscInt row_start[], const PetscInt column[], const PetscMPIInt owner[], int32_t run_start[])
 {
   PetscInt runs = 0;
@@ -25,10 +25,9 @@ static PetscInt ListRuns(PetscInt rows, const PetscInt row_start[], const PetscI
   for (PetscInt row = 0; row < rows; row++)
     for (PetscInt k = row_start[row]; k < row_start[row + 1]; k++) {
       if (k > row_start[row] && owner[column[k]] == owner[column[k - 1]]) continue;
-      if (run_start) run_start[runs] = (int32_t)k;
-      runs++;
+      run_start[runs++] = (int32_t)k;
     }
-  if (run_start) run_start[runs] = (int32_t)row_start[rows];
+  run_start[runs] = (int32_t)row_start[rows];
   return runs;
 }
 
@@ -49,15 +48,12 @@ PetscErrorCode MatESSLACutRowsByOwner(Mat A)
   if (PetscDefined(USE_COMPLEX) || !A->assembled || A->structure_only || !ghost || !MatIsESSLA(block)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatESSLAGetCurrent(block, &context));
   if (context->entries == 0 || essla_matrix_has_runs(context->core)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(block->cmap->n, &owner));
+  PetscCall(PetscMalloc2(block->cmap->n, &owner, (size_t)context->entries + 1, &run_start));
   for (PetscInt k = 0; k < block->cmap->n; k++) PetscCall(PetscLayoutFindOwner(A->cmap, ghost[k], &owner[k]));
   PetscCall(MatGetRowIJ(block, 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &column, &done));
-  const PetscInt runs = ListRuns(rows, row_start, column, owner, NULL);
-  PetscCall(PetscMalloc1(runs + 1, &run_start));
   const EsslaStatus status = essla_matrix_set_runs(context->core, ListRuns(rows, row_start, column, owner, run_start), run_start);
   PetscCall(MatRestoreRowIJ(block, 0, PETSC_FALSE, PETSC_FALSE, &rows, &row_start, &column, &done));
-  PetscCall(PetscFree(run_start));
-  PetscCall(PetscFree(owner));
+  PetscCall(PetscFree2(owner, run_start));
   PetscCallESSLA(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -32,11 +32,11 @@ typedef struct {
   do {                                                                                                                                     \
     const int64_t entries = (strip)->entries, period = (strip)->period;                                                                    \
     Spot          spot = {(phase), (strip)->ahead, true, part_of(REALS)};                                                                  \
-    for (; spot.at + REALS <= entries; spot.at += period) statement;                                                                       \
+    for (; spot.at + REALS <= entries; spot.at += period) (statement);                                                                     \
     if (spot.at >= entries) break;                                                                                                         \
     spot.whole = false;                                                                                                                    \
     spot.lanes = part_of((int)(entries - spot.at));                                                                                        \
-    statement;                                                                                                                             \
+    (statement);                                                                                                                           \
   } while (0)
 
 INLINE Reals get(const Real *vector, const Spot *spot)

@@ -87,8 +87,7 @@ INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
   const uint32_t all    = (1u << height) - 1;
   const int64_t  lead   = strip_lead(strip);
   for (int first = 0; first < band.rows; first += height) {
-    Reals sums[MOST_SUMS];
-    UNROLLED_FOR (int64_t r = 0; r < height; r++) strip_clear(strip, sums + r * strip.vectors);
+    Reals sums[MOST_SUMS] = {{0}};
     for (int d = 0; d < band.count; d++) {
       const uint32_t present = band.diagonals[d].rows[band.word] >> first & all;
       const char    *from    = x.values + strip.offset + (band.first_row + first + band.diagonals[d].offset) * x.stride;

@@ -84,6 +84,7 @@ INLINE void reals_stream(void *to, Reals v) { reals_store(to, v); }
 INLINE Reals load_padded(Part part, const void *from, Real padding)
 {
   Reals v = {0};
+  // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): callers write those lanes
   UNROLLED_FOR (int lane = 0; lane < REALS; lane++) v[lane] = lane < part ? ((const Real *)from)[lane] : padding;
   return v;
 }

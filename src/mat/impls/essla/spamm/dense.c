@@ -33,7 +33,10 @@ static PetscErrorCode WithArrays(int inputs, int count, const Mat matrices[], Ac
   for (; open < count && !error; open++) {
     all[open].operand = (Operand){.matrix = matrices[open], .role = open < inputs ? INPUT : OUTPUT, .rows = matrices[open]->rmap};
     if (open == 1 && matrices[1] == matrices[0]) all[1].operand.dense = all[0].operand.dense;
-    else error = OperandOpen(&all[open].operand, request->spamm->shop.backend->device, &all[open].buffers);
+    else {
+      error = OperandReserve(&all[open].operand, request->spamm->shop.backend->device, &all[open].buffers);
+      if (!error) error = OperandOpen(&all[open].operand);
+    }
   }
   const EsslaStatus status = error ? ESSLA_OK : action(request, all);
   while (open-- > 0) {

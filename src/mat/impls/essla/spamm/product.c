@@ -40,8 +40,8 @@ static PetscErrorCode GetWork(Mat A, Mat B, Mat C, Work **work)
   PetscFunctionBegin;
   PetscCall(FindWork(C, work));
   if (!*work || !(*work)->spamm || (*work)->spamm->shop.backend->device != device) {
-    PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
     PetscCall(PetscNew(work));
+    PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
     PetscCall(PetscContainerSetPointer(container, *work));
     PetscCall(ContainerSetDestroy(container, DestroyWork));
     PetscCall(PetscObjectCompose((PetscObject)C, work_name, (PetscObject)container));
@@ -220,8 +220,7 @@ PetscErrorCode MatESSLASpAMM(Mat A, Mat B, EsslaGoal goal, PetscReal value, MatR
   Mat        result = NULL;
 
   PetscFunctionBegin;
-  PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
-  PetscValidHeaderSpecific(B, MAT_CLASSID, 2);
+  PetscCheck(A && B, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "The matrix %s is NULL", A ? "B" : "A");
   MatESSLACheckOutput(C);
   MPI_Comm comm = PetscObjectComm((PetscObject)A);
   PetscCheck(reuse == MAT_INITIAL_MATRIX || (reuse == MAT_REUSE_MATRIX && *C), comm, PETSC_ERR_SUP,

@@ -162,17 +162,30 @@ static PetscErrorCode CreateIdentity(Mat A, Mat *identity)
 
 static PetscErrorCode AnalyseMiddle(SparseProduct *product, const Mat operands[])
 {
-  Factors factors;
+  Factors factors = {0};
 
   PetscFunctionBegin;
   product->first.type = product->type == MATPRODUCT_ABC ? MATPRODUCT_AB : MATPRODUCT_AtB;
   product->last.type  = product->type == MATPRODUCT_RARt ? MATPRODUCT_PtAP : MATPRODUCT_AB;
   if (product->type != MATPRODUCT_ABC) PetscCall(CreateIdentity(operands[1], &product->identity));
   PetscCall(MatCreate(PetscObjectComm((PetscObject)operands[0]), &product->middle));
-  PetscCall(GetFactors(product, operands, &factors));
+  PetscCallOnEachRank(product->middle, GetFactors(product, operands, &factors));
   PetscCall(ResultSetUp(product->first.type, factors.first, product->middle));
   PetscCall(StepAnalyse(&product->first, factors.first, product->middle));
   if (product->first.pool.device == ESSLA_DEVICE_CPU) PetscCall(MatBindToCPU(product->middle, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateProduct(Mat C)
+{
+  SparseProduct *product;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&product));
+  product->type = product->last.type = C->product->type;
+  C->product->data                   = product;
+  C->product->destroy                = DestroyProduct;
+  C->product->view                   = MatProductView_ESSLA_Sparse;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -180,20 +193,16 @@ PetscErrorCode MatProductSymbolic_ESSLA_Sparse(Mat C)
 {
   const MatProductType type       = C->product->type;
   const Mat            operands[] = {C->product->A, C->product->B, C->product->C};
-  SparseProduct       *product;
-  Factors              factors;
+  Factors              factors    = {0};
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&product));
-  product->type = product->last.type = type;
-  C->product->data                   = product;
-  C->product->destroy                = DestroyProduct;
-  C->product->view                   = MatProductView_ESSLA_Sparse;
+  PetscCallOnEachRank(C, CreateProduct(C));
+  SparseProduct *product = C->product->data;
   PetscCall(ResultSetUp(type, operands, C));
   C->ops->productsymbolic = MatProductSymbolic_ESSLA_Sparse; /* setting the type cleared it */
   if (MatESSLAIsParallel(C) && (type == MATPRODUCT_ABt || type == MATPRODUCT_RARt || type == MATPRODUCT_ABC))
     PetscCall(AnalyseMiddle(product, operands));
-  PetscCall(GetFactors(product, operands, &factors));
+  PetscCallOnEachRank(C, GetFactors(product, operands, &factors));
   PetscCall(StepAnalyse(&product->last, factors.last, C));
   C->ops->productnumeric = MatProductNumeric_ESSLA_Sparse;
   if (type == MATPRODUCT_AB) C->ops->matmultnumeric = MatMatMultNumeric_ESSLA_Sparse;

@@ -49,7 +49,7 @@ PetscErrorCode ResultSetUp(MatProductType type, const Mat operands[], Mat C)
   parent = NULL;
   if (MatESSLACanInstall(C)) PetscCall(MatESSLAGetParent(C, &parent));
   if (parent != chosen) PetscCall(MatSetType(C, chosen->name));
-  if (source) PetscCall(MatESSLAInherit(source, C));
+  if (source) PetscCallOnEachRank(C, MatESSLAInherit(source, C));
   PetscCall(PetscLayoutSetUp(C->rmap));
   PetscCall(PetscLayoutSetUp(C->cmap));
   PetscFunctionReturn(PETSC_SUCCESS);

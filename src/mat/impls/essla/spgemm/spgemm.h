@@ -10,7 +10,6 @@
    forecast.c  its time */
 #pragma once
 #include "../spmm/buffer.h"
-#include "agree.h"
 
 /* pool.c */
 

@@ -1,6 +1,5 @@
 /* Exchanging all columns of the ghost rows at once. The exchange only copies, so no sum depends on the order of arrival. */
 #include "spmm.h"
-#include <petscsf.h>
 
 static PetscErrorCode DropSelection(Halo *halo)
 {
@@ -17,76 +16,95 @@ PetscErrorCode HaloFree(Halo *halo)
   PetscCall(DropSelection(halo));
   PetscCall(PetscLayoutDestroy(&halo->numbering));
   PetscCall(PetscSFDestroy(&halo->star));
-  PetscCall(PetscFree(halo->slot_row));
+  PetscCall(PetscFree2(halo->slot_row, halo->sources));
   PetscCall(BufferFree(&halo->ghost_memory));
   PetscCall(BufferFree(&halo->slot_memory));
   *halo = (Halo){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The requests come sorted by row. Sorting them by rank, stably, gives each its slot. */
-static PetscErrorCode AssignSlots(Halo *halo, PetscMPIInt ranks, const PetscInt requests_of_row[], const PetscInt requester[],
-                                  PetscInt slot[])
-{
-  PetscInt *next;
+/* What making the star needs for a while. */
+typedef struct {
+  PetscSF   to_rows;
+  PetscInt *of_ghost, *requester, *slot, *next; /* one allocation */
+} Requests;
 
-  PetscFunctionBegin;
-  PetscCall(PetscCalloc1(ranks + 1, &next));
-  for (PetscInt request = 0; request < halo->slots; request++) next[requester[request] + 1]++;
+/* The requests come sorted by row. Sorting them by rank, stably, gives each its slot. */
+static void AssignSlots(Halo *halo, PetscMPIInt ranks, const PetscInt requests_of_row[], const Requests *requests)
+{
+  PetscInt *next = requests->next;
+
+  for (PetscInt request = 0; request < halo->slots; request++) next[requests->requester[request] + 1]++;
   for (PetscMPIInt rank = 0; rank < ranks; rank++) next[rank + 1] += next[rank];
   for (PetscInt row = 0, request = 0; row < halo->owned_rows; row++)
     for (PetscInt k = 0; k < requests_of_row[row]; k++, request++) {
-      slot[request]                 = next[requester[request]]++;
-      halo->slot_row[slot[request]] = row;
+      requests->slot[request]                 = next[requests->requester[request]]++;
+      halo->slot_row[requests->slot[request]] = row;
     }
-  PetscCall(PetscFree(next));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Tells each ghost's owner who wants it, and gets back its slot. `of_ghost` holds this rank's number before, and the slots after. */
-static PetscErrorCode RequestSlots(Halo *halo, PetscSF to_rows, PetscMPIInt ranks, PetscInt of_ghost[])
+static PetscErrorCode Allocate(Halo *halo, PetscMPIInt ranks, Requests *requests)
 {
-  const PetscInt *requests_of_row;
-  PetscInt       *requester, *slot;
-
   PetscFunctionBegin;
-  PetscCall(PetscSFComputeDegreeBegin(to_rows, &requests_of_row));
-  PetscCall(PetscSFComputeDegreeEnd(to_rows, &requests_of_row));
-  for (PetscInt row = 0; row < halo->owned_rows; row++) halo->slots += requests_of_row[row];
-  PetscCall(PetscMalloc1(halo->slots, &halo->slot_row));
-  PetscCall(PetscMalloc2(halo->slots, &requester, halo->slots, &slot));
-  PetscCall(PetscSFGatherBegin(to_rows, MPIU_INT, of_ghost, requester));
-  PetscCall(PetscSFGatherEnd(to_rows, MPIU_INT, of_ghost, requester));
-  PetscCall(AssignSlots(halo, ranks, requests_of_row, requester, slot));
-  PetscCall(PetscSFScatterBegin(to_rows, MPIU_INT, slot, of_ghost));
-  PetscCall(PetscSFScatterEnd(to_rows, MPIU_INT, slot, of_ghost));
-  PetscCall(PetscFree2(requester, slot));
+  PetscCall(PetscMalloc2(halo->slots, &halo->slot_row, halo->ghosts, &halo->sources));
+  PetscCall(PetscCalloc1(halo->ghosts + 2 * halo->slots + ranks + 1, &requests->of_ghost));
+  requests->requester = requests->of_ghost + halo->ghosts;
+  requests->slot      = requests->requester + halo->slots;
+  requests->next      = requests->slot + halo->slots;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateStar(Halo *halo, Mat A, const PetscInt ghost_row[])
+/* Tells each ghost's owner who wants it, and gets back its slot. */
+static PetscErrorCode RequestSlots(Halo *halo, Mat A, Requests *requests)
 {
-  MPI_Comm           comm = PetscObjectComm((PetscObject)A);
-  PetscSF            to_rows;
   const PetscSFNode *owner;
-  PetscSFNode       *source;
-  PetscInt          *of_ghost;
+  const PetscInt    *requests_of_row;
+  PetscSF            to_rows = requests->to_rows;
   PetscMPIInt        rank;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PetscCall(PetscSFCreate(comm, &to_rows));
-  PetscCall(PetscSFSetGraphLayout(to_rows, A->cmap, halo->ghosts, NULL, PETSC_OWN_POINTER, ghost_row));
-  PetscCall(PetscMalloc1(halo->ghosts, &of_ghost));
-  for (PetscInt k = 0; k < halo->ghosts; k++) of_ghost[k] = rank;
-  PetscCall(RequestSlots(halo, to_rows, A->cmap->size, of_ghost));
+  PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)A), &rank));
+  PetscCall(PetscSFComputeDegreeBegin(to_rows, &requests_of_row));
+  PetscCall(PetscSFComputeDegreeEnd(to_rows, &requests_of_row));
+  for (PetscInt row = 0; row < halo->owned_rows; row++) halo->slots += requests_of_row[row];
+  PetscCallOnEachRank(A, Allocate(halo, A->cmap->size, requests));
+  for (PetscInt k = 0; k < halo->ghosts; k++) requests->of_ghost[k] = rank;
+  PetscCall(PetscSFGatherBegin(to_rows, MPIU_INT, requests->of_ghost, requests->requester));
+  PetscCall(PetscSFGatherEnd(to_rows, MPIU_INT, requests->of_ghost, requests->requester));
+  AssignSlots(halo, A->cmap->size, requests_of_row, requests);
+  PetscCall(PetscSFScatterBegin(to_rows, MPIU_INT, requests->slot, requests->of_ghost));
+  PetscCall(PetscSFScatterEnd(to_rows, MPIU_INT, requests->slot, requests->of_ghost));
   PetscCall(PetscSFGetGraph(to_rows, NULL, NULL, NULL, &owner));
-  PetscCall(PetscMalloc1(halo->ghosts, &source));
-  for (PetscInt k = 0; k < halo->ghosts; k++) source[k] = (PetscSFNode){.rank = owner[k].rank, .index = of_ghost[k]};
-  PetscCall(PetscFree(of_ghost));
-  PetscCall(PetscSFDestroy(&to_rows));
+  for (PetscInt k = 0; k < halo->ghosts; k++) halo->sources[k] = (PetscSFNode){.rank = owner[k].rank, .index = requests->of_ghost[k]};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool HaloFits(const Halo *halo, Mat off_diagonal)
+{
+  return (PetscBool)(halo->star && halo->numbering == off_diagonal->cmap);
+}
+
+/* Collective. */
+PetscErrorCode HaloCreate(Halo *halo, Mat A)
+{
+  MPI_Comm        comm     = PetscObjectComm((PetscObject)A);
+  Requests        requests = {0};
+  Mat             off_diagonal;
+  const PetscInt *ghost_row;
+
+  PetscFunctionBegin;
+  PetscCall(MatMPIAIJGetSeqAIJ(A, NULL, &off_diagonal, &ghost_row));
+  PetscCall(HaloFree(halo));
+  *halo = (Halo){.ghosts = off_diagonal->cmap->n, .owned_rows = A->cmap->n};
+  PetscCall(PetscLayoutReference(off_diagonal->cmap, &halo->numbering));
+  PetscCall(PetscSFCreate(comm, &requests.to_rows));
+  PetscCall(PetscSFSetGraphLayout(requests.to_rows, A->cmap, halo->ghosts, NULL, PETSC_OWN_POINTER, ghost_row));
+  const PetscErrorCode error = RequestSlots(halo, A, &requests);
+  PetscCall(PetscFree(requests.of_ghost));
+  PetscCall(PetscSFDestroy(&requests.to_rows));
+  PetscCall(error);
   PetscCall(PetscSFCreate(comm, &halo->star));
-  PetscCall(PetscSFSetGraph(halo->star, halo->slots, halo->ghosts, NULL, PETSC_OWN_POINTER, source, PETSC_OWN_POINTER));
+  PetscCall(PetscSFSetGraph(halo->star, halo->slots, halo->ghosts, NULL, PETSC_OWN_POINTER, halo->sources, PETSC_USE_POINTER));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -144,20 +162,10 @@ static PetscErrorCode ReserveRows(Buffer *buffer, EsslaDevice device, PetscInt r
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Collective. Readies the halo of a parallel matrix for so many columns, where its diagonal block runs. */
-PetscErrorCode HaloUpdate(Halo *halo, Mat A, const Mat_ESSLA *diagonal, PetscInt columns)
+/* For so many columns, where the matrix's diagonal block runs. */
+PetscErrorCode HaloReserve(Halo *halo, const Mat_ESSLA *diagonal, PetscInt columns)
 {
-  Mat             off_diagonal;
-  const PetscInt *ghost_row;
-
   PetscFunctionBegin;
-  PetscCall(MatMPIAIJGetSeqAIJ(A, NULL, &off_diagonal, &ghost_row));
-  if (!halo->star || halo->numbering != off_diagonal->cmap) {
-    PetscCall(HaloFree(halo));
-    *halo = (Halo){.ghosts = off_diagonal->cmap->n, .owned_rows = A->cmap->n};
-    PetscCall(PetscLayoutReference(off_diagonal->cmap, &halo->numbering));
-    PetscCall(CreateStar(halo, A, ghost_row));
-  }
   if (!halo->selection || halo->selection_arrays.device != diagonal->device) PetscCall(CreateSelection(halo, diagonal->device));
   PetscCall(RunLike(halo->selection, diagonal->core));
   PetscCall(ReserveRows(&halo->ghost_memory, diagonal->device, halo->ghosts, columns, &halo->ghost_rows));

@@ -17,6 +17,7 @@ PetscErrorCode MatESSLAFreeDenseWork(MatESSLADenseWork **work)
   for (int k = 0; k < 2; k++) {
     PetscCall(BufferFree(&(*work)->buffers[k].turned));
     PetscCall(BufferFree(&(*work)->buffers[k].staged));
+    PetscCall(BufferFree(&(*work)->buffers[k].requests));
   }
   PetscCall(PetscFree(*work));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -87,39 +88,54 @@ static PetscErrorCode GetCurrentBlocks(Mat A, Mat_ESSLA *contexts[2])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Collective. Brings the blocks' contexts and the halo up to date. */
-PetscErrorCode MatESSLAReadyForDense(Mat A, PetscInt columns, Mat_ESSLA *blocks[2], MatESSLADenseWork **work)
+/* `stale` is a halo that must be made first. */
+static PetscErrorCode Reserve(Mat A, Operand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo, PetscBool *stale)
 {
   Mat_ESSLA *context;
+  Mat        matrices[2];
 
   PetscFunctionBegin;
   PetscCall(GetCurrentBlocks(A, blocks));
+  PetscCall(MatESSLAGetBlocks(A, matrices));
   PetscCall(MatESSLAGetContext(A, &context));
   if (!context->dense_work) PetscCall(PetscNew(&context->dense_work));
-  *work = context->dense_work;
-  if (blocks[1]) PetscCall(HaloUpdate(&(*work)->halo, A, blocks[0], columns));
+  *halo  = blocks[1] ? &context->dense_work->halo : NULL;
+  *stale = (PetscBool)(*halo && !HaloFits(*halo, matrices[1]));
+  if (*halo && !*stale) PetscCall(HaloReserve(*halo, blocks[0], OperandColumns(operands[0])));
+  for (int k = 0; k < 2; k++) PetscCall(OperandReserve(operands[k], blocks[0]->device, &context->dense_work->buffers[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. Also brings the blocks' contexts up to date, and the halo, which a sequential matrix lacks. */
+PetscErrorCode MatESSLAOpenOperands(Mat A, Operand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo)
+{
+  PetscBool stale = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCallOnEachRank(A, Reserve(A, operands, blocks, halo, &stale));
+  if (stale) {
+    PetscCall(HaloCreate(*halo, A));
+    PetscCallOnEachRank(A, Reserve(A, operands, blocks, halo, &stale));
+  }
+  for (int k = 0; k < 2; k++) PetscCall(OperandOpen(operands[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Collective. The operands' sizes fit A's. */
 PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, Operand *x, Operand *y)
 {
-  const PetscInt     columns = x->transposed ? x->matrix->rmap->N : x->matrix->cmap->N;
-  Job                job     = {.operation = operation, .x = &x->dense, .y = &y->dense};
-  MatESSLADenseWork *work;
+  Job   job  = {.operation = operation, .x = &x->dense, .y = &y->dense};
+  Halo *halo = NULL;
 
   PetscFunctionBegin;
-  if (columns == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatESSLAReadyForDense(A, columns, job.blocks, &work));
-  const EsslaDevice device = job.blocks[0]->device;
-  PetscCall(OperandOpen(x, device, &work->buffers[0]));
-  PetscCall(OperandOpen(y, device, &work->buffers[1]));
-  if (job.blocks[1]) PetscCall(MultiplyWithHalo(&job, &work->halo));
+  if (OperandColumns(x) == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatESSLAOpenOperands(A, (Operand *[]){x, y}, job.blocks, &halo));
+  if (halo) PetscCall(MultiplyWithHalo(&job, halo));
   else PetscCall(MultiplyBlock(&job, 0, job.x, ESSLA_OVERWRITE, job.y));
   PetscCall(OperandClose(y));
   PetscCall(OperandClose(x));
   PetscCallESSLA(job.status);
-  if (device == ESSLA_DEVICE_CUDA)
+  if (job.blocks[0]->device == ESSLA_DEVICE_CUDA)
     essla_package.tally[TALLY_HOST_DENSE] += !MatESSLADenseIsOnGPU(x->matrix) || !MatESSLADenseIsOnGPU(y->matrix);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

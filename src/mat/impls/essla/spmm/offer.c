@@ -61,10 +61,13 @@ static PetscErrorCode MatMatTransposeMultNumeric_ESSLA_Dense(Mat A, Mat B, Mat C
 /* MatSetUp() would fill the array with zeros from one thread. The product overwrites it, and each thread then touches its own pages. */
 static PetscErrorCode AllocateUnwritten(Mat C)
 {
-  PetscScalar *array;
+  PetscScalar *array = NULL;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(PetscMax((size_t)C->rmap->n * (size_t)C->cmap->N, 1), &array));
+  const PetscErrorCode error =
+      MatESSLAAgree(PetscObjectComm((PetscObject)C), PetscMalloc1(PetscMax((size_t)C->rmap->n * (size_t)C->cmap->N, 1), &array));
+  if (error) PetscCall(PetscFree(array));
+  PetscCall(error);
   PetscCall(MatSeqDenseSetPreallocation(C, array));
   PetscCall(MatMPIDenseSetPreallocation(C, array));
   PetscCall(MatDenseReplaceArray(C, array)); /* which hands it over to the matrix */

@@ -61,41 +61,50 @@ static PetscErrorCode RestoreArray(Operand *operand)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Stage(Operand *operand, Buffer *buffer)
+static PetscErrorCode Stage(Operand *operand)
 {
   EsslaDense *dense = &operand->dense;
 
   PetscFunctionBegin;
-  PetscCall(BufferReserve(buffer, ESSLA_DEVICE_CUDA, DenseBytes(dense)));
   operand->host = *dense;
-  dense->values = buffer->memory;
+  dense->values = operand->buffers->staged.memory;
   dense->stride = dense->layout == ESSLA_ROW_MAJOR ? dense->columns : dense->rows;
   if (operand->role == INPUT) PetscCall(DenseCopyTo(ESSLA_DEVICE_CUDA, &operand->host, dense));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* All that can fail for want of memory comes here, before the ranks work together. */
+PetscErrorCode OperandReserve(Operand *operand, EsslaDevice device, OperandBuffers *buffers)
+{
+  const size_t bytes = DenseBytes(&(EsslaDense){.rows = operand->rows->n, .columns = OperandColumns(operand)});
+
+  PetscFunctionBegin;
+  operand->buffers      = buffers;
+  operand->turned       = (PetscBool)(operand->transposed && operand->rows->size > 1);
+  operand->array_device = MatESSLADenseIsOnGPU(operand->matrix) && !operand->turned ? device : ESSLA_DEVICE_CPU;
+  operand->staged       = (PetscBool)(operand->array_device != device);
+  if (operand->turned) PetscCall(BufferReserve(&buffers->turned, ESSLA_DEVICE_CPU, bytes));
+  if (operand->turned)
+    PetscCall(BufferReserve(&buffers->requests, ESSLA_DEVICE_CPU, 2 * (size_t)operand->rows->size * sizeof(MPI_Request)));
+  if (operand->staged) PetscCall(BufferReserve(&buffers->staged, device, bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Collective. */
-PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, OperandBuffers *buffers)
+PetscErrorCode OperandOpen(Operand *operand)
 {
   Mat      matrix = operand->matrix;
   PetscInt stride;
 
   PetscFunctionBegin;
-  operand->turned       = (PetscBool)(operand->transposed && operand->rows->size > 1);
-  operand->array_device = MatESSLADenseIsOnGPU(matrix) && !operand->turned ? device : ESSLA_DEVICE_CPU;
-  operand->staged       = (PetscBool)(operand->array_device != device);
   PetscCall(GetArray(operand));
   PetscCall(MatDenseGetLDA(matrix, &stride));
   if (operand->turned) {
-    Buffer *buffer = &buffers->turned;
-
-    operand->dense = RowMajor(NULL, operand->rows->n, matrix->rmap->N);
-    PetscCall(BufferReserve(buffer, ESSLA_DEVICE_CPU, DenseBytes(&operand->dense)));
-    operand->dense.values = buffer->memory;
+    operand->dense = RowMajor(operand->buffers->turned.memory, operand->rows->n, matrix->rmap->N);
     if (operand->role == INPUT) PetscCall(OperandTurn(operand));
   } else if (operand->transposed) operand->dense = (EsslaDense){operand->array, matrix->cmap->N, matrix->rmap->n, stride, ESSLA_ROW_MAJOR};
   else operand->dense = ColumnMajor(operand->array, matrix->rmap->n, matrix->cmap->N, stride);
-  if (operand->staged) PetscCall(Stage(operand, &buffers->staged));
+  if (operand->staged) PetscCall(Stage(operand));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -20,7 +20,7 @@ static PetscErrorCode CloseValues(Mat block, EsslaDevice device, PetscScalar **v
 /* After the core has refused a step, the rest only communicate, so that no rank is left waiting. */
 static PetscErrorCode SampleBlock(Mat block, const Mat_ESSLA *context, const EsslaDense *left, const EsslaDense *right, EsslaStatus *status)
 {
-  PetscScalar *values;
+  PetscScalar *values = NULL;
 
   PetscFunctionBegin;
   if (*status != ESSLA_OK || context->entries == 0) PetscFunctionReturn(PETSC_SUCCESS);
@@ -34,17 +34,14 @@ static PetscErrorCode SampleBlock(Mat block, const Mat_ESSLA *context, const Ess
 
 static PetscErrorCode Sample(Mat C, Operand *left, Operand *right)
 {
-  EsslaStatus        status = ESSLA_OK;
-  Mat                blocks[2];
-  Mat_ESSLA         *contexts[2] = {NULL, NULL};
-  MatESSLADenseWork *work;
+  EsslaStatus status = ESSLA_OK;
+  Mat         blocks[2];
+  Mat_ESSLA  *contexts[2] = {NULL, NULL};
+  Halo       *halo        = NULL;
 
   PetscFunctionBegin;
-  PetscCall(MatESSLAReadyForDense(C, right->matrix->cmap->N, contexts, &work));
   PetscCall(MatESSLAGetBlocks(C, blocks));
-  Halo *halo = blocks[1] ? &work->halo : NULL;
-  PetscCall(OperandOpen(left, contexts[0]->device, &work->buffers[0]));
-  PetscCall(OperandOpen(right, contexts[0]->device, &work->buffers[1]));
+  PetscCall(MatESSLAOpenOperands(C, (Operand *[]){left, right}, contexts, &halo));
   if (halo && halo->slots > 0)
     status = essla_matrix_multiply_dense(halo->selection, ESSLA_NORMAL, &right->dense, ESSLA_OVERWRITE, &halo->slot_rows);
   if (halo) PetscCall(HaloBegin(halo, ESSLA_NORMAL));

@@ -7,15 +7,17 @@
    buffer.c     memory on either device           sample.c    SDDMM */
 #pragma once
 #include "buffer.h"
+#include <petscsf.h>
 
 /* A ghost is a row that this rank's off-diagonal block refers to. Its owner has a slot for it. Both are kept row-major and sorted by
    the other side's rank, so each message is one piece of memory. */
 typedef struct {
   /* The off-diagonal block's columns. Whenever any rank's ghosts change, PETSc replaces them on all ranks, but may keep the block. */
-  PetscLayout numbering;
-  PetscSF     star; /* from slots to ghosts, one to one */
-  PetscInt    ghosts, slots, owned_rows;
-  PetscInt   *slot_row;
+  PetscLayout  numbering;
+  PetscSF      star; /* from slots to ghosts, one to one */
+  PetscInt     ghosts, slots, owned_rows;
+  PetscInt    *slot_row;
+  PetscSFNode *sources; /* the star's graph */
 
   /* The matrix that picks each slot's row. It moves rows on either device, and its transpose adds them up in a fixed order. */
   EsslaMatrix *selection;
@@ -29,7 +31,7 @@ typedef struct {
 typedef enum { INPUT, OUTPUT } Role;
 
 typedef struct {
-  Buffer turned, staged;
+  Buffer turned, staged, requests;
 } OperandBuffers;
 
 struct MatESSLADenseWork {
@@ -45,12 +47,18 @@ typedef struct {
   PetscLayout rows; /* how the sparse matrix divides X's or Y's rows between the ranks */
 
   /* While it is open */
-  EsslaDense   dense; /* this rank's rows, on the sparse matrix's device */
-  EsslaDense   host;  /* the same, if they are staged */
-  PetscBool    turned, staged;
-  EsslaDevice  array_device;
-  PetscScalar *array;
+  OperandBuffers *buffers;
+  EsslaDense      dense; /* this rank's rows, on the sparse matrix's device */
+  EsslaDense      host;  /* the same, if they are staged */
+  PetscBool       turned, staged;
+  EsslaDevice     array_device;
+  PetscScalar    *array;
 } Operand;
+
+static inline PetscInt OperandColumns(const Operand *operand)
+{
+  return operand->transposed ? operand->matrix->rmap->N : operand->matrix->cmap->N;
+}
 
 static inline EsslaDense RowMajor(void *values, PetscInt rows, PetscInt columns)
 {
@@ -74,20 +82,23 @@ PetscErrorCode MatESSLASetUpDenseResult(Mat C, PetscLayout rows, PetscLayout col
 PetscErrorCode MatProductSymbolic_ESSLA_DenseTriple(Mat C);
 
 /* multiply.c */
-PetscErrorCode MatESSLAReadyForDense(Mat A, PetscInt columns, Mat_ESSLA *blocks[2], MatESSLADenseWork **work);
+PetscErrorCode MatESSLAOpenOperands(Mat A, Operand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo);
 PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, Operand *x, Operand *y);
 
 /* operand.c */
 PetscBool      MatESSLADenseIsOnGPU(Mat matrix);
 PetscErrorCode OperandCheckFit(const Operand *operand);
-PetscErrorCode OperandOpen(Operand *operand, EsslaDevice device, OperandBuffers *buffers);
+PetscErrorCode OperandReserve(Operand *operand, EsslaDevice device, OperandBuffers *buffers);
+PetscErrorCode OperandOpen(Operand *operand);
 PetscErrorCode OperandClose(Operand *operand);
 
 /* turn.c */
 PetscErrorCode OperandTurn(const Operand *operand);
 
 /* halo.c */
-PetscErrorCode HaloUpdate(Halo *halo, Mat A, const Mat_ESSLA *diagonal, PetscInt columns);
+PetscBool      HaloFits(const Halo *halo, Mat off_diagonal);
+PetscErrorCode HaloCreate(Halo *halo, Mat A);
+PetscErrorCode HaloReserve(Halo *halo, const Mat_ESSLA *diagonal, PetscInt columns);
 PetscErrorCode HaloBegin(Halo *halo, EsslaOperation operation);
 PetscErrorCode HaloEnd(Halo *halo, EsslaOperation operation);
 PetscErrorCode HaloFree(Halo *halo);

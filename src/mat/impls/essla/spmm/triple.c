@@ -59,16 +59,20 @@ static PetscErrorCode MatProductNumeric_ESSLA_DenseTriple(Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CreateSteps(Mat_Product *product)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc(sizeof(Steps), &product->data));
+  product->destroy = DestroySteps;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatProductSymbolic_ESSLA_DenseTriple(Mat C)
 {
-  Steps *steps;
-
   PetscFunctionBegin;
-  PetscCall(PetscNew(&steps));
-  C->product->data    = steps;
-  C->product->destroy = DestroySteps;
+  PetscCallOnEachRank(C, CreateSteps(C->product));
   PetscCall(AdvanceBoth(C->product));
-  Mat small = steps->second;
+  Mat small = ((Steps *)C->product->data)->second;
   PetscCall(MatESSLASetUpDenseResult(C, small->rmap, small->cmap, ((PetscObject)small)->type_name, small->defaultvectype));
   C->ops->productnumeric = MatProductNumeric_ESSLA_DenseTriple;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -29,13 +29,12 @@ PetscErrorCode OperandTurn(const Operand *operand)
   Mat             matrix = operand->matrix;
   const PetscInt *rows = matrix->rmap->range, *columns = operand->rows->range;
   const PetscBool input    = (PetscBool)(operand->role == INPUT);
-  Messages        messages = {.comm = PetscObjectComm((PetscObject)matrix)};
+  Messages        messages = {.comm = PetscObjectComm((PetscObject)matrix), .requests = operand->buffers->requests.memory};
   PetscInt        stride;
 
   PetscFunctionBegin;
   PetscCall(MatDenseGetLDA(matrix, &stride));
   PetscCall(PetscCommGetNewTag(messages.comm, &messages.tag));
-  PetscCall(PetscMalloc1(2 * (size_t)matrix->rmap->size, &messages.requests));
   for (PetscMPIInt rank = 0; rank < matrix->rmap->size; rank++) {
     PetscScalar *their_columns = operand->array ? operand->array + (size_t)columns[rank] * (size_t)stride : NULL;
     PetscScalar *their_rows    = (PetscScalar *)operand->dense.values + rows[rank];
@@ -45,6 +44,5 @@ PetscErrorCode OperandTurn(const Operand *operand)
         Post(&messages, (PetscBool)!input, rank, ColumnMajor(their_rows, rows[rank + 1] - rows[rank], operand->rows->n, matrix->rmap->N)));
   }
   PetscCallMPI(MPI_Waitall(messages.count, messages.requests, MPI_STATUSES_IGNORE));
-  PetscCall(PetscFree(messages.requests));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
