@@ -5,6 +5,8 @@ passed=0 failed=0 skipped=0
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit
+# MPI leaks, so -malloc_dump and tests/stress look for leaks instead. Some tests preload a library ahead of the sanitizer's.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0:verify_asan_link_order=0
 
 # check DESCRIPTION COMMAND...: passes if the command succeeds, and otherwise shows what it printed.
 check() {

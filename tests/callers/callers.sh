@@ -29,15 +29,16 @@ drives() {
   done
 }
 
-# has_module MODULE: Python imports it, on the PETSc that ESSLA was built for.
+# has_module MODULE: Python imports it, on the PETSc that ESSLA was built for. It cannot load a sanitized plugin.
 has_module() {
+  [ -z "$SANITIZERS" ] || return
   "$python" -c "import $1; from petsc4py import PETSc; print(open('/proc/self/maps').read())" 2> /dev/null |
     grep -qF "$(realpath "$(ldd "$BUILD/libessla.so" | awk '/libpetsc/ { print $3 }')")"
 }
 
 python=${PYTHON:-$PETSC_PREFIX/bin/python3}
 [ -x "$python" ] || python=/usr/bin/python3
-if has_module petsc4py; then drives petsc4py "$python" "$here/solve.py"; else skip "petsc4py, which $python lacks for this PETSc"; fi
+if has_module petsc4py; then drives petsc4py "$python" "$here/solve.py"; else skip "petsc4py, which $python lacks for this build"; fi
 
 if [ -z "$PETSC_IS_COMPLEX" ] && has_module dolfinx; then
   before=(-essla_takeover)
@@ -46,14 +47,14 @@ if [ -z "$PETSC_IS_COMPLEX" ] && has_module dolfinx; then
       shows $ranks '^...aij solved$' 'essla mult calls=[1-9]' 'essla spgemm calls=[1-9]' -- "$python" "$here/poisson_dolfinx.py"
   done
 else
-  skip "DOLFINx, which $python lacks for this PETSc"
+  skip "DOLFINx, which $python lacks for this build"
 fi
 
 # A Fortran module opens only in the compiler that made it.
 echo 'use petscksp; end' > probe.F90
 # shellcheck disable=SC2086 # each variable holds several words
 if [ -n "$PETSC_FC" ] && $PETSC_FC ${PETSC_CFLAGS//-isystem /-I} -fsyntax-only probe.F90 2> /dev/null; then
-  check "the Fortran program builds" $PETSC_FC -ffree-line-length-none ${PETSC_CFLAGS//-isystem /-I} "$here/solve.F90" $PETSC_LIBS -o solve
+  check "the Fortran program builds" $PETSC_FC $SANITIZERS -ffree-line-length-none ${PETSC_CFLAGS//-isystem /-I} "$here/solve.F90" $PETSC_LIBS -o solve
   drives Fortran ./solve
 else
   skip "Fortran, as no compiler here reads this PETSc's modules"

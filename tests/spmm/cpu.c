@@ -7,7 +7,11 @@
 #include <math.h>
 #include <pthread.h>
 
+#ifdef __SANITIZE_ADDRESS__
+enum { SMALL_STACK = 8 << 20 }; /* it gives every inlined variable a guarded place of its own */
+#else
 enum { SMALL_STACK = 128 << 10 }; /* musl's default */
+#endif
 
 static const char *const names[] = {"stencil with holes", "3 x 3 blocks", "nearly full", "pruned", "one split row", "tiny", NULL};
 

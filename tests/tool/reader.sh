@@ -9,10 +9,10 @@ gives() {
   diff <(echo "$2") <("$BUILD/tests/print_matrix" "$1" 2>&1 | paste -sd,)
 }
 
-# refuses FILE PATTERN, within a quarter of a gigabyte.
+# refuses FILE PATTERN, within a quarter of a gigabyte. A sanitizer reserves terabytes, so it bounds each allocation instead.
 refuses() {
   local message status
-  message=$(ulimit -v 262144 && "$BUILD/tests/print_matrix" "$1" 2>&1)
+  message=$([ "$SANITIZERS" ] || ulimit -v 262144 && ASAN_OPTIONS=max_allocation_size_mb=256 "$BUILD/tests/print_matrix" "$1" 2>&1)
   status=$?
   echo "$message"
   [[ $status = 1 && $message == $1$2* ]]
@@ -113,4 +113,16 @@ good "64-bit binary, then a vector" "$wide_binary$(words 0 $vector 0 0)" "$entri
 bad "64-bit binary past the limits" "$(words 0 $matrix 1 2 0 3 0 3)" ": *too large"
 bad "64-bit binary with a column that 32 bits would hide" "$(words 0 $matrix 0 2 0 3 0 3 0 2 0 1 0 0 1 2 0 1)$values" ": row 0 has column 4294967298"
 good "complex binary" "$(words $matrix 1 2 2 2 0 1)$values$(words 0 0 $vector 0)" '1 2,1 1 1.5 -250,1 2 0.125 0'
+
+printf %b "$clean" > general.mtx
+printf %b "$coordinate complex hermitian\n3 3 2\n2 1 5 7\n3 3 1D2 0\n" > hermitian.mtx
+printf %b "$array real skew-symmetric\n3 3\n1\n2\n3\n" > array.mtx
+printf %b "$binary" > narrow.bin
+printf %b "$wide_binary" > wide.bin
+printf '%s\n' 'essla-profile 1' "cpu $(sed -n '/^model name/ { s/.*: //p; q }' /proc/cpuinfo)" '# fast' 'launch 3.5' 'near_cache 1e6' end > profile
+rounds=1000
+[ "${ESSLA_SLOW_TESTS:-}" != 1 ] || rounds=200000
+for sound in general.mtx hermitian.mtx array.mtx m.gz narrow.bin wide.bin profile; do
+  check "random damage to $sound" env ASAN_OPTIONS=detect_leaks=1 "$BUILD/tests/fuzz" $rounds $sound
+done
 finish

@@ -19,7 +19,7 @@ fi
 
 compile() {
   # shellcheck disable=SC2086 # each variable holds several words
-  [ -e "$program" ] || $PETSC_CC $PETSC_CFLAGS "$sources/${tutorial%/*}/tutorials/${tutorial##*/}.c" $PETSC_LIBS -lm -o "$program"
+  [ -e "$program" ] || $PETSC_CC $SANITIZERS $PETSC_CFLAGS "$sources/${tutorial%/*}/tutorials/${tutorial##*/}.c" $PETSC_LIBS -lm -o "$program"
 }
 
 run_tutorial() {

@@ -27,9 +27,10 @@ INLINE void add_strip(Strip strip, const Csr *csr, Range entries, int64_t row, I
 /* Lane i is the total of vector i. */
 INLINE Reals totals(Reals *sums)
 {
-  UNROLLED_FOR (int round = 1; round <= __builtin_ctz(REALS); round++)
-    UNROLLED_FOR (int v = 0; v < REALS >> round; v++)
-      sums[v] = reals_zip(false, sums[v], sums[v + (REALS >> round)]) + reals_zip(true, sums[v], sums[v + (REALS >> round)]);
+  UNROLLED_FOR (int round = 1; round <= __builtin_ctz(REALS); round++) {
+    const int half = REALS >> round;
+    UNROLLED_FOR (int v = 0; v < half; v++) sums[v] = reals_zip(false, sums[v], sums[v + half]) + reals_zip(true, sums[v], sums[v + half]);
+  }
   return sums[0];
 }
 
