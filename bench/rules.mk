@@ -42,7 +42,8 @@ $(BUILD)/essla-bench: $(SUITE_OBJECTS) $(RACE_OBJECTS) $(READER_OBJECTS) $(call 
 	$(PETSC_CC) $(LDFLAGS) $(filter %.o,$^) -L$(BUILD) -lessla -Wl,-rpath,'$$ORIGIN' $(PETSC_LIBS) $(RACE_LIBS) $(READER_LIBS) -o $@
 
 # A PETSc installed in a prefix keeps its tutorials in share; one used from its source tree, in src.
-EX56 ?= $(firstword $(wildcard $(addsuffix /ksp/ksp/tutorials/ex56.c,$(PETSC_PREFIX)/share/petsc/examples/src $(PETSC_PREFIX)/../src)))
+TUTORIALS ?= $(firstword $(wildcard $(PETSC_PREFIX)/share/petsc/examples/src $(PETSC_PREFIX)/../src))
+EX56      ?= $(wildcard $(TUTORIALS)/ksp/ksp/tutorials/ex56.c)
 
 $(BUILD)/ex56: $(EX56) $(BUILD)/settings
 	$(PETSC_CC) -O2 $(PETSC_CFLAGS) $(or $(EX56),$(error This PETSc comes without its tutorials; give the path of ex56.c in EX56)) $(PETSC_LIBS) -lm -o $@

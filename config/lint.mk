@@ -2,6 +2,7 @@
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY   ?= clang-tidy
 RUFF         ?= ruff
+MYPY         ?= mypy
 
 find_sources = $(sort $(shell find $(wildcard include src bench examples tests config) -name '$1'))
 
@@ -34,6 +35,7 @@ lint-shell:
 
 lint-python:
 	@$(RUFF) check --quiet --no-cache $(call find_sources,*.py)
+	@$(MYPY) --strict --no-error-summary --cache-dir /dev/null $(filter-out tests/%,$(call find_sources,*.py))
 
 $(TIDY_CXX): tidy/%:
 	@echo "clang-tidy $*"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # make test-all: the variants of PETSc and MPI that .ci/run has no time for. As root on Debian 12, with micromamba on PATH.
+# shellcheck disable=SC2317 # stage calls the functions
 # shellcheck source=config/stages.bash
 . "$(dirname "$0")/stages.bash"
 debian=/usr/lib/petscdir

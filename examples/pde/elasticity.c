@@ -13,15 +13,20 @@ static const PetscReal YOUNG = 2e11, POISSON = 0.3, WEIGHT = 7.7e4; /* in N and 
 
 static PetscErrorCode LoadMesh(DM *mesh)
 {
-  char     file[PETSC_MAX_PATH_LEN] = "examples/pde/beam.msh";
-  PetscInt refinements              = 2;
-  DM       next;
-  PetscFE  element;
+  char             file[PETSC_MAX_PATH_LEN] = "examples/pde/beam.msh";
+  PetscInt         refinements              = 2;
+  DM               next;
+  PetscFE          element;
+  PetscPartitioner partitioner;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-mesh", file, sizeof file, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-refine", &refinements, NULL));
   PetscCall(DMPlexCreateGmshFromFile(PETSC_COMM_WORLD, file, PETSC_TRUE, mesh));
+  PetscCall(DMPlexGetPartitioner(*mesh, &partitioner));
+  /* Debian's PETSc with 64-bit indices defaults to a Scotch with 32-bit ones, which crashes. */
+  if (sizeof(PetscInt) > 4) PetscCall(PetscPartitionerSetType(partitioner, PETSCPARTITIONERSIMPLE));
+  PetscCall(PetscPartitionerSetFromOptions(partitioner));
   for (PetscInt step = 0; step <= refinements; step++) {
     PetscCall(step == 0 ? DMPlexDistribute(*mesh, 0, NULL, &next) : DMRefine(*mesh, PETSC_COMM_WORLD, &next));
     if (!next) continue; /* one rank has nothing to distribute */

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Tiny runs of essla-bench and essla bench. They check what is reported, never how fast it was.
 # shellcheck disable=SC2317,SC2016 # check calls the functions; jq has variables of its own
+draw=$PWD/bench/charts/draw.py
 . tests/checks.bash
 only_if_real
 command -v jq > /dev/null || { skip "the benchmark's reports, as jq is not installed"; finish; }
@@ -90,6 +91,16 @@ check "every solve is raced, and counts its iterations" holds solves.json \
   '[.results[] | select(.layouts[$layout].contenders.essla.iterations > 0) | .operation] == ["cg", "gmres-30", "cg-16", "amg", "amg"]'
 check "rounding shows in the error, within its bound" holds solves.json \
   '.results[0].layouts[$layout].contenders | .exact.error < 1e-6 and .essla.error > 1e-3 and .essla.error <= 1'
+
+charts() {
+  "$draw" --layout "$layout" "$@" > chart.svg && grep -c '<circle' chart.svg && grep -q '>MatMult<' chart.svg && grep -q '>Multigrid' chart.svg
+}
+if command -v python3 > /dev/null; then
+  check "the results are charted" charts all.json products.json solves.json
+  check "a table is not" test "$(charts table 2>&1 | grep -c 'cannot read')" = 1
+else
+  skip "the charts, as there is no python3"
+fi
 
 if [ "$DEVICE" = cpu ]; then
   printf 'core %s 81 3087 %s 10\n' aij 3 essla 2 aij 3 essla 2 > ex56.times

@@ -82,21 +82,43 @@ void __wrap_free(void *memory)
 }
 
 #if defined(PETSC_HAVE_CUDA)
-int __real_cudaMalloc(void **memory, size_t bytes);
-int __real_cudaFree(void *memory);
+  #include <cuda_runtime_api.h>
+
+__typeof__(cudaMalloc)      __real_cudaMalloc;
+__typeof__(cudaFree)        __real_cudaFree;
+__typeof__(cudaMemcpyAsync) __real_cudaMemcpyAsync;
+
+static double copied_bytes;
 
 /* A request that no GPU can meet leaves CUDA as a true failure would. */
-int __wrap_cudaMalloc(void **memory, size_t bytes)
+cudaError_t __wrap_cudaMalloc(void **memory, size_t bytes)
 {
-  const int error = __real_cudaMalloc(memory, fails(__builtin_return_address(0)) ? (size_t)1 << 50 : bytes);
+  const cudaError_t error = __real_cudaMalloc(memory, fails(__builtin_return_address(0)) ? (size_t)1 << 50 : bytes);
   if (!error) note(*memory);
   return error;
 }
 
-int __wrap_cudaFree(void *memory)
+cudaError_t __wrap_cudaFree(void *memory)
 {
   forget(memory);
   return __real_cudaFree(memory);
+}
+
+static bool is_on_device(const void *memory)
+{
+  struct cudaPointerAttributes attributes;
+  return cudaPointerGetAttributes(&attributes, memory) == cudaSuccess && attributes.type == cudaMemoryTypeDevice;
+}
+
+cudaError_t __wrap_cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind, cudaStream_t stream)
+{
+  if (bytes > 0 && is_on_device(to) != is_on_device(from)) copied_bytes += (double)bytes;
+  return __real_cudaMemcpyAsync(to, from, bytes, kind, stream);
+}
+
+double injector_count_copied_bytes(void)
+{
+  return copied_bytes;
 }
 #endif
 

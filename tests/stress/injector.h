@@ -11,5 +11,8 @@ ESSLA_API int  injector_count_live(void);
 ESSLA_API void injector_fail_after(int allocations);
 ESSLA_API bool injector_has_failed(void);
 
+/* Between the host and the GPU. Only a build with CUDA has it. */
+ESSLA_API double injector_count_copied_bytes(void);
+
 /* Of the latest failure: a source line, or an offset in the library for addr2line. */
 ESSLA_API const char *injector_place(void);

@@ -87,10 +87,11 @@ static PetscErrorCode Reassemblies(PETSC_UNUSED const void *argument)
   PetscCall(MatESSLAGetCount(A, ESSLA_NORMAL, ESSLA_COUNT_ANALYSES, &analyses[0]));
   PetscCall(MatESSLAGetCount(A, ESSLA_TRANSPOSE, ESSLA_COUNT_ANALYSES, &analyses[1]));
   PetscCall(MatESSLAGetCount(A, ESSLA_NORMAL, ESSLA_COUNT_SPMM_ANALYSES, &analyses[2]));
-  /* One for each block. Products with dense matrices take one more when they have repaid a new order of the rows. */
+  /* One for each block. Products with dense matrices take one more when they have repaid a new order of the rows.
+     Complex products need none. */
   for (int k = 0; k < 3; k++)
-    EXPECT(analyses[k] > 0 && analyses[k] <= (PetscInt64)PetscMin(mode.ranks, 2) * (k == 2 ? 2 : 1), "product %d took %d analyses", k,
-           (int)analyses[k]);
+    EXPECT((analyses[k] > 0 || PetscDefined(USE_COMPLEX)) && analyses[k] <= (PetscInt64)PetscMin(mode.ranks, 2) * (k == 2 ? 2 : 1),
+           "product %d took %d analyses", k, (int)analyses[k]);
   EXPECT(blocks[1] == blocks[0] && bytes[1] == bytes[0], "memory grew by %d blocks and %g bytes", blocks[1] - blocks[0],
          bytes[1] - bytes[0]);
   PetscCall(MatDestroy(&square));

@@ -1,7 +1,7 @@
 # stress runs on a copy of the plugin whose allocations can be made to fail.
 INJECTOR       := $(call objects,tests/stress/injector.c)
 STRESS_OBJECTS := $(filter-out $(INJECTOR),$(call objects,$(wildcard tests/stress/*.c)))
-WRAPPED        := posix_memalign calloc realloc free $(if $(PETSC_HAS_CUDA),cudaMalloc cudaFree)
+WRAPPED        := posix_memalign calloc realloc free $(if $(PETSC_HAS_CUDA),cudaMalloc cudaFree cudaMemcpyAsync)
 
 $(STRESS_OBJECTS) $(INJECTOR): override CC = $(PETSC_CC)
 $(STRESS_OBJECTS) $(INJECTOR): LOCAL_FLAGS += $(PETSC_CFLAGS) $(SUPERLU_FLAGS)

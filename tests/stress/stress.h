@@ -31,5 +31,6 @@ PetscErrorCode DestroyMade(Made *made);
 PetscErrorCode Summarise(const Made *made, PetscReal *size, uint64_t *bits);
 
 PetscErrorCode TestAllocations(void);
+PetscErrorCode TestCopies(void);
 PetscErrorCode TestRepeats(void);
 PetscErrorCode TestWalk(void);

@@ -101,6 +101,7 @@ INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
         UNROLLED_FOR (int64_t r = 0; r < height; r++) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
       else
         UNROLLED_FOR (int64_t r = 0; r < height; r++)
+          /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): decode_word wrote the values, a vector at a time */
           if (present >> r & 1) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
     }
     UNROLLED_FOR (int64_t r = 0; r < height; r++)
