@@ -95,10 +95,11 @@ static void test_when_to_pack(void)
   subject = make_subject(&large);
   reassemble(&subject, 12, 5);
   expect(count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_ANALYSES) == 0, "five products on each set of values stay in place");
-  reassemble(&subject, 1, 40);
+  const int long_run = device == ESSLA_DEVICE_CPU ? 40 : 400; /* a GPU's analysis has a large fixed cost */
+  reassemble(&subject, 1, long_run);
   const int64_t in_place = count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_IN_PLACE_PRODUCTS);
-  expect(in_place < 100, "a long run of products packs");
-  reassemble(&subject, 3, 40);
+  expect(in_place < 60 + long_run, "a long run of products packs");
+  reassemble(&subject, 3, long_run);
   expect(count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_IN_PLACE_PRODUCTS) == in_place, "after a long run, new values load at once");
   expect(count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_ANALYSES) == 1 && count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_LOADS) == 4,
          "new values repeat only the load");

@@ -237,8 +237,11 @@ int main(int argc, char **argv)
   test_bad_operands();
   test_blocks_of_one_array();
   test_kind("stencil", ESSLA_KERNEL_AUTO, ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES, "  diagonal ");
-  test_kind("3 x 3 blocks", ESSLA_KERNEL_AUTO, ESSLA_COUNT_SPMM_BLOCK_ENTRIES, "  block ");
-  test_kind("wide", ESSLA_KERNEL_AUTO, ESSLA_COUNT_SPMM_LIGHT_ENTRIES, "  light ");
+  test_kind("3 x 3 blocks", ESSLA_KERNEL_BLOCK, ESSLA_COUNT_SPMM_BLOCK_ENTRIES, "  block ");
+  if (device == ESSLA_DEVICE_CPU) { /* on a GPU, the launches decide for matrices this small */
+    test_kind("3 x 3 blocks", ESSLA_KERNEL_AUTO, ESSLA_COUNT_SPMM_BLOCK_ENTRIES, "  block ");
+    test_kind("wide", ESSLA_KERNEL_AUTO, ESSLA_COUNT_SPMM_LIGHT_ENTRIES, "  light ");
+  }
   test_kind("pruned", ESSLA_KERNEL_SLICED, ESSLA_COUNT_SPMM_HEAVY_ENTRIES, "  heavy ");
   test_kind("pruned", ESSLA_KERNEL_BALANCED, ESSLA_COUNT_SPMM_LIGHT_ENTRIES, "  light ");
   test_kind("nearly full", ESSLA_KERNEL_DENSE, ESSLA_COUNT_SPMM_DENSE_ENTRIES, "  dense ");

@@ -67,7 +67,7 @@ typedef struct {
   EsslaKernel kernel;
 } Override;
 
-/* A forced form must have run. With none forced, every form must have. */
+/* A forced form must have run. With none forced, every form must have, but for a GPU's blocks: they do not pay at this size. */
 static PetscErrorCode TileForms(const void *argument)
 {
   const Override *override                      = argument;
@@ -86,7 +86,8 @@ static PetscErrorCode TileForms(const void *argument)
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, tiles, LENGTH(tiles), MPIU_INT64, MPI_SUM, PETSC_COMM_WORLD));
   for (int form = ESSLA_KERNEL_DIAGONAL; form <= ESSLA_KERNEL_DENSE; form++)
-    if (override->kernel == ESSLA_KERNEL_AUTO || override->kernel == (EsslaKernel)form)
+    if (override->kernel == (EsslaKernel)form ||
+        (override->kernel == ESSLA_KERNEL_AUTO && (mode.device == ESSLA_DEVICE_CPU || form != ESSLA_KERNEL_BLOCK)))
       EXPECT((tiles[form] > 0) == CAN_PACK, "no tile has form %d", form);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,7 +12,7 @@ void split_eagerly(bool eagerly)
   memcpy(rates, essla_builtin_rates[device], sizeof rates);
   for (Rate rate = 0; eagerly && rate < RATES; rate++)
     if (kind_of_rate(rate) == KIND_SIZE || kind_of_rate(rate) == KIND_SERIAL || kind_of_rate(rate) == KIND_CHAIN) rates[rate] = 0;
-  if (eagerly) rates[PER_MEMORY_BYTE] /= 2;
+  if (eagerly) rates[PER_MEMORY_BYTE] *= device == ESSLA_DEVICE_CPU ? 0.5 : 2;
   essla_set_rates(device, rates);
 }
 

@@ -79,6 +79,18 @@ static bool multiply_case(EsslaSpamm *spamm, Case *test, int variant)
   return sound;
 }
 
+static bool repeats_on_threads(EsslaSpamm *spamm, Case *test, int variant)
+{
+  const size_t bytes = (size_t)(test->c.rows * test->c.columns) * sizeof(double);
+  const double bound = test->report.bound;
+  void        *first = memcpy(zeroed(bytes, 1), test->c.value, bytes);
+  must(essla_spamm_set_threads(spamm, 3));
+  (void)multiply_case(spamm, test, variant);
+  const bool same = test->report.bound == bound && !memcmp(first, test->c.value, bytes);
+  free(first);
+  return same;
+}
+
 /* Norm products within rounding of the threshold may fall either way. */
 static bool meets_goal(const Case *test, double norm)
 {
@@ -117,17 +129,7 @@ static void try_arithmetic(const Arithmetic *arithmetic)
     skipping += test.report.skipped > 0 && test.report.tile_products > 0;
     close += error > test.report.bound / 4;
 
-    Case again     = test;
-    again.c        = zero_plain(test.c.rows, test.c.columns);
-    double *second = again.c.value;
-    if (test.route == BY_DENSE) {
-      must(essla_spamm_set_threads(spamm, 3));
-      (void)multiply_case(spamm, &again, variant);
-      expect(again.report.bound == test.report.bound &&
-                 !memcmp(again.c.value, test.c.value, (size_t)(test.c.rows * test.c.columns) * sizeof(double)),
-             "case %d gives the same bits again", number);
-    }
-    free(second);
+    if (test.route == BY_DENSE) expect(repeats_on_threads(spamm, &test, variant), "case %d gives the same bits again", number);
     free(test.a.value);
     free(test.b.value);
     free(test.c.value);

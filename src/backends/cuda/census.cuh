@@ -1,20 +1,19 @@
-// A block's joint account of a tile's values. It lives in shared memory.
+// A block's account of a tile's values.
 #pragma once
 #include "backends/cuda/cuda.cuh"
 
 namespace essla
 {
 
-struct Census {
+// In shared memory.
+struct Dictionary {
   static constexpr unsigned long long VACANT = ~0ull; // a NaN; a tile that holds this very one gets no dictionary
 
-  unsigned long long dictionary[DICTIONARY_SIZE];
-  int                too_many, beyond_fp32, beyond_fp16;
+  unsigned long long entries[DICTIONARY_SIZE];
 
   __device__ void clear()
   {
-    if (threadIdx.x < DICTIONARY_SIZE) dictionary[threadIdx.x] = VACANT;
-    if (threadIdx.x == 0) too_many = beyond_fp32 = beyond_fp16 = false;
+    if (threadIdx.x < DICTIONARY_SIZE) entries[threadIdx.x] = VACANT;
     __syncthreads();
   }
 
@@ -24,36 +23,40 @@ struct Census {
     const unsigned long long bits = bits_of(value);
     int                      code = bits == VACANT ? DICTIONARY_SIZE : 0;
     for (; code < DICTIONARY_SIZE; code++) {
-      unsigned long long held = *static_cast<volatile unsigned long long *>(&dictionary[code]);
-      if (held == VACANT) held = atomicCAS(&dictionary[code], VACANT, bits);
+      unsigned long long held = *static_cast<volatile unsigned long long *>(&entries[code]);
+      if (held == VACANT) held = atomicCAS(&entries[code], VACANT, bits);
       if (held == VACANT || held == bits) break;
     }
     return code;
   }
+};
+
+// One thread's findings.
+struct Census {
+  Dictionary &dictionary;
+  bool        too_many = false, beyond_fp32 = false, beyond_fp16 = false;
 
   __device__ void add(double value)
   {
-    if (!fits_fp16(value)) beyond_fp16 = true;
-    if (!fits_fp32(value)) beyond_fp32 = true;
-    if (is_set(too_many)) return;
+    beyond_fp16 |= !fits_fp16(value);
+    beyond_fp32 |= !fits_fp32(value);
+    if (too_many) return;
     // Of the lanes with one value, only the first goes to the dictionary. Ordinary values are all firsts, and stop here.
     const unsigned active = __activemask();
     const bool     first  = lanes_below(__match_any_sync(active, bits_of(value))) == 0;
-    if (__popc(__ballot_sync(active, first)) > DICTIONARY_SIZE || (first && code_of(value) == DICTIONARY_SIZE)) too_many = true;
+    too_many = __popc(__ballot_sync(active, first)) > DICTIONARY_SIZE || (first && dictionary.code_of(value) == DICTIONARY_SIZE);
   }
 
   // Further values cannot change the outcome.
-  __device__ bool is_settled(bool single) const { return is_set(too_many) && is_set(single ? beyond_fp16 : beyond_fp32); }
+  __device__ bool is_settled(bool single) const { return too_many && (single ? beyond_fp16 : beyond_fp32); }
 
+  // Of the whole block, all of whose threads must ask.
   __device__ ValueCensus outcome(bool single) const
   {
-    int distinct = 0;
-    while (distinct < DICTIONARY_SIZE && dictionary[distinct] != VACANT) distinct++;
-    return {too_many ? DICTIONARY_SIZE + 1 : distinct, single || !beyond_fp32, !beyond_fp16};
+    const bool overflows = __syncthreads_or(too_many), all_fp32 = !__syncthreads_or(beyond_fp32), all_fp16 = !__syncthreads_or(beyond_fp16);
+    const int  distinct = __syncthreads_count(threadIdx.x < DICTIONARY_SIZE && dictionary.entries[threadIdx.x] != Dictionary::VACANT);
+    return {overflows ? DICTIONARY_SIZE + 1 : distinct, single || all_fp32, all_fp16};
   }
-
-private:
-  static __device__ bool is_set(const volatile int &flag) { return flag; }
 };
 
 } // namespace essla

@@ -164,17 +164,17 @@ DEVICE int32_t find_constants(const TileView &view, Diagonal *staged)
 static __global__ void __launch_bounds__(PANEL_ROWS) classify(Csr csr, Plan plan, int first_tile, int64_t *sizes, Report *report)
 {
   extern __shared__ Diagonal staged[];
-  __shared__ Census          census;
+  __shared__ Dictionary      dictionary;
   const int                  t = first_tile + blockIdx.x;
   const TileView             view(csr, plan, t);
-  census.clear();
+  Census                     census{dictionary};
+  dictionary.clear();
   const int32_t stored = view.tile.form == ESSLA_KERNEL_DIAGONAL ? find_constants(view, staged) : view.tile.entries;
   if (stored > 0)
     for_each_value(
         view, staged, [&](double value, int32_t, int) { census.add(value); }, [&] { return census.is_settled(plan.single); });
-  __syncthreads();
+  const Coding coding = choose_coding(census.outcome(plan.single), stored);
   if (threadIdx.x > 0) return;
-  const Coding coding  = choose_coding(census.outcome(plan.single), stored);
   plan.tiles[t].coding = coding;
   sizes[t]             = aligned_bytes(&view.tile, coded_bytes(coding, stored));
   if (stored > 0 && coding <= CODING_FP32)
@@ -212,14 +212,14 @@ static __global__ void __launch_bounds__(MOST_DIAGONALS) measure(Csr csr, Plan p
 static __global__ void __launch_bounds__(PANEL_ROWS) fill(Csr csr, Plan plan, int first_tile, Schedule schedule)
 {
   extern __shared__ Diagonal staged[];
-  __shared__ Census          census;
+  __shared__ Dictionary      dictionary;
   const int                  t = first_tile + blockIdx.x;
   const TileView             view(csr, plan, t);
   const Coding               coding = static_cast<Coding>(view.tile.coding);
   uint8_t                   *coded  = plan.values + schedule.offsets[t];
   if (t == 0 && threadIdx.x < WATCHED_VALUES)
     schedule.watched[threadIdx.x] = csr.value[watched_entry(threadIdx.x, WATCHED_VALUES, csr.entries)];
-  census.clear();
+  dictionary.clear();
   if (threadIdx.x == 0) plan.tiles[t].value_offset = schedule.offsets[t];
   if (schedule.offsets[t + 1] == schedule.offsets[t]) return;
 
@@ -227,13 +227,13 @@ static __global__ void __launch_bounds__(PANEL_ROWS) fill(Csr csr, Plan plan, in
   const auto store = [&](double value, int32_t position, int) {
     found = true;
     if (coding == CODING_UNIFORM) *reinterpret_cast<double *>(coded) = value;
-    else if (coding == CODING_DICTIONARY) coded[DICTIONARY_BYTES + position] = census.code_of(value);
+    else if (coding == CODING_DICTIONARY) coded[DICTIONARY_BYTES + position] = dictionary.code_of(value);
     else encode_value(coding, coded, position, value);
   };
   for_each_value(view, staged, store, [&] { return coding == CODING_UNIFORM && found; });
   if (coding != CODING_DICTIONARY) return;
   __syncthreads();
-  if (threadIdx.x < DICTIONARY_SIZE) reinterpret_cast<unsigned long long *>(coded)[threadIdx.x] = census.dictionary[threadIdx.x];
+  if (threadIdx.x < DICTIONARY_SIZE) reinterpret_cast<unsigned long long *>(coded)[threadIdx.x] = dictionary.entries[threadIdx.x];
 }
 
 DEVICE double decoded(int coding, const uint8_t *coded, int32_t position)

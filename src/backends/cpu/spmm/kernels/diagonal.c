@@ -81,6 +81,7 @@ INLINE void add_triple(Strip strip, int height, const Real *value, const char *f
     }
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): decode_word wrote the values, a vector at a time */
 INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
 {
   const int      height = SMALLER(MOST_SUMS / strip.vectors, MOST_ROWS);
@@ -101,13 +102,13 @@ INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
         UNROLLED_FOR (int64_t r = 0; r < height; r++) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
       else
         UNROLLED_FOR (int64_t r = 0; r < height; r++)
-          /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): decode_word wrote the values, a vector at a time */
           if (present >> r & 1) strip_add(strip, value[r], from + r * x.stride, sums + r * strip.vectors);
     }
     UNROLLED_FOR (int64_t r = 0; r < height; r++)
       if (first + r < band.rows) strip_write(strip, sums + r * strip.vectors, y.values + (first + r) * y.row_stride, y.write);
   }
 }
+/* NOLINTEND(clang-analyzer-core.CallAndMessage) */
 
 INLINE Band band_of(const Plan *plan, const Tile *tile, int word, Word *values)
 {

@@ -47,7 +47,7 @@ static PetscErrorCode Allocate(Halo *halo, PetscMPIInt ranks, Requests *requests
 {
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(halo->slots, &halo->slot_row, halo->ghosts, &halo->sources));
-  PetscCall(PetscCalloc1(halo->ghosts + 2 * halo->slots + ranks + 1, &requests->of_ghost));
+  PetscCall(PetscCalloc1(halo->ghosts + 2 * (size_t)halo->slots + ranks + 1, &requests->of_ghost));
   requests->requester = requests->of_ghost + halo->ghosts;
   requests->slot      = requests->requester + halo->slots;
   requests->next      = requests->slot + halo->slots;
