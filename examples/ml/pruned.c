@@ -63,10 +63,15 @@ static PetscErrorCode Forward(Network *net, Mat X)
 /* One step down the gradient of the squared error. */
 static PetscErrorCode Step(const Types *types, Network *net, Mat X, Mat target, PetscReal rate, PetscReal *loss)
 {
+  PetscBool would_be_stale;
+
   PetscFunctionBeginUser;
   PetscCall(Forward(net, X));
   PetscCall(MatAXPY(net->Y, -1, target, SAME_NONZERO_PATTERN));
   PetscCall(MatNorm(net->Y, NORM_FROBENIUS, loss));
+  /* Reusing this product, a parallel aijcusparse would keep the first step's weights. */
+  PetscCall(PetscObjectTypeCompare((PetscObject)net->W[1], MATMPIAIJCUSPARSE, &would_be_stale));
+  if (would_be_stale) PetscCall(MatDestroy(&net->back));
   PetscCall(MatTransposeMatMult(net->W[1], net->Y, net->back ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, PETSC_DEFAULT, &net->back));
   PetscCall(Pointwise(VecPointwiseMult, net->back, net->R));
   PetscCall(SampleProduct(types, net->W[1], net->Y, net->H, &net->whole[1], net->gradient[1]));

@@ -55,7 +55,8 @@ static void test_pattern(const Pattern *pattern)
       const bool    packed = count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_PACKED_PRODUCTS) > before;
       expect(right && packed == (entries_of(&sample) > 0), "%s, %s, kernel %s", pattern->name, essla_isa_names[isa],
              essla_kernel_names[kernel]);
-      if (pattern->expected != ESSLA_KERNEL_AUTO && (kernel == ESSLA_KERNEL_AUTO || kernel == pattern->expected))
+      const bool pays = device == ESSLA_DEVICE_CPU || pattern->expected != ESSLA_KERNEL_BLOCK; /* a GPU's blocks need larger matrices */
+      if (pattern->expected != ESSLA_KERNEL_AUTO && (kernel == ESSLA_KERNEL_AUTO ? pays : kernel == pattern->expected))
         expect(tiles_of(&subject, pattern->expected) > 0, "%s, %s, has %s tiles", pattern->name, essla_isa_names[isa],
                essla_kernel_names[pattern->expected]);
     }

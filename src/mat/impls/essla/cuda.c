@@ -11,6 +11,16 @@ PetscErrorCode MatESSLARequireCUDA(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MatESSLAAllocate_CUDA(size_t bytes, void *pointer)
+{
+  const cudaError_t error = cudaMalloc(pointer, PetscMax(bytes, 1));
+
+  PetscFunctionBegin;
+  if (error) (void)cudaGetLastError(); /* or the next launch would report it again */
+  PetscCallCUDA(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Uploads whatever changed on the host. The stream of the core, if there is one, follows PETSc's current device context. */
 PetscErrorCode MatESSLAGetArrays_CUDA(Mat A, EsslaMatrix *core, MatESSLAArrays *arrays)
 {
@@ -63,7 +73,7 @@ static PetscErrorCode OpenOperand(Mat_ESSLA *context, Operand operands[], int wh
   operand->on_device = operand->array;
   if (PetscMemTypeDevice(memory) || bytes == 0) PetscFunctionReturn(PETSC_SUCCESS);
 
-  if (!context->staging) PetscCallCUDA(cudaMalloc((void **)&context->staging, OPERANDS * room * sizeof(PetscScalar)));
+  if (!context->staging) PetscCall(MatESSLAAllocate_CUDA(OPERANDS * room * sizeof(PetscScalar), &context->staging));
   operand->on_device = context->staging + (size_t)which * room;
   if (operand->access == WRITE) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallCUDA(cudaMemcpyAsync(operand->on_device, operand->array, bytes, cudaMemcpyHostToDevice, PetscDefaultCudaStream));

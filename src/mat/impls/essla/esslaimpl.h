@@ -225,6 +225,7 @@ extern const struct _MatOps MatMultOps_SeqAIJESSLA, MatMultOps_MPIAIJESSLA;
 
 /* cuda.c */
 PetscErrorCode MatESSLARequireCUDA(void);
+PetscErrorCode MatESSLAAllocate_CUDA(size_t bytes, void *pointer);
 PetscErrorCode MatESSLAGetArrays_CUDA(Mat A, EsslaMatrix *core, MatESSLAArrays *arrays);
 PetscErrorCode MatESSLAMultiply_CUDA(Mat_ESSLA *context, EsslaOperation operation, Vec x, Vec z, Vec y, PetscLogDouble flops);
 PetscErrorCode MatESSLAFreeStaging(Mat_ESSLA *context);

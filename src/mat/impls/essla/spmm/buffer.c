@@ -28,7 +28,7 @@ PetscErrorCode BufferReserve(Buffer *buffer, EsslaDevice device, size_t bytes)
   PetscCall(BufferFree(buffer));
   if (device == ESSLA_DEVICE_CPU) PetscCallESSLA(essla_allocate(bytes, &memory));
 #if defined(PETSC_HAVE_CUDA)
-  else PetscCallCUDA(cudaMalloc(&memory, PetscMax(bytes, 1)));
+  else PetscCall(MatESSLAAllocate_CUDA(bytes, &memory));
 #endif
   *buffer = (Buffer){device, bytes, memory};
   PetscFunctionReturn(PETSC_SUCCESS);
