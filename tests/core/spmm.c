@@ -96,8 +96,7 @@ static void test_codings(const char *name, EsslaCount kind)
   Sample  sample  = make_sample(name, VALUES_NONSYMMETRIC);
   Subject subject = make_subject(&sample);
   must(essla_matrix_set_pack(subject.matrix, ESSLA_PACK_ALWAYS));
-  if (device == ESSLA_DEVICE_CUDA) /* whose model finds these samples too small for such tiles */
-    must(essla_matrix_set_kernel(subject.matrix, kind == ESSLA_COUNT_SPMM_BLOCK_ENTRIES ? ESSLA_KERNEL_BLOCK : ESSLA_KERNEL_DIAGONAL));
+  must(essla_matrix_set_kernel(subject.matrix, kind == ESSLA_COUNT_SPMM_BLOCK_ENTRIES ? ESSLA_KERNEL_BLOCK : ESSLA_KERNEL_DIAGONAL));
   for (EsslaIsa isa = ESSLA_ISA_AUTO; next_isa(&subject, &isa);)
     for (Values values = VALUES_CONSTANT; values < VALUE_KINDS; values++) {
       fill_values(&sample, values);

@@ -148,6 +148,7 @@ static void test_payback(void)
   tear_down(&f);
 
   set_up(&f, "stencil", ESSLA_SCALAR_FLOAT64, 8, BY_ROWS);
+  must(essla_matrix_set_kernel(f.subject.matrix, ESSLA_KERNEL_DIAGONAL));
   multiply_own(&f);
   expect(count(&f, ESSLA_COUNT_SPMM_ANALYSES) == 0, "one narrow product runs in place");
   prepare(&f);
@@ -236,7 +237,7 @@ int main(int argc, char **argv)
   start_tests(argc, argv);
   test_bad_operands();
   test_blocks_of_one_array();
-  test_kind("stencil", ESSLA_KERNEL_AUTO, ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES, "  diagonal ");
+  test_kind("stencil", ESSLA_KERNEL_DIAGONAL, ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES, "  diagonal ");
   test_kind("3 x 3 blocks", ESSLA_KERNEL_BLOCK, ESSLA_COUNT_SPMM_BLOCK_ENTRIES, "  block ");
   if (device == ESSLA_DEVICE_CPU) { /* on a GPU, the launches decide for matrices this small */
     test_kind("3 x 3 blocks", ESSLA_KERNEL_AUTO, ESSLA_COUNT_SPMM_BLOCK_ENTRIES, "  block ");

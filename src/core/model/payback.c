@@ -7,6 +7,9 @@ static const double LIKELY_STRUCTURE = 0.5, LIKELY_UNEVENNESS = 0.15;
 /* With dense operands, tiles save up to half of a product but may take a launch more. A new order seldom saves a fifth. */
 static const double LIKELY_TILING_GAIN = 0.25, LIKELY_REORDERING_GAIN = 0.1;
 
+/* With fewer, a packed copy's fixed 3 kB would be over a quarter of the matrix. */
+enum { FEWEST_ENTRIES = 1024 };
+
 /* Loads that only just repay themselves would never repay the analysis. */
 static const double LOAD_MARGIN = 1.5;
 
@@ -83,7 +86,7 @@ Payback essla_vector_payback(const EsslaMatrix *matrix, EsslaOperation operation
 {
   const Operand *operand = &matrix->operands[operation];
   const Csr     *csr     = &operand->csr;
-  if (csr->entries == 0) return (Payback){NEVER_REPAID, NEVER_REPAID};
+  if (csr->entries < FEWEST_ENTRIES) return (Payback){NEVER_REPAID, NEVER_REPAID};
   const double structure = operand->has_plan ? (double)operand->plan.structured_entries / csr->entries : LIKELY_STRUCTURE;
   const double gain      = time_in_place(matrix, operation, vector_bytes) -
                       structure * time_packed(matrix, csr, ESSLA_KERNEL_DIAGONAL, vector_bytes) -

@@ -7,9 +7,9 @@
 /* The signature does not see all that a new order costs, such as scattered reads of the CSR arrays. */
 static const double LEAST_REORDERING_GAIN = 1.1;
 
-/* Diagonal and block tiles are a copy of the whole matrix, which vector products share. So they win a close call if they hold most of it.
- */
-static const double STRUCTURE_BENEFIT = 1.15;
+/* Diagonal and block tiles are a copy of the whole matrix, which vector products share. So on a GPU they win a close call if they hold
+   most of it. A CPU's light rows need no copy at all. */
+static const double STRUCTURE_BENEFIT[DEVICES] = {[ESSLA_DEVICE_CPU] = 1, [ESSLA_DEVICE_CUDA] = 1.15};
 
 static Limits narrowed(Limits limits, int wanted)
 {
@@ -114,9 +114,9 @@ static EsslaStatus try_structured_tiles(const EsslaMatrix *matrix, const Operand
     if (is_structured(&panels[p])) other.entries[panels[p].form == ESSLA_KERNEL_BLOCK ? SPMM_BLOCK : SPMM_DIAGONAL] += panels[p].entries;
   const double share = (double)(other.entries[SPMM_BLOCK] + other.entries[SPMM_DIAGONAL]) / operand->csr.entries;
   if (share == 0) return ESSLA_OK;
-  const EsslaStatus status = sketch(matrix, &operand->csr, panels, &other, &other_cost);
-  const bool        better =
-      status == ESSLA_OK && (plan->forced != ESSLA_KERNEL_AUTO || other_cost < *cost * pow(STRUCTURE_BENEFIT, 2 * share - 1));
+  const EsslaStatus status  = sketch(matrix, &operand->csr, panels, &other, &other_cost);
+  const double      benefit = pow(STRUCTURE_BENEFIT[matrix->backend->device], 2 * share - 1);
+  const bool        better  = status == ESSLA_OK && (plan->forced != ESSLA_KERNEL_AUTO || other_cost < *cost * benefit);
   matrix->backend->release(better ? plan->order.row : other.order.row);
   if (!better) return status;
   *plan       = other;

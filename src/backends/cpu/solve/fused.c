@@ -107,7 +107,7 @@ static bool only_adds(const Fused *product)
 
 static Input input_of(const Work *work)
 {
-  return (Input){work->product->x, work->row_bytes, UINT32_MAX, work->csr->columns * work->row_bytes > L2_BYTES};
+  return (Input){work->product->x, work->row_bytes, UINT32_MAX, work->csr->columns * work->row_bytes > L2_BYTES, false};
 }
 
 static Output output_to(const Work *work, void *sums, Write write)

@@ -64,14 +64,22 @@ static Write write_mode(const Csr *csr, const SpmmPlan *plan, const DenseOperand
   return operands->y.column_stride != 1 || aligned || gapless ? WRITE_STREAM : WRITE_PLAIN;
 }
 
+/* A prefetch for each entry costs about as much as a miss for every seventh. */
+static bool is_reused(const Pass *pass, int64_t row_bytes)
+{
+  if (!pass->plan) return false;
+  const int level = 63 - __builtin_clzll((uint64_t)(L2_BYTES / 2 / row_bytes));
+  return 7 * layout_of(pass->plan)->misses[level] < pass->csr->entries;
+}
+
 static Input input_of(const Pass *pass, const Setup *setup, const void *workspace)
 {
   const int64_t size = scalar_bytes(pass->csr->scalar);
   const bool    ring = pass->access == ACCESS_RING;
   const int64_t rows = ring ? layout_of(pass->plan)->ring_rows : pass->csr->columns;
-  const bool    far  = rows * setup->width * size > L2_BYTES;
-  if (pass->access == ACCESS_ROWS) return (Input){pass->x.values, pass->x.row_stride * size, UINT32_MAX, far};
-  return (Input){workspace, setup->stride, ring ? (uint32_t)(rows - 1) : UINT32_MAX, far};
+  const bool    far = rows * setup->width * size > L2_BYTES, reused = is_reused(pass, setup->width * size);
+  if (pass->access == ACCESS_ROWS) return (Input){pass->x.values, pass->x.row_stride * size, UINT32_MAX, far, reused};
+  return (Input){workspace, setup->stride, ring ? (uint32_t)(rows - 1) : UINT32_MAX, far, reused};
 }
 
 /* Returns the workspace that is left. */

@@ -25,7 +25,8 @@ typedef struct {
   const char *values;
   int64_t     stride;
   uint32_t    wrap;
-  bool        far; /* they are worth prefetching */
+  bool        far;    /* they are worth prefetching */
+  bool        reused; /* but most entries find theirs in the cache, so only the rows that are new */
 } Input;
 
 /* Where some rows of results go. Strides are in bytes. The i-th goes to row `row[i]`, or to row i if there is no list. */

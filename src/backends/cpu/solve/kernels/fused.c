@@ -141,7 +141,7 @@ INLINE void scatter_strip(Strip strip, Csr csr, Range rows, double weight, Input
 
 INLINE Input input_of(const Fused *product)
 {
-  return (Input){product->x, (int64_t)product->columns * REAL_BYTES, UINT32_MAX, false};
+  return (Input){product->x, (int64_t)product->columns * REAL_BYTES, UINT32_MAX, false, false};
 }
 
 static void multiply_rows(const Csr *csr, Range rows, const Fused *product, void *sums)

@@ -41,7 +41,7 @@ INLINE void multiply_block_row(Strip strip, int block, const Run *run, int lane,
     _Pragma("GCC unroll 3") for (int c = 0; c < block; c++)
     {
       Reals row[WIDEST];
-      if (x.far) strip_prefetch(strip, input_row(strip, x, later + c));
+      if (x.far && !x.reused) strip_prefetch(strip, input_row(strip, x, later + c));
       UNROLLED_FOR (int v = 0; v < strip.vectors; v++) row[v] = strip_load_factor(strip, input_row(strip, x, column + c), v);
       UNROLLED_FOR (int r = 0; r < block; r++) {
         UNROLLED_FOR (int v = 0; v < strip.vectors; v++) sums[r][v] += *value * row[v];

@@ -84,7 +84,7 @@ INLINE void add_triple(Strip strip, int height, const Real *value, const char *f
 /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): decode_word wrote the values, a vector at a time */
 INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
 {
-  const int      height = SMALLER(MOST_SUMS / strip.vectors, MOST_ROWS);
+  const int      height = LARGER(MOST_ROWS / strip.vectors, 1); /* more would fetch and write in bursts */
   const uint32_t all    = (1u << height) - 1;
   const int64_t  lead   = strip_lead(strip);
   for (int first = 0; first < band.rows; first += height) {
@@ -93,7 +93,7 @@ INLINE void multiply_rows(Strip strip, Band band, Input x, Output y)
       const uint32_t present = band.diagonals[d].rows[band.word] >> first & all;
       const char    *from    = x.values + strip.offset + (band.first_row + first + band.diagonals[d].offset) * x.stride;
       const Real    *value   = band.values[d] + first;
-      const bool     triple  = height == MOST_ROWS && starts_triple(&band, d, all << first);
+      const bool     triple  = height > 1 && starts_triple(&band, d, all << first);
       if (triple) d += 2;
       if (x.far && leads(&band, d))
         UNROLLED_FOR (int r = 0; r < height; r++) strip_prefetch(strip, from + (r + lead) * x.stride);

@@ -16,7 +16,7 @@ INLINE Real value_of(const Csr *csr, int64_t entry)
 
 INLINE void add_entry(Strip strip, const Csr *csr, int64_t entry, int64_t lead, Input x, Reals *sums)
 {
-  if (x.far) strip_prefetch(strip, input_row(strip, x, csr->column[entry + lead]));
+  if (x.far && !x.reused) strip_prefetch(strip, input_row(strip, x, csr->column[entry + lead]));
   strip_add(strip, value_of(csr, entry), input_row(strip, x, csr->column[entry]), sums);
 }
 
@@ -38,7 +38,7 @@ INLINE void prefetch_entries(const Csr *csr, int64_t entry)
 
 INLINE void multiply_rows(Strip strip, Csr csr, Range rows, Input x, Output y)
 {
-  const int chains = LARGER(CHAINS / strip.vectors, 1);
+  const int chains = LARGER(SMALLER(2 * CHAINS / strip.vectors, CHAINS), 1);
   int64_t   lead   = strip_lead(strip);
   if (csr.row_start[rows.end] + lead > csr.entries) lead = 0;
   for (int64_t row = rows.begin, k = csr.row_start[row]; row < rows.end; row++) {
@@ -48,11 +48,12 @@ INLINE void multiply_rows(Strip strip, Csr csr, Range rows, Input x, Output y)
     prefetch_short_row(&csr, k);
     if (y.row && y.write != WRITE_STREAM && row + LEAD_ROWS < rows.end)
       strip_prefetch(strip, output_row(&y, row - rows.begin + LEAD_ROWS) + strip.offset);
+    if (x.far && x.reused && stop > k) strip_prefetch(strip, input_row(strip, x, csr.column[stop - 1]) + strip_lead(strip) * x.stride);
     if (stop - k >= CHAINED_ROW) {
       UNROLLED_FOR (int64_t c = 1; c < chains; c++) strip_clear(strip, sums + c * strip.vectors);
-      for (; k + chains <= stop; k += chains) {
+      for (; k + CHAINS <= stop; k += CHAINS) {
         prefetch_entries(&csr, k);
-        UNROLLED_FOR (int64_t c = 0; c < chains; c++) add_entry(strip, &csr, k + c, lead, x, sums + c * strip.vectors);
+        UNROLLED_FOR (int64_t c = 0; c < CHAINS; c++) add_entry(strip, &csr, k + c, lead, x, sums + c % chains * strip.vectors);
       }
       UNROLLED_FOR (int v = strip.vectors; v < chains * strip.vectors; v++) sums[v % strip.vectors] += sums[v];
     }
@@ -82,6 +83,11 @@ void TYPED_NAME(light)(const Csr *csr, Range rows, const Input *x, const Output 
   /* The hardware follows bands of X by itself, and with one cache line an entry, a prefetch costs as much as the product. */
   Input input = *x;
   if (input.far && columns * REAL_BYTES <= LINE_BYTES) input.far = !follows_bands(csr, rows);
+  if (csr->source || (input.far && !input.reused)) {
+    IN_STRIPS(MOST_SUMS, columns, multiply_rows, *csr, rows, input, *y)
+    return;
+  }
+  input.reused = true; /* so this copy of the loop tests nothing for each entry */
   IN_STRIPS(MOST_SUMS, columns, multiply_rows, *csr, rows, input, *y)
 }
 

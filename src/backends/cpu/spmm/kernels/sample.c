@@ -36,7 +36,7 @@ INLINE Reals totals(Reals *sums)
 
 static Input input_of(Dense operand, int64_t rows, int64_t columns)
 {
-  return (Input){operand.values, operand.row_stride * REAL_BYTES, UINT32_MAX, rows * columns * REAL_BYTES > L2_BYTES};
+  return (Input){operand.values, operand.row_stride * REAL_BYTES, UINT32_MAX, rows * columns * REAL_BYTES > L2_BYTES, false};
 }
 
 static void sample_rows(Csr csr, Range entries, int64_t row, DenseOperands operands, Real *values)
