@@ -11,10 +11,6 @@ work=$PWD/build-ci
 passed=0 failed=0 skipped=0
 mkdir -p "$work"
 
-# Most of the others link no PETSc, so they would only repeat themselves. Installing builds everything twice more.
-# shellcheck disable=SC2034 # the scripts use it
-petsc_tests=$(echo tests/!(coarsen|core|install|model|solve|spamm|spgemm|spmm|trilinos)/*.sh)
-
 # The builds share the core's objects through ccache.
 export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=${CCACHE_DIR:-$work/ccache}
 

@@ -6,6 +6,9 @@
 debian=/usr/lib/petscdir
 system=$(gcc -dumpmachine)
 
+# Most of the others link no PETSc, so they would only repeat themselves. Installing builds everything twice more.
+petsc_tests=$(echo tests/!(coarsen|core|install|model|solve|spamm|spgemm|spmm|trilinos)/*.sh)
+
 install_packages() {
   install_debian libpetsc64-real3.18-dev libpetsc-complex3.18-dev libpetsc3.18-dev-examples && install_conda "$work/petsc-mpich" mpich petsc4py
 }
