@@ -166,6 +166,12 @@ static double FirstReduction(const Solve *s, const Column *column)
   return fmin(fmax(deepest, DBL_EPSILON * column->right_side / column->norm), PROBING_REDUCTION);
 }
 
+/* Idle iterations are lost when the precision is raised, so they may take only a tenth of a small allowance. */
+static PetscInt LongestIdle(const Solve *s)
+{
+  return PetscMin(LONGEST_IDLE, PetscMax(s->ksp->max_it / 10, LongestNarrowLeg(s)));
+}
+
 static RaiseCause JudgeNarrow(const Solve *s, RecurrenceHealth health, Column *column)
 {
   const double error = column->drift / fmax(column->old_norm, column->norm);
@@ -176,7 +182,7 @@ static RaiseCause JudgeNarrow(const Solve *s, RecurrenceHealth health, Column *c
   if (error > LARGEST_NARROW_ERROR) return RAISED_DRIFT;
   if (s->ksp->its >= PetscMax(s->matrix->rmap->N / ROWS_PER_NARROW_ITERATION, LongestNarrowLeg(s)) && s->method->keeps_directions)
     return RAISED_STAGNATION;
-  return column->idle >= LONGEST_IDLE && !s->method->minimises_error ? RAISED_STAGNATION : NOT_RAISED;
+  return column->idle >= LongestIdle(s) && !s->method->minimises_error ? RAISED_STAGNATION : NOT_RAISED;
 }
 
 /* A caller who asked for no norm wants every iteration. */
