@@ -35,6 +35,11 @@ on_ranks() {
   if [ "$1" = 1 ]; then "${@:2}"; else $MPIEXEC -n "$@"; fi
 }
 
+# crawls_on RANKS: MPICH's ranks never yield their cores, so with too few every message waits for the scheduler.
+crawls_on() {
+  [ "$1" -gt "$(nproc)" ] && $MPIEXEC --version 2>&1 | grep -q HYDRA && skip "$1 ranks, as MPICH needs a core for each"
+}
+
 # run_counted PROGRAM RANKS OPTION...: for a program on tests/mat/main.c, whose own counts it adds. PETSc lists leaked memory on lines
 # that start with the rank.
 run_counted() {

@@ -20,7 +20,7 @@ compare() {
 }
 
 run 1
-run 3
+if crawls_on 3; then run 2; else run 3; fi
 
 if [ -z "${ESSLA_MATRICES:-}" ]; then
   skip "the real matrices, as ESSLA_MATRICES is not set"

@@ -8,5 +8,5 @@ if [ "${ESSLA_SLOW_TESTS:-}" = 1 ]; then runs=50 steps=25000; else skip "50 runs
 
 run_counted stress 1 -runs $runs -steps $steps
 run_counted stress 2 -suites allocations,walk -steps $steps
-for ranks in 3 4; do run_counted stress $ranks -suites walk -steps $steps; done
+for ranks in 3 4; do crawls_on $ranks || run_counted stress $ranks -suites walk -steps $steps; done
 finish

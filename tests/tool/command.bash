@@ -19,5 +19,7 @@ fails() {
   "${@:2}" 2>&1 > /dev/null | tr -d '\0' > errors # Open MPI 5 ends its notice with a zero byte
   local status=${PIPESTATUS[0]}
   cat errors
+  # Once a rank has ended with 1, MPICH's launcher kills any that are still ending, and adds that signal's bit.
+  [[ $2 = on_ranks && $status = 9 ]] && status=1
   [[ $status = 1 && $(grep -c '^essla: ' errors) = 1 && $(< errors) == *essla:\ *$1* ]] && ! grep -q 'PETSC ERROR' errors
 }
