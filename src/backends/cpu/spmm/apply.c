@@ -67,9 +67,7 @@ static Write write_mode(const Csr *csr, const SpmmPlan *plan, const DenseOperand
 /* A prefetch for each entry costs about as much as a miss for every seventh. */
 static bool is_reused(const Pass *pass, int64_t row_bytes)
 {
-  if (!pass->plan) return false;
-  const int level = 63 - __builtin_clzll((uint64_t)(L2_BYTES / 2 / row_bytes));
-  return 7 * layout_of(pass->plan)->misses[level] < pass->csr->entries;
+  return pass->plan && 7 * layout_of(pass->plan)->misses[cache_level(L2_BYTES / 2.0, (double)row_bytes)] < pass->csr->entries;
 }
 
 static Input input_of(const Pass *pass, const Setup *setup, const void *workspace)

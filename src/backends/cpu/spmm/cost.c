@@ -57,7 +57,7 @@ bool essla_cpu_worth_tiling(const Csr *csr, const DenseOperands *operands, Panel
 /* A layout has them for every power of two. */
 static double misses(const Layout *layout, const Reuse *reuse, double cache_bytes, double row_bytes)
 {
-  const int level = 63 - __builtin_clzll((uint64_t)(cache_bytes / row_bytes) | 1);
+  const int level = cache_level(cache_bytes, row_bytes);
   return layout ? layout->misses[level] : cache_misses(reuse, (double)(INT64_C(1) << level));
 }
 

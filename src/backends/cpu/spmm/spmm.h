@@ -119,6 +119,12 @@ static inline const Layout *layout_of(const SpmmPlan *plan)
   return plan ? plan->layout : NULL;
 }
 
+/* A cache's place in a layout's misses. */
+static inline int cache_level(double cache_bytes, double row_bytes)
+{
+  return 63 - __builtin_clzll((uint64_t)(cache_bytes / row_bytes) | 1);
+}
+
 /* When adding, most rows may be empty, and those cost nothing. */
 static inline int row_work(const Csr *csr, bool add)
 {
