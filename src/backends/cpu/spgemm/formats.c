@@ -260,13 +260,15 @@ EsslaStatus essla_estimate_strategies(const Survey *survey, const uint8_t *left_
   return ESSLA_OK;
 }
 
-/* Infinite if it is refused, or its copies would take more than half of the workspace. */
+/* Infinite if it is refused, or its copies would take more than half of the workspace. Unlike a calibration's, a first product's
+   copies go to new pages. */
 static double expected_time(const Poll *poll, EsslaFormat format)
 {
   const Cost   none     = essla_no_cost(ESSLA_DEVICE_CPU);
   Estimate     estimate = {{NULL, format, poll->survey->stage->accumulator}, none, none, true};
   const double copies   = charge_stage(poll, &estimate);
   if (!estimate.applies || 2 * copies > (double)poll->survey->budget) return INFINITY;
+  charge(&estimate.symbolic, PER_FRESH_ENTRY, copies / sizeof(double));
   return essla_time(&estimate.symbolic) + EXPECTED_PHASES * essla_time(&estimate.numeric);
 }
 

@@ -41,9 +41,19 @@ INLINE void fetch_later_list(const Csr *left, const Csr *right, int32_t k)
   if (left->source) prefetch_lines(left->value + left->source[later_entry(left, later)], 1);
 }
 
+/* In the window, each of a short row's terms would wait for the one before. */
+static void add_full_batch(Batch *batch, int64_t count, const Result *result, int32_t row, double *sums, int64_t first)
+{
+  const int32_t *column = result->column + result->row_start[row], length = result->row_start[row + 1] - result->row_start[row];
+  double         matched[INDEX_LANES];
+  if (match_batch(batch, count, length, column, matched))
+    for (int64_t j = 0; j < length; j++) sums[column[j] - first] += matched[j];
+  else add_batch(batch, count, sums, first);
+}
+
 /* Leaves the last terms in the batch, and returns their count. */
-INLINE int64_t add_lists(const Csr *left, const Csr *right, int32_t row, bool tiny, double *sums, int64_t first, Batch *batch,
-                         bool *has_added)
+INLINE int64_t add_lists(const Csr *left, const Csr *right, int32_t row, bool tiny, const Result *result, double *sums, int64_t first,
+                         Batch *batch, bool *has_added)
 {
   const Range lists = entries_in_row(left, row);
   const int   reach = tiny ? STEP : 2 * STEP;
@@ -59,7 +69,7 @@ INLINE int64_t add_lists(const Csr *left, const Csr *right, int32_t row, bool ti
     copy_list(right, list, reach, csr_value(left, k), batch, count);
     count += list.end - list.begin;
     if (__builtin_expect(count < BATCH, true)) continue;
-    add_batch(batch, count, sums, first);
+    add_full_batch(batch, count, result, row, sums, first);
     *has_added = true;
     count      = 0;
   }
@@ -89,8 +99,8 @@ INLINE int32_t sum_rows(const Factors *factors, bool tiny, const uint8_t *method
     if (right.source) add_transposed_lists(&factors->left, &factors->right, row, sums, first);
     else {
       bool          has_added = false;
-      const int64_t count     = add_lists(&left, &right, row, tiny, sums, first, &batch, &has_added);
-      if (!has_added && match_batch(&batch, count, result, begin, end)) continue;
+      const int64_t count     = add_lists(&left, &right, row, tiny, result, sums, first, &batch, &has_added);
+      if (!has_added && match_batch(&batch, count, end - begin, result->column + begin, result->value + begin)) continue;
       add_batch(&batch, count, sums, first);
     }
     take_sums(result, begin, end, sums, first);

@@ -57,7 +57,9 @@ INLINE void add_step(RowSum *sum, Batch *batch, const Csr *right, int32_t slot, 
 INLINE void close_row(RowSum *sum, Batch *batch)
 {
   const int64_t begin = sum->result->row_start[sum->row], end = sum->result->row_start[sum->row + 1];
-  if (sum->method == METHOD_DENSE && sum->flushed == 0 && match_batch(batch, sum->waiting, sum->result, begin, end)) return;
+  if (sum->method == METHOD_DENSE && sum->flushed == 0 &&
+      match_batch(batch, sum->waiting, end - begin, sum->result->column + begin, sum->result->value + begin))
+    return;
   flush(sum, batch);
   if (sum->method == METHOD_DENSE) take_sums(sum->result, begin, end, sum->window->sums, sum->first);
   else if (sum->method == METHOD_MERGE) essla_merge_close(sum->window, (int32_t)sum->flushed, sum->result, sum->row);

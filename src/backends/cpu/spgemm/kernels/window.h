@@ -38,16 +38,16 @@ INLINE void match_terms(Batch *batch, int64_t count, int vectors, int length, co
 }
 #endif
 
-/* Writes a row's values from a batch that has all its terms, or returns false. */
-INLINE bool match_batch(Batch *batch, int64_t count, const Result *result, int64_t begin, int64_t end)
+/* Writes the batch's sum for each of a row's columns, or returns false. */
+INLINE bool match_batch(Batch *batch, int64_t count, int64_t length, const int32_t *column, double *value)
 {
 #ifdef __AVX512VL__
-  if (end - begin > INDEX_LANES) return false;
-  if (end - begin <= LANES) match_terms(batch, count, 1, (int)(end - begin), result->column + begin, result->value + begin);
-  else match_terms(batch, count, 2, (int)(end - begin), result->column + begin, result->value + begin);
+  if (length > INDEX_LANES) return false;
+  if (length <= LANES) match_terms(batch, count, 1, (int)length, column, value);
+  else match_terms(batch, count, 2, (int)length, column, value);
   return true;
 #else
-  (void)batch, (void)count, (void)result, (void)begin, (void)end;
+  (void)batch, (void)count, (void)length, (void)column, (void)value;
   return false;
 #endif
 }
