@@ -111,6 +111,28 @@ static PetscErrorCode Widths(const char *method)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A stencil with constant coefficients packs to almost nothing, and on the larger grid 16 columns leave one core's cache. */
+static PetscErrorCode ChosenWidth(const char *method)
+{
+  PetscMPIInt ranks;
+  Result      result;
+  Many        many;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
+  const bool may_part = ranks == 1 && strcmp(aij_type, MATAIJCUSPARSE) != 0 && strcmp(method, "cg") == 0;
+  for (int large = 0; large <= may_part; large++) {
+    PetscCall(ManyCreate(&(Problem){.side = large ? 64 : 6, .depth = 6}, 16, &many));
+    PetscCall(MatConvert(many.system.A, essla_type, MAT_INPLACE_MATRIX, &many.system.A));
+    PetscCall(MatESSLASetThreads(many.system.A, 1));
+    PetscCall(UseSolver(&many.system, PETSC_TRUE, method, ""));
+    PetscCall(SolveMany(&many, 0, &result));
+    PetscCall(DemandViewSays(many.system.ksp, large ? "at a time: 1\n" : "at a time: 16\n"));
+    PetscCall(ManyDestroy(&many));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode OneBadColumn(const char *method)
 {
   Result result;
@@ -166,6 +188,7 @@ static PetscErrorCode WithNullSpace(const char *method)
 }
 
 const MethodTrial column_trials[] = {{"many columns", Widths},
+                                     {"the chosen width", ChosenWidth},
                                      {"one bad column", OneBadColumn},
                                      {"columns in fp64", InFP64},
                                      {"columns with a null space", WithNullSpace},

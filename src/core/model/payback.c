@@ -1,6 +1,7 @@
 /* When packing repays itself: once the products in place have lost as much as it costs. That bounds the regret by the cost.
    Before a pattern is analysed, only its sizes are known, and half of it is taken to have a structure. */
 #include "core/model/model.h"
+#include "core/solve/fused.h"
 #include <math.h>
 
 static const double LIKELY_STRUCTURE = 0.5, LIKELY_UNEVENNESS = 0.15;
@@ -117,4 +118,22 @@ SpmmPayback essla_dense_payback(const EsslaMatrix *matrix, EsslaOperation operat
                        .columns_per_analysis   = columns_to_repay(essla_time(&analysis) + essla_time(&load), gain, columns),
                        .columns_per_reordering = columns_to_repay(essla_time(&reordering), LIKELY_REORDERING_GAIN * in_place, columns),
                        .columns_per_load       = columns_to_repay(essla_time(&load), gain, columns)};
+}
+
+/* For each column, in fp32. Its arithmetic takes about as long as the far cache's bytes. */
+static double iteration_time(const EsslaMatrix *matrix, const Operand *operand, int32_t columns)
+{
+  enum { VECTORS = 4, VECTOR_PASSES = 10 }; /* those of CG */
+  const double packed = (double)(operand->plan.pattern_bytes + operand->plan.value_bytes),
+               vector = (double)operand->csr.rows * sizeof(float);
+  Cost cost           = no_cost(matrix);
+  charge_packers(&cost, matrix, &operand->csr);
+  cost.working_set = packed + VECTORS * vector * columns;
+  return (packed / columns + VECTOR_PASSES * vector) * LARGER(essla_byte_time(&cost), cost.rates[PER_FAR_BYTE] / cost.threads);
+}
+
+bool essla_iterates_faster_alone(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns)
+{
+  const Operand *operand = &matrix->operands[operation];
+  return operand->is_loaded && iteration_time(matrix, operand, 1) < iteration_time(matrix, operand, columns);
 }

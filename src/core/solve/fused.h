@@ -42,6 +42,9 @@ EsslaStatus essla_multiply_fused(EsslaMatrix *matrix, EsslaOperation operation, 
 EsslaStatus essla_prepare_fused(EsslaMatrix *matrix, EsslaOperation operation, EsslaScalarType scalar, int32_t columns,
                                 int64_t expected_products);
 
+/* Of a prepared matrix. Columns that iterate together share it, but may leave the cache that would hold one. */
+bool essla_iterates_faster_alone(const EsslaMatrix *matrix, EsslaOperation operation, int32_t columns);
+
 /* One product, as a backend gets it. The matrix has rows, though perhaps no entries. */
 typedef struct {
   const Csr  *csr;  /* of op(A), or of A itself for `scatter`. With a plan, only its sizes may be read */

@@ -3,9 +3,8 @@
 #include "refine.h"
 
 enum {
-  MANY_PRODUCTS = 100, /* what a solve with a fused preconditioner, or a long one, is expected to take */
-  SHORT_SOLVE   = 8,   /* iterations; a factorisation needs fewer, and no packed matrix */
-  FIRST_BATCH   = 2
+  SHORT_SOLVE = 8, /* iterations; a factorisation needs fewer, and no packed matrix */
+  FIRST_BATCH = 2
 };
 
 /* The share of the predicted iterations that is queued. Convergence tends to speed up. */

@@ -15,6 +15,9 @@
 typedef struct Solve Solve;
 typedef uint64_t     ColumnSet; /* a bit for each */
 
+/* What a solve with a fused preconditioner, or a long one, is expected to take. */
+enum { MANY_PRODUCTS = 100 };
+
 /* Every method has these vectors, and its own follow. */
 enum { CORRECTION, SPARE, RESIDUAL, COMMON_VECTORS };
 
@@ -65,6 +68,7 @@ typedef struct {
   PCRoute         route;
   RaiseCause      raised;
   PetscInt        raised_at, true_residuals;
+  PetscInt        width; /* of KSPMatSolve()'s blocks, or 0 */
   PetscBool       at_limit;
 } Outcome;
 

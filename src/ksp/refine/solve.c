@@ -171,14 +171,34 @@ static PetscErrorCode SolveColumnAlone(KSP ksp, Mat B, Mat X, PetscInt column)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The most columns to solve together. Other ranks and other preconditioners always give them something to share. */
+static PetscErrorCode ChooseWidth(KSP ksp, Mat matrix, PetscInt columns, PetscInt *width)
+{
+  KSP_ESSLA           *essla     = ksp->data;
+  const EsslaOperation operation = ksp->transpose_solve ? ESSLA_TRANSPOSE : ESSLA_NORMAL;
+  EsslaMatrix         *core;
+  PetscBool            is_diagonal;
+
+  PetscFunctionBegin;
+  *width = PetscMin(columns, MOST_COLUMNS);
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp->pc, &is_diagonal, PCNONE, PCJACOBI, ""));
+  PetscCall(OperatorFollow(matrix, &essla->A));
+  if (*width < 2 || !is_diagonal || essla->A->place.ranks > 1 || essla->A->place.device != ESSLA_DEVICE_CPU)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(OperatorPrepare(essla->A, operation, ESSLA_SCALAR_FLOAT32, *width, PetscMin(ksp->max_it, MANY_PRODUCTS)));
+  PetscCall(OperatorGetCore(essla->A, ESSLA_SCALAR_FLOAT32, LOCAL, &core));
+  if (essla_iterates_faster_alone(core, operation, (int32_t)*width)) *width = 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Monitors and a caller's test expect one right-hand side, and an operator without entries has nothing to share between several. */
 PetscErrorCode KSPMatSolve_ESSLA(KSP ksp, Mat B, Mat X)
 {
   KSP_ESSLA         *essla      = ksp->data;
   KSPConvergedReason reason     = KSP_CONVERGED_ATOL;
-  PetscInt           iterations = 0;
-  PetscReal          norm       = 0;
-  Outcome            outcome    = {0};
+  PetscInt           iterations = 0, width = 1;
+  PetscReal          norm    = 0;
+  Outcome            outcome = {0};
   Mat                matrix;
 
   PetscFunctionBegin;
@@ -186,18 +206,20 @@ PetscErrorCode KSPMatSolve_ESSLA(KSP ksp, Mat B, Mat X)
   PetscCheck(B->rmap->n == matrix->rmap->n && X->rmap->n == matrix->rmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "ESSLA: this rank has %" PetscInt_FMT " rows of the matrix, but %" PetscInt_FMT " of B and %" PetscInt_FMT " of X",
              matrix->rmap->n, B->rmap->n, X->rmap->n);
-  const PetscInt width = IsWatched(ksp) || !MatHasOperator(matrix) ? 1 : MOST_COLUMNS;
+  const bool as_vectors = IsWatched(ksp) || !MatHasOperator(matrix);
+  if (!as_vectors) PetscCall(ChooseWidth(ksp, matrix, B->cmap->N, &width));
   for (PetscInt first = 0; first < B->cmap->N; first += width) {
-    PetscCall(width == 1 ? SolveColumnAlone(ksp, B, X, first) : SolveColumns(ksp, B, X, first, PetscMin(first + width, B->cmap->N)));
+    PetscCall(as_vectors ? SolveColumnAlone(ksp, B, X, first) : SolveColumns(ksp, B, X, first, PetscMin(first + width, B->cmap->N)));
     reason     = WorseReason(reason, ksp->reason);
     iterations = PetscMax(iterations, ksp->its);
     norm       = hypot(norm, ksp->rnorm);
     if (!outcome.raised) outcome = essla->outcome;
     ksp->totalits += ksp->its;
   }
-  ksp->reason    = reason;
-  ksp->its       = iterations;
-  ksp->rnorm     = norm;
-  essla->outcome = outcome;
+  ksp->reason          = reason;
+  ksp->its             = iterations;
+  ksp->rnorm           = norm;
+  essla->outcome       = outcome;
+  essla->outcome.width = width;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

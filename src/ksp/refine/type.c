@@ -69,6 +69,7 @@ static PetscErrorCode ViewOutcome(const Outcome *outcome, PetscViewer viewer)
                                    outcome->method->name, outcome->scalar == ESSLA_SCALAR_FLOAT32 ? "fp32" : "fp64",
                                    outcome->device == ESSLA_DEVICE_CUDA ? "GPU" : "CPU", outcome->true_residuals));
   PetscCall(PetscViewerASCIIPrintf(viewer, "    the preconditioner %s\n", routes[outcome->route]));
+  if (outcome->width > 0) PetscCall(PetscViewerASCIIPrintf(viewer, "    right-hand sides at a time: %" PetscInt_FMT "\n", outcome->width));
   if (outcome->raised == RAISED_NO_ENTRIES)
     PetscCall(PetscViewerASCIIPrintf(viewer, "    in fp64, since the operator is not an AIJ matrix\n"));
   else if (outcome->raised)
