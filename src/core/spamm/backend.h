@@ -18,8 +18,8 @@ typedef struct {
   Execution       run;
   EsslaScalarType scalar;
   bool            uses_tf32;
-  Reserve         scratch; /* the backend's own, within one call */
-  void           *library; /* its handle to a dense library, or NULL */
+  Reserve         scratch;    /* the backend's own, within one call */
+  void           *belongings; /* what it keeps between calls, or NULL */
 } Workshop;
 
 /* `pointer` is the address of any pointer. */
@@ -43,7 +43,7 @@ struct SpammBackend {
   EsslaStatus (*multiply)(Workshop *shop, const Sweep *plan, const Place *result);
   /* The whole product, for a row-major result. NULL where `multiply` is as fast as a dense library. */
   EsslaStatus (*multiply_whole)(Workshop *shop, const Place *left, const Place *right, const Place *result);
-  void (*release_library)(void *library);
+  void (*release_belongings)(void *belongings);
 };
 
 #ifdef __cplusplus

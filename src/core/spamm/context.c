@@ -39,7 +39,7 @@ void essla_spamm_destroy(EsslaSpamm *spamm)
   essla_release_store(spamm, &spamm->left);
   essla_release_store(spamm, &spamm->right);
   essla_release_store(spamm, &spamm->result);
-  if (spamm->shop.library) kernels_of(spamm)->release_library(spamm->shop.library);
+  if (spamm->shop.belongings) kernels_of(spamm)->release_belongings(spamm->shop.belongings);
   free(spamm);
 }
 

@@ -5,6 +5,37 @@
 namespace essla::spamm
 {
 
+// A workshop's belongings, all in pinned memory.
+struct Belongings {
+  Mailbox        mailbox;
+  cublasHandle_t handle; // or NULL
+};
+
+static EsslaStatus get_belongings(Workshop *shop, Belongings **belongings)
+{
+  if (!shop->belongings) {
+    CUDA_TRY(cudaMallocHost(belongings, sizeof **belongings));
+    (*belongings)->handle = nullptr;
+    shop->belongings      = *belongings;
+  }
+  *belongings = static_cast<Belongings *>(shop->belongings);
+  return ESSLA_OK;
+}
+
+static void release_belongings(void *belongings)
+{
+  if (const cublasHandle_t handle = static_cast<Belongings *>(belongings)->handle) (void)cublasDestroy(handle);
+  (void)cudaFreeHost(belongings);
+}
+
+EsslaStatus get_mailbox(Workshop *shop, Mailbox **mailbox)
+{
+  Belongings *belongings;
+  TRY(get_belongings(shop, &belongings));
+  *mailbox = &belongings->mailbox;
+  return ESSLA_OK;
+}
+
 static EsslaStatus status_of(cublasStatus_t status)
 {
   if (status == CUBLAS_STATUS_SUCCESS) return ESSLA_OK;
@@ -15,9 +46,11 @@ static EsslaStatus status_of(cublasStatus_t status)
 // The bound counts on sums in fp32 at least.
 static EsslaStatus get_handle(Workshop *shop, cublasHandle_t *handle)
 {
-  *handle = static_cast<cublasHandle_t>(shop->library);
+  Belongings *belongings;
+  TRY(get_belongings(shop, &belongings));
+  *handle = belongings->handle;
   if (!*handle) TRY(status_of(cublasCreate(handle)));
-  shop->library = *handle;
+  belongings->handle = *handle;
   TRY(status_of(cublasSetMathMode(*handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)));
   return status_of(cublasSetStream(*handle, stream_of(&shop->run)));
 }
@@ -44,14 +77,9 @@ static EsslaStatus multiply_whole(Workshop *shop, const Place *left, const Place
                                    result->values, type, result->row_stride, compute, CUBLAS_GEMM_DEFAULT));
 }
 
-static void release_library(void *library)
-{
-  (void)cublasDestroy(static_cast<cublasHandle_t>(library));
-}
-
 } // namespace essla::spamm
 
 using namespace essla;
 
-const SpammBackend essla_cuda_spamm = {spamm::sweep, spamm::scan,     spamm::sort,           spamm::measure,        spamm::move,
-                                       spamm::clear, spamm::multiply, spamm::multiply_whole, spamm::release_library};
+const SpammBackend essla_cuda_spamm = {spamm::sweep, spamm::scan,     spamm::sort,           spamm::measure,           spamm::move,
+                                       spamm::clear, spamm::multiply, spamm::multiply_whole, spamm::release_belongings};

@@ -4,10 +4,13 @@
 // An engine takes DEPTH columns of the left tile at a time. A thread's sums are pairs of neighbours in a row, at row(pair) and
 // column(pair). The strides keep each load clear of bank conflicts.
 #pragma once
-#include "backends/cuda/spamm/spamm.cuh"
+#include "backends/cuda/spamm/share.cuh"
 
 namespace essla::spamm
 {
+
+// An instruction that is predicated off still takes its turn. So the slower a product, the more branches repay leaving it out.
+enum class Skipping { BY_PREDICATES, BY_ROWS, BY_CHOICES };
 
 // The tensor cores' layout: a warp has 16 rows and 8 ACROSS columns.
 template <int ACROSS> struct Fragments {
@@ -26,11 +29,12 @@ template <typename Number, int COUNT> struct Registers {
 };
 
 struct Fp64Engine : Fragments<1> {
-  using Real                 = double;
-  using Sum                  = double;
-  using Left                 = Registers<double, 4>;
-  using Right                = Registers<double, 2>;
-  static constexpr int DEPTH = 8, LEFT_STRIDE = 36, RIGHT_STRIDE = 36, STAGES = 2, BLOCKS = 1;
+  using Real                  = double;
+  using Sum                   = double;
+  using Left                  = Registers<double, 4>;
+  using Right                 = Registers<double, 2>;
+  static constexpr int  DEPTH = 8, LEFT_STRIDE = 36, RIGHT_STRIDE = 36, STAGES = 2, BLOCKS = 1;
+  static constexpr auto SKIPPING = Skipping::BY_CHOICES;
 
   DEVICE Left load_left(const Real *tile, int k)
   {
@@ -60,11 +64,12 @@ struct Fp64Engine : Fragments<1> {
 };
 
 struct Tf32Engine : Fragments<2> {
-  using Real                 = float;
-  using Sum                  = float;
-  using Left                 = Registers<uint32_t, 4>;
-  using Right                = Left;
-  static constexpr int DEPTH = 8, LEFT_STRIDE = 36, RIGHT_STRIDE = 40, STAGES = 2, BLOCKS = 2;
+  using Real                  = float;
+  using Sum                   = float;
+  using Left                  = Registers<uint32_t, 4>;
+  using Right                 = Left;
+  static constexpr int  DEPTH = 8, LEFT_STRIDE = 36, RIGHT_STRIDE = 40, STAGES = 2, BLOCKS = 2;
+  static constexpr auto SKIPPING = Skipping::BY_PREDICATES;
 
   DEVICE uint32_t rounded(float value)
   {
@@ -95,11 +100,12 @@ struct Tf32Engine : Fragments<2> {
 };
 
 struct Bf16Engine : Fragments<2> {
-  using Real                 = __nv_bfloat16;
-  using Sum                  = float;
-  using Left                 = Registers<uint32_t, 4>;
-  using Right                = Left;
-  static constexpr int DEPTH = 16, LEFT_STRIDE = 40, RIGHT_STRIDE = 40, STAGES = 4, BLOCKS = 2;
+  using Real                  = __nv_bfloat16;
+  using Sum                   = float;
+  using Left                  = Registers<uint32_t, 4>;
+  using Right                 = Left;
+  static constexpr int  DEPTH = 16, LEFT_STRIDE = 40, RIGHT_STRIDE = 40, STAGES = 4, BLOCKS = 2;
+  static constexpr auto SKIPPING = Skipping::BY_PREDICATES;
 
   // Of this lane's row, in one of the four 8 x 8 quarters of a 16 x 16 piece.
   DEVICE uint32_t address(const Real *tile, int row, int column)
@@ -137,11 +143,12 @@ struct Bf16Engine : Fragments<2> {
 
 // No tensor cores: a thread has two columns of two rows.
 struct Fp32Engine {
-  using Real                 = float;
-  using Sum                  = float;
-  using Left                 = Registers<Run<float, 2>, 2>;
-  using Right                = Left;
-  static constexpr int PAIRS = 2, THREADS = 256, DEPTH = 2, LEFT_STRIDE = 36, RIGHT_STRIDE = 32, STAGES = 2, BLOCKS = 2;
+  using Real                  = float;
+  using Sum                   = float;
+  using Left                  = Registers<Run<float, 2>, 2>;
+  using Right                 = Left;
+  static constexpr int  PAIRS = 2, THREADS = 256, DEPTH = 2, LEFT_STRIDE = 36, RIGHT_STRIDE = 32, STAGES = 2, BLOCKS = 2;
+  static constexpr auto SKIPPING = Skipping::BY_ROWS;
 
   DEVICE int row(int pair) { return threadIdx.x / 16 + 16 * pair; }
   DEVICE int column(int) { return threadIdx.x % 16 * 2; }

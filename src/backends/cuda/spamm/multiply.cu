@@ -1,5 +1,6 @@
 // A block sums one patch of the result in its registers. Its threads first find the layers that keep anything, a batch at a time.
-// Those then go through a ring of stages in shared memory, each fetched while earlier ones are multiplied.
+// Those then go through a ring of stages in shared memory, each fetched while earlier ones are multiplied. The sums leave through that
+// memory too, so that a warp writes a whole tile.
 #include "backends/cuda/spamm/engines.cuh"
 #include <cub/block/block_scan.cuh>
 #include <cuda_pipeline.h>
@@ -14,8 +15,12 @@ template <typename Engine> struct Shared {
 
   struct alignas(16) Stage {
     Real left[PATCH_SIDE][TILE_EDGE * Engine::LEFT_STRIDE], right[PATCH_SIDE][TILE_EDGE * Engine::RIGHT_STRIDE];
-  } stages[Engine::STAGES];
-  int4     left_slots[Engine::THREADS], right_slots[Engine::THREADS];
+  };
+  union {
+    Stage stages[Engine::STAGES];
+    Real  sums[PATCH_TILES][TILE_EDGE * Engine::LEFT_STRIDE];
+  };
+  int32_t  left_slots[PATCH_SIDE][Engine::THREADS], right_slots[PATCH_SIDE][Engine::THREADS];
   uint32_t kept[Engine::THREADS];
 };
 
@@ -35,38 +40,40 @@ template <typename Engine> DEVICE int find_layers(const Sweep &plan, int64_t fir
   __syncthreads();
   cub::BlockScan<int, Engine::THREADS, cub::BLOCK_SCAN_WARP_SCANS>().ExclusiveSum(layer.kept != 0, place, count);
   if (layer.kept) {
-    shared.left_slots[place]  = {layer.left[0], layer.left[1], layer.left[2], layer.left[3]};
-    shared.right_slots[place] = {layer.right[0], layer.right[1], layer.right[2], layer.right[3]};
-    shared.kept[place]        = layer.kept;
+    UNROLLED_FOR (int n = 0; n < PATCH_SIDE; n++) {
+      shared.left_slots[n][place]  = layer.left[n];
+      shared.right_slots[n][place] = layer.right[n];
+    }
+    shared.kept[place] = layer.kept;
   }
   __syncthreads();
   return count;
 }
 
-template <typename Engine, int STRIDE, typename Real>
-DEVICE void fetch_tiles(const void *values, int4 slots, Real (*to)[TILE_EDGE * STRIDE])
+// Each quarter of the block fetches one tile.
+template <typename Engine, int STRIDE, typename Real> DEVICE void fetch_tile(const void *values, int32_t slot, Real *to)
 {
-  constexpr int COUNT = 16 / sizeof(Real), AT_ONCE = Engine::THREADS * COUNT;
-  const int     slot[] = {slots.x, slots.y, slots.z, slots.w}, own = threadIdx.x * COUNT;
-  UNROLLED_FOR (int n = 0; n < PATCH_SIDE; n++) {
-    if (slot[n] == NO_SLOT) continue;
-    const Real *from = static_cast<const Real *>(values) + int64_t{slot[n]} * TILE_VALUES + own;
-    UNROLLED_FOR (int k = 0; k < TILE_VALUES; k += AT_ONCE)
-      __pipeline_memcpy_async(&to[n][(k / TILE_EDGE + own / TILE_EDGE) * STRIDE + own % TILE_EDGE], from + k, 16);
-  }
+  constexpr unsigned COUNT = 16 / sizeof(Real), FETCHERS = Engine::THREADS / PATCH_SIDE;
+  if (slot == NO_SLOT) return;
+  const unsigned own  = threadIdx.x % FETCHERS * COUNT;
+  const Real    *from = static_cast<const Real *>(values) + int64_t{slot} * TILE_VALUES + own;
+  to += own / TILE_EDGE * STRIDE + own % TILE_EDGE;
+  UNROLLED_FOR (int k = 0; k < TILE_VALUES; k += FETCHERS * COUNT) __pipeline_memcpy_async(to + k / TILE_EDGE * STRIDE, from + k, 16);
 }
 
 template <typename Engine> DEVICE void fetch_layer(const Sweep &plan, int layer, int count, Shared<Engine> &shared)
 {
   if (layer < count) {
-    auto &stage = shared.stages[static_cast<unsigned>(layer) % Engine::STAGES];
-    fetch_tiles<Engine, Engine::LEFT_STRIDE>(plan.left.values, shared.left_slots[layer], stage.left);
-    fetch_tiles<Engine, Engine::RIGHT_STRIDE>(plan.right.values, shared.right_slots[layer], stage.right);
+    auto         &stage = shared.stages[static_cast<unsigned>(layer) % Engine::STAGES];
+    const int     n     = threadIdx.x / (Engine::THREADS / PATCH_SIDE);
+    const int32_t left = shared.left_slots[n][layer], right = shared.right_slots[n][layer];
+    fetch_tile<Engine, Engine::LEFT_STRIDE>(plan.left.values, left, stage.left[n]);
+    fetch_tile<Engine, Engine::RIGHT_STRIDE>(plan.right.values, right, stage.right[n]);
   }
   __pipeline_commit();
 }
 
-// A tile that was not fetched is loaded all the same, and never used.
+// A tile that was not fetched is loaded all the same, and never used. With no branch, all loads can come first.
 template <typename Engine, int UNROLLING>
 DEVICE void multiply_layer(const typename Shared<Engine>::Stage &stage, uint32_t kept, PatchSums<Engine> &sums)
 {
@@ -75,7 +82,7 @@ DEVICE void multiply_layer(const typename Shared<Engine>::Stage &stage, uint32_t
     typename Engine::Right right[PATCH_SIDE];
     UNROLLED_FOR (int j = 0; j < PATCH_SIDE; j++) right[j] = Engine::load_right(stage.right[j], k);
     UNROLLED_FOR (int i = 0; i < PATCH_SIDE; i++) {
-      if (!has_row(kept, i)) continue;
+      if (Engine::SKIPPING == Skipping::BY_ROWS && !has_row(kept, i)) continue;
       const typename Engine::Left left = Engine::load_left(stage.left[i], k);
       UNROLLED_FOR (int j = 0; j < PATCH_SIDE; j++)
         if (kept >> (i * PATCH_SIDE + j) & 1) Engine::multiply(sums[i * PATCH_SIDE + j], left, right[j]);
@@ -83,15 +90,50 @@ DEVICE void multiply_layer(const typename Shared<Engine>::Stage &stage, uint32_t
   }
 }
 
-template <typename Engine> DEVICE void write_sums(const PatchSums<Engine> &sums, const Patch *patch, const Place &result)
+template <int FIRST = 0, int COUNT = 1 << PATCH_SIDE, typename Use> DEVICE void with_constant(uint32_t choice, Use use)
+{
+  if constexpr (COUNT == 1) use(FIRST);
+  else if (choice & COUNT / 2) with_constant<FIRST + COUNT / 2, COUNT / 2>(choice, use);
+  else with_constant<FIRST, COUNT / 2>(choice, use);
+}
+
+// Each choice of a row's tiles has code of its own.
+template <typename Engine> DEVICE void multiply_chosen(const typename Shared<Engine>::Stage &stage, uint32_t kept, PatchSums<Engine> &sums)
+{
+  constexpr int STEPS = 2;
+#pragma unroll 1
+  for (int k = 0; k < TILE_EDGE; k += STEPS * Engine::DEPTH) {
+    typename Engine::Left  left[STEPS];
+    typename Engine::Right right[STEPS][PATCH_SIDE];
+    UNROLLED_FOR (int j = 0; j < PATCH_SIDE; j++)
+      if (has_column(kept, j))
+        UNROLLED_FOR (int s = 0; s < STEPS; s++) right[s][j] = Engine::load_right(stage.right[j], k + s * Engine::DEPTH);
+    UNROLLED_FOR (int i = 0; i < PATCH_SIDE; i++) {
+      if (!has_row(kept, i)) continue;
+      UNROLLED_FOR (int s = 0; s < STEPS; s++) left[s] = Engine::load_left(stage.left[i], k + s * Engine::DEPTH);
+      with_constant(kept >> i * PATCH_SIDE, [&](int columns) {
+        UNROLLED_FOR (int s = 0; s < STEPS; s++)
+          UNROLLED_FOR (int j = 0; j < PATCH_SIDE; j++)
+            if (columns >> j & 1) Engine::multiply(sums[i * PATCH_SIDE + j], left[s], right[s][j]);
+      });
+    }
+  }
+}
+
+template <typename Engine>
+DEVICE void write_sums(const PatchSums<Engine> &sums, const Patch *patch, const Place &result, Shared<Engine> &shared)
 {
   using Real = typename Engine::Real;
-  UNROLLED_FOR (int t = 0; t < PATCH_TILES; t++) {
-    if (patch->slot[t] == NO_SLOT) continue;
-    const TileView view = view_of(&result, patch, t);
+  __syncthreads();
+  UNROLLED_FOR (int t = 0; t < PATCH_TILES; t++)
     UNROLLED_FOR (int p = 0; p < Engine::PAIRS; p++)
-      Run<Real, 2>{{Real(sums[t][2 * p]), Real(sums[t][2 * p + 1])}}.write(result.values, view, Engine::row(p), Engine::column(p));
-  }
+      reinterpret_cast<Run<Real, 2> &>(shared.sums[t][Engine::row(p) * Engine::LEFT_STRIDE + Engine::column(p)]) = {
+          {Real(sums[t][2 * p]), Real(sums[t][2 * p + 1])}};
+  __syncthreads();
+#pragma unroll 1
+  for (int t = threadIdx.x / WARP; t < PATCH_TILES; t += Engine::THREADS / WARP)
+    if (patch->slot[t] != NO_SLOT)
+      Share<Real>(shared.sums[t], {0, Engine::LEFT_STRIDE, 1, TILE_EDGE, TILE_EDGE}).write(result.values, view_of(&result, patch, t));
 }
 
 template <typename Engine>
@@ -111,10 +153,11 @@ static __global__ __launch_bounds__(Engine::THREADS, Engine::BLOCKS) void multip
       __syncthreads();
       fetch_layer(plan, layer + Engine::STAGES - 1, count, shared);
       if (kept == ALL_KEPT) multiply_layer<Engine, 4>(stage, ALL_KEPT, sums);
+      else if constexpr (Engine::SKIPPING == Skipping::BY_CHOICES) multiply_chosen<Engine>(stage, kept, sums);
       else multiply_layer<Engine, 2>(stage, kept, sums);
     }
   }
-  write_sums<Engine>(sums, &plan.result.patches[blockIdx.x], result);
+  write_sums<Engine>(sums, &plan.result.patches[blockIdx.x], result, shared);
 }
 
 template <typename Engine> static EsslaStatus multiply_on(Workshop *shop, const Sweep *plan, const Place *result)

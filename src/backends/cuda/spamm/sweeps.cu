@@ -7,7 +7,7 @@
 namespace essla::spamm
 {
 
-constexpr int THREADS = 256, MOST_JOINED_BLOCKS = 1024;
+constexpr int THREADS = 256;
 
 template <Totals RULE(const Sweep *, int64_t)>
 static __global__ void run_rule(const __grid_constant__ Sweep sweep, int64_t items, Totals *totals)
@@ -24,14 +24,14 @@ static __global__ void run_rule(const __grid_constant__ Sweep sweep, int64_t ite
 EsslaStatus sweep(Workshop *shop, SweepRule rule, const Sweep *sweep, int64_t items, Totals *totals)
 {
   static void (*const kernels[SWEEPS])(Sweep, int64_t, Totals *) = {FOR_EACH_SWEEP(RULE_KERNEL)};
-  const int64_t blocks    = SMALLER(divide_up(items, THREADS), totals ? MOST_JOINED_BLOCKS : INT32_MAX);
-  Totals       *of_blocks = nullptr, on_host[MOST_JOINED_BLOCKS];
-  if (totals) TRY(essla_grow(shop, &shop->scratch, sizeof on_host, &of_blocks));
-  TRY(launch(kernels[rule], {blocks, THREADS}, &shop->run, *sweep, items, of_blocks));
+  const int64_t blocks                                           = SMALLER(divide_up(items, THREADS), totals ? Mailbox::BLOCKS : INT32_MAX);
+  Mailbox      *mailbox;
+  TRY(get_mailbox(shop, &mailbox));
+  TRY(launch(kernels[rule], {blocks, THREADS}, &shop->run, *sweep, items, totals ? mailbox->of_blocks : nullptr));
   if (!totals) return ESSLA_OK;
-  TRY(copy(&shop->run, on_host, of_blocks, blocks * sizeof *totals));
+  CUDA_TRY(cudaStreamSynchronize(stream_of(&shop->run)));
   *totals = totals_of(0, 0);
-  for (int block = 0; block < blocks; block++) *totals = joined_totals(*totals, on_host[block]);
+  for (int block = 0; block < blocks; block++) *totals = joined_totals(*totals, mailbox->of_blocks[block]);
   return ESSLA_OK;
 }
 
@@ -40,11 +40,15 @@ EsslaStatus scan(Workshop *shop, int64_t *offsets, int64_t count, int64_t *total
   const cudaStream_t stream = stream_of(&shop->run);
   void              *space;
   size_t             bytes;
+  Mailbox           *mailbox;
+  TRY(get_mailbox(shop, &mailbox));
   CUDA_TRY(cub::DeviceScan::ExclusiveSum(nullptr, bytes, offsets, count + 1, stream));
   TRY(essla_grow(shop, &shop->scratch, bytes, &space));
   CUDA_TRY(cudaMemsetAsync(offsets + count, 0, sizeof *offsets, stream));
   CUDA_TRY(cub::DeviceScan::ExclusiveSum(space, bytes, offsets, count + 1, stream));
-  return copy(&shop->run, total, offsets + count, sizeof *total);
+  TRY(copy(&shop->run, &mailbox->total, offsets + count, sizeof *total));
+  *total = mailbox->total;
+  return ESSLA_OK;
 }
 
 struct KeyOfPair {
