@@ -98,13 +98,17 @@ static int longest_piece_bits(const Stage *stage)
   return PIECE_BITS - (workspace_of(stage).block > 1 ? BLOCK_SAVING_BITS : 0);
 }
 
-// In a few pieces, one of the heaviest rows would end long after all the rest. So it gets up to 32, of 64 places or more.
+// In a few pieces, a heavy row would end long after all the rest. So it gets up to 32: one of the heaviest always, and another as far
+// as its bin leaves the device idle. Pieces change no sum's order.
 static int capacity_bits_for(const Stage *stage, const Bin &bin)
 {
-  constexpr int COUNT_BITS = 5, SHORTEST_PIECE_BITS = 6;
-  const int     whole = SMALLER(bin.length_bits, longest_piece_bits(stage));
-  if (bin.load < LOADS - 1 || !workspace_of(stage).is_tidy) return whole;
-  return SMALLER(whole, LARGER(bin.length_bits - COUNT_BITS, SHORTEST_PIECE_BITS));
+  constexpr int COUNT_BITS = 5, SHORTEST_PIECE_BITS = 4, HEAVIEST_PIECE_BITS = 6;
+  constexpr int BUSY_TEAM_BITS = 11; // so many teams fill the device
+  const int     whole          = SMALLER(bin.length_bits, longest_piece_bits(stage));
+  if (bin.load == 0 || !workspace_of(stage).is_tidy) return whole;
+  const int to_fill = LARGER(bin.length_bits - (BUSY_TEAM_BITS - bits_to_reach(bin.count)), SHORTEST_PIECE_BITS);
+  const int wanted  = bin.load == LOADS - 1 ? SMALLER(to_fill, HEAVIEST_PIECE_BITS) : to_fill;
+  return SMALLER(whole, LARGER(bin.length_bits - COUNT_BITS, wanted));
 }
 
 static Pieces pieces_for(const Stage *stage, const Bin &bin, Teams teams)
