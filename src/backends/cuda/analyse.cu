@@ -14,16 +14,17 @@ struct OffsetSet {
   int32_t slots[SLOTS], found[MOST_DIAGONALS];
   int     count;
 
-  __device__ void add(int32_t offset)
+  // Returns false if this offset is one too many. Of the lanes that bring the same one, only the first adds it.
+  __device__ bool add(int32_t offset)
   {
+    if (lanes_below(__match_any_sync(__activemask(), offset)) > 0) return true;
     for (uint32_t slot = offset * 2654435761u >> (32 - SLOT_BITS);; slot = (slot + 1) % SLOTS) {
-      int32_t held = *static_cast<volatile int32_t *>(&slots[slot]);
-      if (held == NO_OFFSET) held = atomicCAS(&slots[slot], NO_OFFSET, offset);
-      if (held == offset) return;
+      const int32_t held = atomicCAS(&slots[slot], NO_OFFSET, offset);
+      if (held == offset) return true;
       if (held != NO_OFFSET) continue;
       const int number = atomicAdd(&count, 1);
       if (number < MOST_DIAGONALS) found[number] = offset;
-      return;
+      return number < MOST_DIAGONALS;
     }
   }
 
@@ -34,10 +35,8 @@ struct OffsetSet {
     if (threadIdx.x == 0) count = 0;
     const int32_t begin = csr.row_start[min(row, csr.rows)], end = csr.row_start[min(row + 1, csr.rows)];
     bool          hopeless = __syncthreads_or(end - begin > MOST_DIAGONALS);
-    for (int32_t k = begin, previous = -1; k < end && !hopeless; previous = csr.column[k++]) {
-      add(csr.column[k] - row);
-      hopeless = csr.column[k] <= previous || *static_cast<volatile int *>(&count) > MOST_DIAGONALS;
-    }
+    for (int32_t k = begin, previous = -1; k < end && !hopeless; previous = csr.column[k++])
+      hopeless = !add(csr.column[k] - row) || csr.column[k] <= previous;
     return __syncthreads_or(hopeless) || count > MOST_DIAGONALS ? 0 : count;
   }
 };

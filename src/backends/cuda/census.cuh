@@ -18,16 +18,22 @@ struct Dictionary {
   }
 
   // Adds the value if it is new. DICTIONARY_SIZE means that there is no room.
+  __device__ int insert(unsigned long long bits)
+  {
+    const unsigned start = bits * 0x9e3779b97f4a7c15ull >> 60;
+    for (unsigned step = 0; step < DICTIONARY_SIZE && bits != VACANT; step++) {
+      const unsigned           code = (start + step) % DICTIONARY_SIZE;
+      const unsigned long long held = atomicCAS(&entries[code], VACANT, bits);
+      if (held == VACANT || held == bits) return code;
+    }
+    return DICTIONARY_SIZE;
+  }
+
+  // Of the lanes with one value, only the first goes to the dictionary.
   __device__ int code_of(double value)
   {
-    const unsigned long long bits = bits_of(value);
-    int                      code = bits == VACANT ? DICTIONARY_SIZE : 0;
-    for (; code < DICTIONARY_SIZE; code++) {
-      unsigned long long held = *static_cast<volatile unsigned long long *>(&entries[code]);
-      if (held == VACANT) held = atomicCAS(&entries[code], VACANT, bits);
-      if (held == VACANT || held == bits) break;
-    }
-    return code;
+    const unsigned alike = __match_any_sync(__activemask(), bits_of(value));
+    return __shfl_sync(alike, lanes_below(alike) == 0 ? insert(bits_of(value)) : 0, __ffs(alike) - 1);
   }
 };
 
@@ -41,10 +47,10 @@ struct Census {
     beyond_fp16 |= !fits_fp16(value);
     beyond_fp32 |= !fits_fp32(value);
     if (too_many) return;
-    // Of the lanes with one value, only the first goes to the dictionary. Ordinary values are all firsts, and stop here.
+    // Ordinary values all differ within a warp, and stop here.
     const unsigned active = __activemask();
     const bool     first  = lanes_below(__match_any_sync(active, bits_of(value))) == 0;
-    too_many = __popc(__ballot_sync(active, first)) > DICTIONARY_SIZE || (first && dictionary.code_of(value) == DICTIONARY_SIZE);
+    too_many = __popc(__ballot_sync(active, first)) > DICTIONARY_SIZE || (first && dictionary.insert(bits_of(value)) == DICTIONARY_SIZE);
   }
 
   // Further values cannot change the outcome.

@@ -151,7 +151,7 @@ DEVICE int32_t find_constants(const TileView &view, Diagonal *staged)
   }
   if (__syncthreads_or(ends_agree)) {
     const auto compare = [&](double value, int32_t, int d) {
-      if (bits_of(value) != bits_of(staged[d].constant)) varies[d] = true;
+      if (bits_of(value) != bits_of(staged[d].constant)) atomicOr(&varies[d], 1);
     };
     for_each_on_diagonals(view, staged, STORAGE_CONSTANT, compare, Never());
     __syncthreads();
