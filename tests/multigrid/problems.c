@@ -106,6 +106,7 @@ PetscErrorCode CreateProblem(MPI_Comm comm, const Problem *problem, MatType type
   PetscCall(MatSetType(*A, type));
   PetscCall(MatSeqAIJSetPreallocation(*A, longest, NULL));
   PetscCall(MatMPIAIJSetPreallocation(*A, longest, NULL, longest, NULL));
+  PetscCall(MatSetBlockSize(*A, block)); /* again, or mpiaijcusparse's diagonal block lacks it */
   PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscCall(FillProblem(problem, *A));
   PetscFunctionReturn(PETSC_SUCCESS);

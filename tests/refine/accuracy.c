@@ -60,7 +60,7 @@ static PetscErrorCode PointBlocks(const char *method)
     PetscCall(MatCreate(PETSC_COMM_WORLD, &A));
     PetscCall(MatSetSizes(A, 213 * block, 213 * block, PETSC_DECIDE, PETSC_DECIDE));
     PetscCall(MatSetBlockSize(A, block));
-    PetscCall(MatSetType(A, aij_type));
+    PetscCall(MatSetType(A, essla_type));
     PetscCall(MatSeqAIJSetPreallocation(A, block, NULL));
     PetscCall(MatMPIAIJSetPreallocation(A, block, NULL, 0, NULL));
     PetscCall(MatGetOwnershipRange(A, &first, &end));

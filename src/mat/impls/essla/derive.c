@@ -31,6 +31,14 @@ PetscErrorCode MatESSLAGetBlocks(Mat A, Mat blocks[2])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* mpiaijcusparse's preallocation does not, and point-block Jacobi then reads past the end of its inverses. */
+static PetscErrorCode PassOnBlockSizes(Mat A, Mat diagonal)
+{
+  PetscFunctionBegin;
+  if (A->rmap->bs > 1 && diagonal->rmap->bs <= 1) PetscCall(MatSetBlockSizesFromMats(diagonal, A, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* PETSc replaces a parallel matrix's blocks in many places, and in some writes to them while raising only the outer state.
    So this runs before each product. */
 PetscErrorCode MatESSLAUpdateBlocks(Mat A)
@@ -45,6 +53,7 @@ PetscErrorCode MatESSLAUpdateBlocks(Mat A)
     if (!blocks[k]) continue;
     const PetscObjectId id = ((PetscObject)blocks[k])->id;
     if (!outer->settings_applied || id != outer->block_ids[k] || !MatIsESSLA(blocks[k])) PetscCall(MatESSLAInherit(A, blocks[k]));
+    if (k == 0 && id != outer->block_ids[k]) PetscCall(PassOnBlockSizes(A, blocks[k]));
     outer->block_ids[k] = id;
     if (outer->outer_state == ((PetscObject)A)->state) continue;
     PetscCall(MatESSLAFindContext(blocks[k], &inner));
