@@ -25,8 +25,11 @@ static void test_forms_follow_constants(void)
   for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
     Sample        sample = make_sample(cases[k].pattern, VALUES_NONSYMMETRIC);
     const int64_t before = tiles_of(&sample, cases[k].form);
+    /* So small a matrix waits for a GPU's latency, which is less in slices than in blocks. */
+    if (device == ESSLA_DEVICE_CUDA && cases[k].form == ESSLA_KERNEL_BLOCK) must(essla_profile_set(device, "sliced_slot", 1));
+    const int64_t favoured = tiles_of(&sample, cases[k].form);
     must(essla_profile_set(device, cases[k].rate, 1e6));
-    expect(before > 0 && tiles_of(&sample, cases[k].form) == 0, "a dear %s rules its form out", cases[k].rate);
+    expect(favoured > 0 && tiles_of(&sample, cases[k].form) == 0, "a dear %s rules its form out", cases[k].rate);
     must(essla_profile_load(NULL));
     expect(tiles_of(&sample, cases[k].form) == before, "the built-in %s brings it back", cases[k].rate);
     free_sample(&sample);
