@@ -11,7 +11,7 @@ static PetscErrorCode ResetContext(Mat_ESSLA *context)
   PetscFunctionBegin;
   essla_matrix_destroy(context->core);
   free(context->narrow_pattern);
-  PetscCall(MatESSLAFreeStaging(context));
+  PetscCall(BufferFree(&context->staging));
   PetscCall(MatESSLAFreeDenseWork(&context->dense_work));
   memcpy(fresh.settings, context->settings, sizeof fresh.settings);
   *context = fresh;
@@ -168,7 +168,7 @@ PetscErrorCode MatESSLAGetCurrent(Mat A, Mat_ESSLA **context)
     essla->seen = (MatESSLAArrays){0};
     PetscCall(MatESSLANarrowArrays(&now, &essla->narrow_pattern, &csr));
     PetscCallESSLA(essla_matrix_set_csr(essla->core, csr.rows, csr.columns, csr.row_start, csr.column, now.values));
-    PetscCall(MatESSLAFreeStaging(essla));
+    PetscCall(BufferFree(&essla->staging));
     PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
     essla->entries = info.nz_used;
   } else if (now.state != essla->seen.state || now.values != essla->seen.values) {

@@ -11,16 +11,6 @@ PetscErrorCode MatESSLARequireCUDA(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatESSLAAllocate_CUDA(size_t bytes, void *pointer)
-{
-  const cudaError_t error = cudaMalloc(pointer, PetscMax(bytes, 1));
-
-  PetscFunctionBegin;
-  if (error) (void)cudaGetLastError(); /* or the next launch would report it again */
-  PetscCallCUDA(error);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Uploads whatever changed on the host. The stream of the core, if there is one, follows PETSc's current device context. */
 PetscErrorCode MatESSLAGetArrays_CUDA(Mat A, EsslaMatrix *core, MatESSLAArrays *arrays)
 {
@@ -36,14 +26,6 @@ PetscErrorCode MatESSLAGetArrays_CUDA(Mat A, EsslaMatrix *core, MatESSLAArrays *
   PetscCall(MatSeqAIJCUSPARSERestoreArrayRead(A, &values));
   PetscCall(MatSeqAIJCUSPARSERestoreIJ(A, PETSC_FALSE, &row_start, &column));
   if (core) PetscCallESSLA(essla_matrix_set_stream(core, PetscDefaultCudaStream));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MatESSLAFreeStaging(Mat_ESSLA *context)
-{
-  PetscFunctionBegin;
-  if (context->staging) PetscCallCUDA(cudaFree(context->staging));
-  context->staging = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,8 +55,8 @@ static PetscErrorCode OpenOperand(Mat_ESSLA *context, Operand operands[], int wh
   operand->on_device = operand->array;
   if (PetscMemTypeDevice(memory) || bytes == 0) PetscFunctionReturn(PETSC_SUCCESS);
 
-  if (!context->staging) PetscCall(MatESSLAAllocate_CUDA(OPERANDS * room * sizeof(PetscScalar), &context->staging));
-  operand->on_device = context->staging + (size_t)which * room;
+  PetscCall(BufferReserve(&context->staging, ESSLA_DEVICE_CUDA, OPERANDS * room * sizeof(PetscScalar)));
+  operand->on_device = (PetscScalar *)context->staging.memory + (size_t)which * room;
   if (operand->access == WRITE) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallCUDA(cudaMemcpyAsync(operand->on_device, operand->array, bytes, cudaMemcpyHostToDevice, PetscDefaultCudaStream));
   PetscCall(PetscLogCpuToGpu((PetscLogDouble)bytes));
@@ -144,11 +126,6 @@ PetscErrorCode MatESSLAMultiply_CUDA(PETSC_UNUSED Mat_ESSLA *context, PETSC_UNUS
                                      PETSC_UNUSED Vec z, PETSC_UNUSED Vec y, PETSC_UNUSED PetscLogDouble flops)
 {
   return MatESSLARequireCUDA();
-}
-
-PetscErrorCode MatESSLAFreeStaging(PETSC_UNUSED Mat_ESSLA *context)
-{
-  return PETSC_SUCCESS;
 }
 
 #endif

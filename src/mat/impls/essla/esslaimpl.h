@@ -10,6 +10,7 @@
 #pragma once
 #include <petscessla.h>
 #include "agree.h"
+#include "buffer.h"
 #include "core/observer.h"
 #include "indices.h"
 
@@ -108,7 +109,7 @@ typedef struct {
   void          *narrow_pattern; /* for 64-bit indices */
   PetscLogDouble entries;
   MatESSLAStamp  origin[3]; /* of a submatrix: the matrix, rows and columns that it was cut from */
-  PetscScalar   *staging;   /* device memory for host vectors */
+  Buffer         staging;   /* device memory for host vectors */
 
   /* Parallel matrices */
   PetscObjectId    block_ids[2];
@@ -225,10 +226,8 @@ extern const struct _MatOps MatMultOps_SeqAIJESSLA, MatMultOps_MPIAIJESSLA;
 
 /* cuda.c */
 PetscErrorCode MatESSLARequireCUDA(void);
-PetscErrorCode MatESSLAAllocate_CUDA(size_t bytes, void *pointer);
 PetscErrorCode MatESSLAGetArrays_CUDA(Mat A, EsslaMatrix *core, MatESSLAArrays *arrays);
 PetscErrorCode MatESSLAMultiply_CUDA(Mat_ESSLA *context, EsslaOperation operation, Vec x, Vec z, Vec y, PetscLogDouble flops);
-PetscErrorCode MatESSLAFreeStaging(Mat_ESSLA *context);
 
 /* product.c */
 int            MatESSLAGetOperands(Mat C, Mat operands[3]);

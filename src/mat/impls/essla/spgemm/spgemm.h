@@ -9,7 +9,7 @@
    predict.c   the size of a product            columns.c    compact numbers for global columns
    forecast.c  its time */
 #pragma once
-#include "../spmm/buffer.h"
+#include "../esslaimpl.h"
 
 /* pool.c */
 

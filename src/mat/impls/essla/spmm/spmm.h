@@ -6,7 +6,7 @@
    multiply.c   the blocks' products              halo.c      the rows of X or Y that other ranks own
    buffer.c     memory on either device           sample.c    SDDMM */
 #pragma once
-#include "buffer.h"
+#include "../esslaimpl.h"
 #include <petscsf.h>
 
 /* A ghost is a row that this rank's off-diagonal block refers to. Its owner has a slot for it. Both are kept row-major and sorted by

@@ -1,5 +1,5 @@
-#include "buffer.h"
-#include "core/memory.h"
+#include "core/matrix.h"
+#include "esslaimpl.h"
 
 #if defined(PETSC_HAVE_CUDA)
   #include <petscdevice_cuda.h>
@@ -7,29 +7,26 @@
 
 PetscErrorCode BufferFree(Buffer *buffer)
 {
-  const Buffer old = *buffer;
+  const Backend *backend;
 
   PetscFunctionBegin;
+  PetscCallESSLA(essla_find_backend(buffer->device, &backend));
+  backend->release(buffer->memory);
   *buffer = (Buffer){0};
-  if (old.device == ESSLA_DEVICE_CPU) free(old.memory);
-#if defined(PETSC_HAVE_CUDA)
-  else PetscCallCUDA(cudaFree(old.memory));
-#endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The contents are lost if it grows or moves. The memory is never NULL afterwards. */
 PetscErrorCode BufferReserve(Buffer *buffer, EsslaDevice device, size_t bytes)
 {
-  void *memory = NULL;
+  const Backend *backend;
+  void          *memory;
 
   PetscFunctionBegin;
   if (buffer->memory && buffer->device == device && buffer->bytes >= bytes) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BufferFree(buffer));
-  if (device == ESSLA_DEVICE_CPU) PetscCallESSLA(essla_allocate(bytes, &memory));
-#if defined(PETSC_HAVE_CUDA)
-  else PetscCall(MatESSLAAllocate_CUDA(bytes, &memory));
-#endif
+  PetscCallESSLA(essla_find_backend(device, &backend));
+  PetscCallESSLA(backend->allocate(bytes, &memory));
   *buffer = (Buffer){device, bytes, memory};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

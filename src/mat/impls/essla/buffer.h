@@ -1,6 +1,6 @@
 /* Memory on either device, and copies between the two. */
 #pragma once
-#include "../esslaimpl.h"
+#include <petscessla.h>
 
 /* It only grows, so that repeated products allocate nothing. */
 typedef struct {
