@@ -5,13 +5,16 @@
 #include <petscmat.h>
 #include <stdbool.h>
 
+#define CALL_CORE(call) PetscCheck((call) == ESSLA_OK, PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", essla_last_error())
+
 PetscErrorCode ToolInfo(Mat A, const char *name);
 PetscErrorCode ToolSpy(Mat A, const char *name);
 PetscErrorCode ToolSolve(Mat A, const char *name);
 PetscErrorCode ToolBench(Mat A, const char *name);
 
-/* This one reads no matrix. */
+/* This one reads no matrix. Its second part corrects the profile in use. */
 PetscErrorCode ToolCalibrate(MPI_Comm comm);
+PetscErrorCode ToolCalibrateRanks(MPI_Comm comm, PetscMPIInt ranks);
 
 /* This one comes before PETSc starts, and becomes the program that the words name. */
 _Noreturn void ToolRun(int count, char *const words[]);
