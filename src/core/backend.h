@@ -22,6 +22,7 @@ typedef struct VectorBackend    VectorBackend;
 typedef struct KrylovBackend    KrylovBackend;
 typedef struct PrecisionBackend PrecisionBackend;
 typedef struct MultigridBackend MultigridBackend;
+typedef struct CycleBackend     CycleBackend;
 typedef struct SpammBackend     SpammBackend;
 typedef struct ComplexBackend   ComplexBackend;
 
@@ -33,6 +34,7 @@ typedef struct {
   const VectorBackend    *vectors;
   const KrylovBackend    *krylov;
   const MultigridBackend *multigrid;
+  const CycleBackend     *cycle;
   const SpammBackend     *spamm;
   const ComplexBackend   *complex_values; /* or NULL */
 
@@ -77,6 +79,7 @@ extern const FusedBackend     essla_cpu_fused, essla_cuda_fused;
 extern const VectorBackend    essla_cpu_vectors, essla_cuda_vectors;
 extern const KrylovBackend    essla_cpu_krylov, essla_cuda_krylov;
 extern const MultigridBackend essla_cpu_multigrid, essla_cuda_multigrid;
+extern const CycleBackend     essla_cpu_cycle, essla_cuda_cycle;
 extern const SpammBackend     essla_cpu_spamm, essla_cuda_spamm;
 extern const ComplexBackend   essla_cpu_complex;
 

@@ -103,7 +103,7 @@ EsslaStatus essla_matrix_count_tiles(const EsslaMatrix *matrix, EsslaOperation o
   REQUIRE_POINTER(tiles);
   REQUIRE_ENUM(operation, ESSLA_TRANSPOSE);
   REQUIRE(kernel != ESSLA_KERNEL_AUTO, "tiles are counted by form, and auto is not one");
-  REQUIRE_ENUM(kernel, ESSLA_KERNEL_DENSE);
+  REQUIRE_ENUM(kernel, FORMS - 1);
   Tally tally;
   TRY(tally_operand(matrix, operation, false, &tally));
   *tiles = tally.tiles_by_form[kernel];

@@ -48,7 +48,7 @@ EsslaStatus essla_matrix_set_isa(EsslaMatrix *matrix, EsslaIsa isa)
 EsslaStatus essla_matrix_set_kernel(EsslaMatrix *matrix, EsslaKernel kernel)
 {
   REQUIRE_POINTER(matrix);
-  REQUIRE_ENUM(kernel, ESSLA_KERNEL_DENSE);
+  REQUIRE_ENUM(kernel, FORMS - 1);
   if (kernel != matrix->kernel) essla_forget_plans(matrix);
   matrix->kernel = kernel;
   return ESSLA_OK;

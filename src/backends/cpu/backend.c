@@ -56,6 +56,7 @@ EsslaStatus essla_cpu_backend(const Backend **backend)
       .fused                     = &essla_cpu_fused,
       .vectors                   = &essla_cpu_vectors,
       .multigrid                 = &essla_cpu_multigrid,
+      .cycle                     = &essla_cpu_cycle,
       .precision                 = &essla_cpu_precision,
       .krylov                    = &essla_cpu_krylov,
       .spamm                     = &essla_cpu_spamm,

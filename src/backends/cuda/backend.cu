@@ -77,6 +77,7 @@ static Backend make_table()
   cuda.fused            = &essla_cuda_fused;
   cuda.vectors          = &essla_cuda_vectors;
   cuda.multigrid        = &essla_cuda_multigrid;
+  cuda.cycle            = &essla_cuda_cycle;
   cuda.precision        = &essla_cuda_precision;
   cuda.krylov           = &essla_cuda_krylov;
   cuda.spamm            = &essla_cuda_spamm;

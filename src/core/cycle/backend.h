@@ -46,7 +46,7 @@ typedef struct {
   void           *x;
 } DenseProduct;
 
-typedef struct {
+struct CycleBackend {
   /* Sets the diagonal and the kinds. Without ghosts, `remote` is all zeros. */
   EsslaStatus (*survey)(const Execution *run, const Csr *local, const Csr *remote, const SmootherRows *rows, double *facts);
   /* Sets d. A row whose diagonal is no larger than its floor becomes void first; `floors` may be NULL. */
@@ -63,11 +63,7 @@ typedef struct {
   /* For each column, the power of two that brings its size near 1, and the inverse. */
   EsslaStatus (*find_gains)(const Execution *run, int32_t columns, const double *sizes, double *gains, double *inverses);
   EsslaStatus (*multiply_dense)(const Execution *run, const DenseProduct *product);
-} CycleBackend;
-
-/* A build without CUDA has no second table, and no matrix on the GPU. */
-extern const CycleBackend essla_cpu_cycle;
-extern const CycleBackend essla_cuda_cycle __attribute__((weak));
+};
 
 /* `total` is the sum of the row's magnitudes. */
 SHARED_RULE void note_row(const SmootherRows *rows, int32_t row, double diagonal, double total, double *facts)

@@ -199,7 +199,7 @@ static EsslaStatus try_vectors(Bench *bench, const Species *species, EsslaMatrix
 {
   bench->operation = ESSLA_NORMAL;
   TRY(with_kernel(bench, matrix, ESSLA_KERNEL_AUTO, ESSLA_PACK_NEVER, observe_vector_product));
-  for (EsslaKernel kernel = ESSLA_KERNEL_AUTO; kernel <= ESSLA_KERNEL_DENSE; kernel++)
+  for (EsslaKernel kernel = ESSLA_KERNEL_AUTO; kernel <= FORMS - 1; kernel++)
     if (suits(species, kernel) && (kernel != ESSLA_KERNEL_SLICED || species->radius > 0))
       TRY(with_kernel(bench, matrix, kernel, ESSLA_PACK_ALWAYS, observe_vector_product));
   if (bench->turn % 4 == 1) {

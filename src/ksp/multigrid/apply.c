@@ -17,7 +17,7 @@ static PetscErrorCode ApplyToColumns(const Pass *pass, Dense r, Dense z)
   for (PetscInt k = 0; k < columns; k++)
     PetscCallESSLA(vectors->largest(&place->run, rows, (const double *)r.values + k * r.column_stride, &scalars->sizes[k]));
   PetscCall(PlaceSum(place, columns, scalars->sizes));
-  PetscCallESSLA(CycleKernels(place)->find_gains(&place->run, columns, scalars->sizes, scalars->gains, scalars->inverse_gains));
+  PetscCallESSLA(place->backend->cycle->find_gains(&place->run, columns, scalars->sizes, scalars->gains, scalars->inverse_gains));
 
   Blend in         = {.rows = rows, .columns = columns, .x = r, .y = row_major(level->b, columns), .y_scalar = mg->scalar, .gain = 1};
   Blend out        = {.rows = rows, .columns = columns, .x = row_major(level->x, columns), .y = z, .x_scalar = mg->scalar};

@@ -38,7 +38,7 @@ PetscErrorCode LevelSurvey(PC_ESSLA *mg, Level *level)
   double       inverse;
 
   PetscFunctionBegin;
-  PetscCallESSLA(CycleKernels(place)->survey(&place->run, &blocks[LOCAL], &blocks[REMOTE], &level->smoother, mg->scalars->facts));
+  PetscCallESSLA(place->backend->cycle->survey(&place->run, &blocks[LOCAL], &blocks[REMOTE], &level->smoother, mg->scalars->facts));
   PetscCallESSLA(place->backend->copy(&place->run, level->facts, mg->scalars->facts, sizeof level->facts));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, level->facts, ROW_FACTS, MPI_DOUBLE, MPI_MAX, place->comm));
   find_gain(level->facts[LARGEST_DIAGONAL], &level->smoother.weight, &inverse);
@@ -50,7 +50,7 @@ static PetscErrorCode Invert(PC_ESSLA *mg, Level *level, const double *floors)
 {
   PetscFunctionBegin;
   level->smoother.scalar = mg->scalar;
-  PetscCallESSLA(CycleKernels(&mg->place)->invert(&mg->place.run, &level->smoother, floors));
+  PetscCallESSLA(mg->place.backend->cycle->invert(&mg->place.run, &level->smoother, floors));
   level->has_d = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -67,7 +67,7 @@ static PetscErrorCode Allocate(PC_ESSLA *mg, PetscInt count, Modes *modes)
 static PetscErrorCode MarkComponent(PC_ESSLA *mg, PetscInt block, PetscInt component, Dense column)
 {
   PetscFunctionBegin;
-  PetscCallESSLA(CycleKernels(&mg->place)->mark_component(&mg->place.run, mg->levels[0].smoother.rows, block, component, column));
+  PetscCallESSLA(mg->place.backend->cycle->mark_component(&mg->place.run, mg->levels[0].smoother.rows, block, component, column));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,7 +3,7 @@
    type.c        the PC as PETSc sees it, with settings.c, getters.c, query.c and view.c
    hierarchy.c   the set-up                      modes.c              the near-null space
    level.c       a level's diagonal and vectors  radius.c             its largest eigenvalue
-   coarse.c      the coarsest level's solvers    inverse.c            the dense one's inverse
+   coarse*.c     the coarsest level's solvers    inverse.c            the dense one's inverse
    apply.c       PETSc's vectors in and out      cycle.c, graph.c     the cycle, and its CUDA graph
    visits.c      the levels that it visits twice */
 #pragma once
@@ -114,11 +114,6 @@ typedef struct {
 } MultigridEvents;
 
 extern MultigridEvents essla_multigrid_events;
-
-static inline const CycleBackend *CycleKernels(const Place *place)
-{
-  return place->device == ESSLA_DEVICE_CUDA ? &essla_cuda_cycle : &essla_cpu_cycle;
-}
 
 static inline MultigridSettings *SettingsOf(PC pc)
 {

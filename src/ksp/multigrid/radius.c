@@ -32,7 +32,7 @@ PetscErrorCode LevelOrthogonalise(PC_ESSLA *mg, const Level *level, double shift
   const Place *place = &mg->place;
 
   PetscFunctionBegin;
-  PetscCallESSLA(CycleKernels(place)->orthogonalise(&place->run, &level->smoother, shift, v, u, mg->scalars->scratch, mg->scalars->sums));
+  PetscCallESSLA(place->backend->cycle->orthogonalise(&place->run, &level->smoother, shift, v, u, mg->scalars->scratch, mg->scalars->sums));
   PetscCallESSLA(place->backend->copy(&place->run, sums, mg->scalars->sums, 2 * sizeof *sums));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_DOUBLE, MPI_SUM, place->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -53,7 +53,7 @@ PetscErrorCode LevelEstimateRadius(PC_ESSLA *mg, Level *level)
   double              sums[2], earlier_length = 0;
 
   PetscFunctionBegin;
-  PetscCallESSLA(CycleKernels(&mg->place)->start(&mg->place.run, rows, newest));
+  PetscCallESSLA(mg->place.backend->cycle->start(&mg->place.run, rows, newest));
   PetscCall(LevelOrthogonalise(mg, level, 0, newest, newest, sums));
   double length = sqrt(sums[1]);
   level->radius = 1;

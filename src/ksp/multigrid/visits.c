@@ -44,7 +44,7 @@ static PetscErrorCode MeasureDrift(const Pass *pass, PetscInt depth, double *dri
 
   PetscFunctionBegin;
   second.b = level->b;
-  PetscCallESSLA(CycleKernels(&mg->place)->start(&mg->place.run, rows, level->b));
+  PetscCallESSLA(mg->place.backend->cycle->start(&mg->place.run, rows, level->b));
   PetscCall(SolveAndMeasure(pass, depth, &solution));
   PetscCallESSLA(mg->place.backend->vectors->blend(&mg->place.run, &copy));
   PetscCall(MultiplyAndCount(level->A, pass->operation, &first));

@@ -4,7 +4,7 @@
    offer.c      MatProduct's phases               operand.c   X and Y, as the core needs them
    triple.c     PtAP and RARt                     turn.c      transposing them across the ranks
    multiply.c   the blocks' products              halo.c      the rows of X or Y that other ranks own
-   buffer.c     memory on either device           sample.c    SDDMM */
+   sample.c     SDDMM */
 #pragma once
 #include "../esslaimpl.h"
 #include <petscsf.h>
