@@ -125,15 +125,15 @@ static void test_refusals(void)
   free_sample(&tall);
 }
 
-/* The write leaves every row of the true product inside the old pattern. */
+/* The write leaves every row of the true product inside the old pattern. A repeated column in B would make a GPU's lanes race. */
 static void test_verification(void)
 {
-  Sample a = banded(50, 50, 1, 1), b = banded(50, 60, 3, 2);
+  Sample a = banded(50, 50, 2, 1), b = banded(50, 60, 3, 2);
   Trial  trial = start_trial(ESSLA_PRODUCT_AB, &a, &b, NULL);
   must(essla_matrix_set_check(trial.a.matrix, ESSLA_CHECK_RESULTS));
   must(essla_product_compute(trial.product, NULL));
-  copy_bytes(trial.b.column + 31, &b.column[30], sizeof(int32_t));
-  expect_error(essla_product_compute(trial.product, NULL), ESSLA_ERROR_VERIFY, "(10, 1");
+  copy_bytes(trial.a.column + 21, &a.column[20], sizeof(int32_t));
+  expect_error(essla_product_compute(trial.product, NULL), ESSLA_ERROR_VERIFY, "needless entry (10, 11)");
   end_trial(&trial);
   free_sample(&a);
   free_sample(&b);
