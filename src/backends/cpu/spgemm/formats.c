@@ -14,6 +14,8 @@ enum {
 
 /* As many again as the first. */
 static const double EXPECTED_PHASES = 2;
+/* A first product's time is predicted only to about a quarter, so a copy must promise more than that. */
+static const double COPY_HANDICAP = 1.3;
 
 typedef struct {
   RowWork  work;
@@ -269,7 +271,7 @@ static double expected_time(const Poll *poll, EsslaFormat format)
   const double copies   = charge_stage(poll, &estimate);
   if (!estimate.applies || 2 * copies > (double)poll->survey->budget) return INFINITY;
   charge(&estimate.symbolic, PER_FRESH_ENTRY, copies / sizeof(double));
-  return essla_time(&estimate.symbolic) + EXPECTED_PHASES * essla_time(&estimate.numeric);
+  return (copies > 0 ? COPY_HANDICAP : 1) * (essla_time(&estimate.symbolic) + EXPECTED_PHASES * essla_time(&estimate.numeric));
 }
 
 /* ELL's widths take a pass over the rows, so it must first win without any padding. */
