@@ -39,6 +39,7 @@ INLINE void match_terms(Batch *batch, int64_t count, int vectors, int length, co
 #endif
 
 /* Writes the batch's sum for each of a row's columns, or returns false. */
+// NOLINTNEXTLINE(readability-non-const-parameter): AVX-512 writes it
 INLINE bool match_batch(Batch *batch, int64_t count, int64_t length, const int32_t *column, double *value)
 {
 #ifdef __AVX512VL__
