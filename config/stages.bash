@@ -11,6 +11,10 @@ work=$PWD/build-ci
 passed=0 failed=0 skipped=0
 mkdir -p "$work"
 
+# The tests in these link no PETSc.
+# shellcheck disable=SC2034 # the scripts use it
+core_folders="coarsen|core|model|solve|spamm|spgemm|spmm"
+
 # The builds share the core's objects through ccache.
 export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=${CCACHE_DIR:-$work/ccache}
 

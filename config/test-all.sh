@@ -6,8 +6,8 @@
 debian=/usr/lib/petscdir
 system=$(gcc -dumpmachine)
 
-# Most of the others link no PETSc, so they would only repeat themselves. Installing builds everything twice more.
-petsc_tests=$(echo tests/!(coarsen|core|install|model|solve|spamm|spgemm|spmm|trilinos)/*.sh)
+# The core's tests would only repeat themselves. Installing builds everything twice more.
+petsc_tests=$(echo tests/!($core_folders|install|trilinos)/*.sh)
 
 install_packages() {
   install_debian libpetsc64-real3.18-dev libpetsc-complex3.18-dev libpetsc3.18-dev-examples && install_conda "$work/petsc-mpich" mpich petsc4py
