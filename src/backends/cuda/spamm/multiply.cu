@@ -51,7 +51,7 @@ template <typename Engine> DEVICE int find_layers(const Sweep &plan, int64_t fir
 }
 
 // Each quarter of the block fetches one tile.
-template <typename Engine, int STRIDE, typename Real> DEVICE void fetch_tile(const void *values, int32_t slot, Real *to)
+template <typename Engine, int STRIDE, typename Real> DEVICE void stage_tile(const void *values, int32_t slot, Real *to)
 {
   constexpr unsigned COUNT = 16 / sizeof(Real), FETCHERS = Engine::THREADS / PATCH_SIDE;
   if (slot == NO_SLOT) return;
@@ -67,8 +67,8 @@ template <typename Engine> DEVICE void fetch_layer(const Sweep &plan, int layer,
     auto         &stage = shared.stages[static_cast<unsigned>(layer) % Engine::STAGES];
     const int     n     = threadIdx.x / (Engine::THREADS / PATCH_SIDE);
     const int32_t left = shared.left_slots[n][layer], right = shared.right_slots[n][layer];
-    fetch_tile<Engine, Engine::LEFT_STRIDE>(plan.left.values, left, stage.left[n]);
-    fetch_tile<Engine, Engine::RIGHT_STRIDE>(plan.right.values, right, stage.right[n]);
+    stage_tile<Engine, Engine::LEFT_STRIDE>(plan.left.values, left, stage.left[n]);
+    stage_tile<Engine, Engine::RIGHT_STRIDE>(plan.right.values, right, stage.right[n]);
   }
   __pipeline_commit();
 }
