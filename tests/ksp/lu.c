@@ -3,8 +3,6 @@
 #include "tool/load.h"
 #include <glob.h>
 
-static const Cube windy = {7, 0.1, 0.4};
-
 /* Factors serve the values that they were made from, until they are made again. */
 static PetscErrorCode NewValues(const void *type)
 {
@@ -23,52 +21,6 @@ static PetscErrorCode NewValues(const void *type)
   PetscCall(MatLUFactorNumeric(system.F, changed, &system.info));
   PetscCall(CheckSolves(&system, ESSLA_SCALAR_FLOAT32));
   PetscCall(CheckView(system.F, "factors in fp32"));
-  PetscFunctionReturn(Destroy(&system));
-}
-
-static PetscErrorCode Scales(PETSC_UNUSED const void *unused)
-{
-  static const PetscReal scales[] = {1e-40, 1, 1e40};
-  System                 system;
-
-  PetscFunctionBeginUser;
-  for (int k = 0; k < LENGTH(scales); k++) {
-    PetscCall(FactorCube(mode.type, windy, &system));
-    PetscCall(MatScale(system.A, scales[k]));
-    PetscCall(MatLUFactorNumeric(system.F, system.A, &system.info));
-    for (int j = 0; j < LENGTH(scales); j++) {
-      PetscCall(FillVector(system.b, scales[j]));
-      PetscCall(CheckSolves(&system, ESSLA_SCALAR_FLOAT32));
-    }
-    PetscCall(Destroy(&system));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A penalty of 1e60 dwarfs the other rows in any norm, so the solution itself is compared. Transposed, the scaled right-hand
-   side spans more than fp32 can, which only the solve finds out. */
-static PetscErrorCode Penalty(PETSC_UNUSED const void *unused)
-{
-  System    system;
-  Vec       expected;
-  PetscReal error;
-
-  PetscFunctionBeginUser;
-  PetscCall(FactorCube(mode.type, windy, &system));
-  PetscCall(MatSetValue(system.A, 5, 5, 1e60, INSERT_VALUES));
-  PetscCall(Assemble(system.A));
-  PetscCall(MatLUFactorNumeric(system.F, system.A, &system.info));
-  PetscCall(VecDuplicate(system.x, &expected));
-  PetscCall(FillVector(expected, 1));
-  for (int transposed = 0; transposed < 2; transposed++) {
-    PetscCall((transposed ? MatMultTranspose : MatMult)(system.A, expected, system.b));
-    PetscCall((transposed ? MatSolveTranspose : MatSolve)(system.F, system.b, system.x));
-    PetscCall(VecAXPY(system.x, -1, expected));
-    PetscCall(VecNorm(system.x, NORM_2, &error));
-    EXPECT(error < 1e-11, "the solution is off by %g", error);
-    PetscCall(CheckView(system.F, transposed ? "in fp32 refinement stalls" : "factors in fp32"));
-  }
-  PetscCall(VecDestroy(&expected));
   PetscFunctionReturn(Destroy(&system));
 }
 
@@ -152,6 +104,33 @@ static PetscErrorCode SmallMatrix(const void *argument)
     PetscCall(CheckView(system.F, "is shifted by"));
   }
   PetscFunctionReturn(Destroy(&system));
+}
+
+/* One column of each matrix is the sum of two others. Now and then fp32's rounding hides that well. */
+static PetscErrorCode SingularMatrices(PETSC_UNUSED const void *unused)
+{
+  enum { N = 12, MATRICES = 1000 };
+  unsigned short state[3] = {0};
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < MATRICES; k++) {
+    System system = {0};
+
+    PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, N, N, N, NULL, &system.A));
+    for (PetscInt row = 0; row < N; row++) {
+      PetscScalar entries[N];
+
+      for (PetscInt j = 0; j < N; j++) entries[j] = j == row || erand48(state) < 0.2 ? copysign(1, erand48(state) - 0.5) : 0;
+      entries[0] = entries[1] + entries[2];
+      for (PetscInt j = 0; j < N; j++)
+        if (entries[j] != 0) PetscCall(MatSetValue(system.A, row, j, entries[j], INSERT_VALUES));
+    }
+    PetscCall(Assemble(system.A));
+    PetscCall(Factor(&system, MATSOLVERESSLA, NULL));
+    PetscCall(CheckFailed(&system, "failed"));
+    PetscCall(Destroy(&system));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Partial pivoting doubles the last entry of each row of this matrix at every step, to 2^199. */
@@ -333,11 +312,11 @@ PetscErrorCode TestLU(void)
   if (!ESSLA_HAVE_SUPERLU || mode.ranks > 1) PetscFunctionReturn(PETSC_SUCCESS);
   Run("new values in PETSc's type", NewValues, mode.aij);
   Run("new values in ESSLA's type", NewValues, mode.type);
-  RUN(Scales);
-  RUN(Penalty);
+  TestLUScales();
   RUN(Conditions);
   RUN(OddRightSides);
   for (int k = 0; k < LENGTH(smalls); k++) Run(smalls[k].name, SmallMatrix, &smalls[k]);
+  RUN(SingularMatrices);
   RUN(Growth);
   RUN(Steps);
   RUN(ManyRightSides);

@@ -11,6 +11,8 @@ typedef struct {
   PetscReal reaction, wind;
 } Cube;
 
+static const Cube windy = {7, 0.1, 0.4};
+
 typedef struct {
   Mat           A, F;
   Vec           b, x;
@@ -32,6 +34,9 @@ PetscErrorCode Solve(const System *system, EsslaOperation operation, PetscReal *
 PetscErrorCode CheckSolves(const System *system, EsslaScalarType expected);
 PetscErrorCode CheckView(Mat F, const char *expected);
 PetscErrorCode CheckFailed(const System *system, const char *cause);
+
+/* lu_scales.c */
+void TestLUScales(void);
 
 /* lu_solvers.c */
 void TestLUInSolvers(void);

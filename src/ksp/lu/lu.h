@@ -22,7 +22,7 @@ typedef struct LUFactors LUFactors;
 /* Of the latest factorisation. */
 typedef struct {
   PetscLogDouble entries, bytes;
-  PetscReal      least_pivot; /* in magnitude; NaN if any pivot is not finite */
+  PetscReal      least_pivot; /* in magnitude, but for those that scaling alone made small; NaN if any is not finite */
   PetscInt       least_pivot_row;
 } LUFacts;
 
@@ -33,6 +33,7 @@ typedef struct {
 
   LUMatrix   matrix;      /* a copy, as the operator may change or go while its factors serve */
   int       *exponent[2]; /* the rows, and the columns, are multiplied by 2 to these powers */
+  PetscReal  least_entry; /* in magnitude, of the nonzeros so scaled */
   LUOrdering ordering;
   int       *position; /* of each row in the ordering */
   PetscBool  diagonal_pivots;

@@ -47,11 +47,13 @@ static PetscErrorCode Factor(Mat_ESSLALU *lu, LUTrouble *trouble)
   PetscCall(LUFactorsDestroy(&lu->factors));
   PetscCall(PetscLogEventBegin(essla_lu_events.factor[lu->precision], 0, 0, 0, 0));
   PetscCall(PetscMalloc((size_t)A->row_start[A->n] * scalar_bytes(lu->precision), &values));
+  lu->least_entry = 1;
   for (PetscInt row = 0; row < A->n; row++) {
     for (PetscInt k = A->row_start[row]; k < A->row_start[row + 1]; k++) {
       const PetscInt    column = A->column[k];
       const PetscScalar scaled = ldexp(A->values[k], lu->exponent[0][row] + lu->exponent[1][column]);
 
+      if (scaled != 0) lu->least_entry = PetscMin(lu->least_entry, fabs(scaled));
       set_scalar(lu->precision, values, k, column == row ? scaled + copysign(lu->shift, scaled) : scaled);
     }
   }

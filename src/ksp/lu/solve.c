@@ -1,12 +1,14 @@
 /* Iterative refinement: x += solve(b - A x), with the residual and the sum in fp64.
 
    It aims at a componentwise backward error of a few roundings, which no scaling of rows or columns can fake. A solution with zeros
-   or a steep decay puts that out of any solver's reach, so a stall is judged by the normwise error of each row. */
+   or a steep decay puts that out of any solver's reach, so a stall is judged by the normwise error of each row. That is
+   never taken against more than the largest row's terms, or a penalty would excuse any residual in its own row. */
 #include "lu.h"
 
-static const PetscReal CONVERGED  = 4 * PETSC_MACHINE_EPSILON;  /* the residual's own rounding is about half of this */
-static const PetscReal ACCEPTABLE = 64 * PETSC_MACHINE_EPSILON; /* as good as fp64 factors give, and above a long row's rounding */
-static const PetscReal PROGRESS   = 4; /* the least that a step must divide the error by; on a singular matrix it halves it */
+static const PetscReal CONVERGED      = 4 * PETSC_MACHINE_EPSILON;  /* the residual's own rounding is about half of this */
+static const PetscReal ACCEPTABLE     = 64 * PETSC_MACHINE_EPSILON; /* as good as fp64 factors give, and above a long row's rounding */
+static const PetscReal PROGRESS       = 4;    /* the least that a step must divide the error by; on a singular matrix it halves it */
+static const PetscReal DOUBTFUL_PIVOT = 1e-4; /* fp32's rounding can leave this much of a zero */
 
 typedef struct {
   PetscReal componentwise, normwise;
@@ -76,6 +78,8 @@ static void FindResidual(const Mat_ESSLALU *lu, EsslaOperation operation, const 
 static PetscErrorCode Measure(const Mat_ESSLALU *lu, EsslaOperation operation, const PetscScalar b[], const PetscScalar x[],
                               BackwardError *error)
 {
+  PetscReal largest_terms = 0;
+
   PetscFunctionBegin;
   FindCeiling(lu, lu->exponent[!operation], x);
   FindResidual(lu, operation, b, x);
@@ -83,10 +87,11 @@ static PetscErrorCode Measure(const Mat_ESSLALU *lu, EsslaOperation operation, c
   *error = (BackwardError){INFINITY, INFINITY};
   if (!AllFinite(lu->matrix.n, lu->terms)) PetscFunctionReturn(PETSC_SUCCESS);
   *error = (BackwardError){0, 0};
+  for (PetscInt i = 0; i < lu->matrix.n; i++) largest_terms = PetscMax(largest_terms, lu->terms[i]);
   for (PetscInt i = 0; i < lu->matrix.n; i++) {
     if (lu->residual[i] == 0) continue;
     error->componentwise = fmax(error->componentwise, fabs(lu->residual[i]) / lu->terms[i]);
-    error->normwise      = fmax(error->normwise, fabs(lu->residual[i]) / lu->term_limits[i]);
+    error->normwise      = fmax(error->normwise, fabs(lu->residual[i]) / fmin(lu->term_limits[i], largest_terms));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -119,8 +124,8 @@ static PetscErrorCode Refine(Mat_ESSLALU *lu, EsslaOperation operation, PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Tries one step on a right-hand side without structure. In fp32 rounding hides a singular matrix's zero pivot, and PCLU hears
-   of a failure only during its set-up. */
+/* Tries a right-hand side without structure: for one step, or to the end if a pivot is doubtful. In fp32 rounding hides a singular
+   matrix's zero pivot, and PCLU hears of a failure only during its set-up. */
 PetscErrorCode LUProbe(Mat_ESSLALU *lu, PetscBool *stalled)
 {
   unsigned short state[3] = {1, 2, 3};
@@ -129,7 +134,7 @@ PetscErrorCode LUProbe(Mat_ESSLALU *lu, PetscBool *stalled)
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(lu->matrix.n, &b, lu->matrix.n, &x));
   for (PetscInt i = 0; i < lu->matrix.n; i++) b[i] = ldexp(erand48(state), -lu->exponent[0][i]);
-  const PetscErrorCode error = Refine(lu, ESSLA_NORMAL, 1, b, x, stalled);
+  const PetscErrorCode error = Refine(lu, ESSLA_NORMAL, lu->facts.least_pivot < DOUBTFUL_PIVOT ? PETSC_DECIDE : 1, b, x, stalled);
   PetscCall(PetscFree2(b, x));
   PetscCall(error);
   lu->steps = 0;

@@ -79,15 +79,47 @@ PetscErrorCode LUOrderBySuperLU(Mat_ESSLALU *lu)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The pivots are on the diagonals of L's supernodes. `zero_step` counts from 1, and is 0 if none is exactly zero. */
-static LUFacts Inspect(const LUFactors *factors, int zero_step)
+/* The magnitude of an entry of L, or of one of U that lies in a supernode's square. */
+static double SupernodeEntry(const LUFactors *factors, int row, int column)
 {
-  const SCformat *L      = factors->L.Store;
-  const NCformat *U      = factors->U.Store;
-  const int       n      = factors->L.ncol;
-  const double    values = (double)L->nzval_colptr[n] + U->colptr[n], indices = (double)L->rowind_colptr[n] + U->colptr[n];
-  LUFacts         facts = {
-              .entries = values, .bytes = values * (double)scalar_bytes(factors->precision) + indices * sizeof(int), .least_pivot = INFINITY};
+  const SCformat *L     = factors->L.Store;
+  const int      *start = &L->rowind_colptr[L->sup_to_col[L->col_to_sup[column]]];
+
+  for (int k = start[0]; k < start[1]; k++)
+    if (L->rowind[k] == row) return fabs(scalar_at(factors->precision, L->nzval, L->nzval_colptr[column] + k - start[0]));
+  return 0;
+}
+
+/* The sum of the magnitudes that elimination took from a step's pivot. */
+static double Subtracted(const LUFactors *factors, int step)
+{
+  const SCformat *L   = factors->L.Store;
+  const NCformat *U   = factors->U.Store;
+  double          sum = 0;
+
+  for (int k = U->colptr[step]; k < U->colptr[step + 1]; k++)
+    sum += SupernodeEntry(factors, step, U->rowind[k]) * fabs(scalar_at(factors->precision, U->nzval, k));
+  for (int earlier = L->sup_to_col[L->col_to_sup[step]]; earlier < step; earlier++)
+    sum += SupernodeEntry(factors, step, earlier) * SupernodeEntry(factors, earlier, step);
+  return sum;
+}
+
+/* Equilibration leaves small entries beside a large column, and they make small pivots that no cancellation has spoilt. */
+static bool IsSmallButSound(const Mat_ESSLALU *lu, int step, double pivot)
+{
+  return pivot <= lu->zero_pivot && pivot > lu->zero_pivot * lu->least_entry && pivot > lu->zero_pivot * Subtracted(lu->factors, step);
+}
+
+/* The pivots are on the diagonals of L's supernodes. `zero_step` counts from 1, and is 0 if none is exactly zero. */
+static LUFacts Inspect(const Mat_ESSLALU *lu, int zero_step)
+{
+  const LUFactors *factors = lu->factors;
+  const SCformat  *L       = factors->L.Store;
+  const NCformat  *U       = factors->U.Store;
+  const int        n       = factors->L.ncol;
+  const double     values = (double)L->nzval_colptr[n] + U->colptr[n], indices = (double)L->rowind_colptr[n] + U->colptr[n];
+  LUFacts          facts = {
+               .entries = values, .bytes = values * (double)scalar_bytes(factors->precision) + indices * sizeof(int), .least_pivot = INFINITY};
 
   for (int row = 0; row < n && !isnan(facts.least_pivot); row++) {
     const int step = factors->column_position[row];
@@ -95,7 +127,7 @@ static LUFacts Inspect(const LUFactors *factors, int zero_step)
     if (zero_step && step != zero_step - 1) continue;
     const double pivot =
         zero_step ? 0 : fabs(scalar_at(factors->precision, L->nzval, L->nzval_colptr[step] + step - L->sup_to_col[L->col_to_sup[step]]));
-    if (isfinite(pivot) && pivot >= facts.least_pivot) continue;
+    if (isfinite(pivot) && (pivot >= facts.least_pivot || IsSmallButSound(lu, step, pivot))) continue;
     facts.least_pivot     = isfinite(pivot) ? pivot : NAN;
     facts.least_pivot_row = row;
   }
@@ -135,7 +167,7 @@ PetscErrorCode LUFactorsCreate(Mat_ESSLALU *lu, void *values)
   Destroy_CompCol_Permuted(&ordered);
   PetscCall(PetscFree(tree));
   PetscCall(PetscLogFlops(factors->statistics.ops[FACT]));
-  if (factors->L.Store) lu->facts = Inspect(factors, info);
+  if (factors->L.Store) lu->facts = Inspect(lu, info);
   else PetscCall(LUFactorsDestroy(&lu->factors));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
