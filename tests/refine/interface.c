@@ -94,13 +94,19 @@ static PetscErrorCode Endings(const char *method)
     const char        *options;
     KSPConvergedReason reason;
     PetscInt           iterations; /* or -1 */
-  } cases[] = {{"-ksp_max_it 0", KSP_DIVERGED_ITS, 0},
-               {"-ksp_max_it 5", KSP_DIVERGED_ITS, 5},
-               {"-ksp_max_it 5 -ksp_converged_maxits", KSP_CONVERGED_ITS, 5},
-               {"-ksp_max_it 5 -ksp_norm_type none", KSP_CONVERGED_ITS, 5},
-               {"-ksp_max_it 300 -ksp_norm_type none", KSP_CONVERGED_ITS, 300},
-               {"-ksp_atol 1e-2", KSP_CONVERGED_ATOL, -1},
-               {"-ksp_divtol 0.5", KSP_DIVERGED_DTOL, 0}};
+  } cases[] = {
+    {"-ksp_max_it 0", KSP_DIVERGED_ITS, 0},
+    {"-ksp_max_it 5", KSP_DIVERGED_ITS, 5},
+    {"-ksp_max_it 5 -ksp_converged_maxits", KSP_CONVERGED_ITS, 5},
+    {"-ksp_max_it 5 -ksp_norm_type none", KSP_CONVERGED_ITS, 5},
+    {"-ksp_max_it 300 -ksp_norm_type none", KSP_CONVERGED_ITS, 300},
+    {"-pc_type redundant -ksp_check_norm_iteration 20", KSP_CONVERGED_RTOL, 21},
+#if PETSC_VERSION_GE(3, 20, 0)
+    {"-pc_type redundant -ksp_min_it 20", KSP_CONVERGED_RTOL, 20},
+#endif
+    {"-ksp_atol 1e-2", KSP_CONVERGED_ATOL, -1},
+    {"-ksp_divtol 0.5", KSP_DIVERGED_DTOL, 0}
+  };
   System system;
   Result theirs, ours;
 
@@ -139,6 +145,21 @@ static PetscErrorCode GuessesAndZeros(const char *method)
   PetscCall(SolveWith(&system, PETSC_TRUE, method, "", &result));
   PetscCall(VecNorm(system.x, NORM_1, &size));
   DEMAND(result.reason > 0 && result.iterations == 0 && size == 0, "a zero right-hand side gives |x| = %g", size);
+  PetscCall(SystemDestroy(&system));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Deflation(const char *method)
+{
+  System system;
+  Result result;
+
+  PetscFunctionBeginUser;
+  PetscCall(SystemCreate(&(Problem){.side = 8}, &system));
+  PetscCall(VecZeroEntries(system.x)); /* PCDEFLATION adds to it, guess or not */
+  PetscCall(SolveWith(&system, PETSC_TRUE, method, "-pc_type deflation", &result));
+  PetscCall(DemandConverged(&result));
+  PetscCall(DemandViewSays(system.ksp, "what deflation took out"));
   PetscCall(SystemDestroy(&system));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -211,6 +232,35 @@ static PetscErrorCode ChangingOperators(const char *method)
   PetscCall(SystemDestroy(&system));
   PetscCall(DemandNarrowSolve(&other));
   PetscCall(SystemDestroy(&other));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Only the preconditioner is reset. */
+static PetscErrorCode OtherSizes(const char *method)
+{
+  System small, large;
+  Result result;
+  PC     pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(SystemCreate(&(Problem){.side = 4}, &small));
+  PetscCall(SystemCreate(&diffusion, &large));
+  PetscCall(SolveWith(&small, PETSC_TRUE, method, "-pc_type sor", &result));
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const bool refused = KSPSolve(small.ksp, large.b, large.x) == PETSC_ERR_ARG_SIZ;
+  PetscCall(PetscPopErrorHandler());
+  DEMAND(refused, "vectors of another size are accepted");
+  PetscCall(SystemDestroy(&large));
+  PetscCall(SystemCreate(&diffusion, &large));
+  PetscCall(SolveWith(&small, PETSC_TRUE, method, "-pc_type sor", &result));
+  large.ksp = small.ksp;
+  small.ksp = NULL;
+  PetscCall(KSPGetPC(large.ksp, &pc));
+  PetscCall(PCReset(pc));
+  PetscCall(KSPSetOperators(large.ksp, large.A, large.A));
+  PetscCall(DemandNarrowSolve(&large));
+  PetscCall(SystemDestroy(&small));
+  PetscCall(SystemDestroy(&large));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -329,8 +379,10 @@ const MethodTrial interface_trials[] = {{"monitors and history", MonitorsAndHist
                                         {"the caller's test", OwnTest},
                                         {"endings", Endings},
                                         {"guesses and zeros", GuessesAndZeros},
+                                        {"deflation", Deflation},
                                         {"faults", Faults},
                                         {"changing operators", ChangingOperators},
+                                        {"other sizes", OtherSizes},
                                         {"inside TS and SNES", InsideTSAndSNES},
                                         {"settings", Settings},
                                         {0}};

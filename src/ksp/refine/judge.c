@@ -42,16 +42,21 @@ static bool Tests(KSP ksp)
   return ksp->normtype != KSP_NORM_NONE && ksp->converged != KSPConvergedSkip;
 }
 
+static bool IsTooEarlyToEnd(KSP ksp)
+{
+#if PETSC_VERSION_GE(3, 20, 0)
+  if (ksp->its < ksp->min_it) return true;
+#endif
+  return ksp->its <= ksp->chknorm;
+}
+
 /* KSPConvergedDefault(), for one of several columns. */
 static KSPConvergedReason TestColumn(KSP ksp, const Column *column)
 {
   const KSPConvergedDefaultCtx *options = ksp->converged == KSPConvergedDefault ? ksp->cnvP : NULL;
 
   if (ksp->its >= ksp->max_it && (!options || options->convmaxits)) return KSP_CONVERGED_ITS;
-  if (!Tests(ksp) || ksp->its <= ksp->chknorm) return KSP_CONVERGED_ITERATING;
-#if PETSC_VERSION_GE(3, 20, 0)
-  if (ksp->its < ksp->min_it) return KSP_CONVERGED_ITERATING;
-#endif
+  if (!Tests(ksp) || IsTooEarlyToEnd(ksp)) return KSP_CONVERGED_ITERATING;
   if (column->norm <= column->tolerance) return column->norm < ksp->abstol ? KSP_CONVERGED_ATOL : KSP_CONVERGED_RTOL;
   return column->norm >= column->ceiling ? KSP_DIVERGED_DTOL : KSP_CONVERGED_ITERATING;
 }
@@ -185,11 +190,11 @@ static RaiseCause JudgeNarrow(const Solve *s, RecurrenceHealth health, Column *c
   return column->idle >= LongestIdle(s) && !s->method->minimises_error ? RAISED_STAGNATION : NOT_RAISED;
 }
 
-/* A caller who asked for no norm wants every iteration. */
+/* A caller who asked for no norm, or for more iterations, wants every one. */
 static void StopAtLimit(Solve *s, Column *column)
 {
   column->restarts = column->replaces = PETSC_TRUE;
-  if (s->ksp->normtype == KSP_NORM_NONE) return;
+  if (s->ksp->normtype == KSP_NORM_NONE || IsTooEarlyToEnd(s->ksp)) return;
   column->reason             = KSP_DIVERGED_BREAKDOWN;
   s->essla->outcome.at_limit = PETSC_TRUE;
 }

@@ -179,10 +179,12 @@ static PetscErrorCode Conclude(Solve *s)
 /* Solves from s->b and s->x, and sets the KSP's reason. */
 PetscErrorCode Refine(Solve *s, PetscBool zero_guess)
 {
-  double     right_side_norms[MOST_COLUMNS], *residual = zero_guess ? s->b : s->wide_work;
-  RaiseCause raise = s->A ? NOT_RAISED : RAISED_NO_ENTRIES;
+  double    right_side_norms[MOST_COLUMNS], *residual = zero_guess ? s->b : s->wide_work;
+  PetscBool deflates;
 
   PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCDEFLATION, &deflates));
+  RaiseCause raise = !s->A ? RAISED_NO_ENTRIES : deflates ? RAISED_DEFLATION : NOT_RAISED;
   PetscCall(MeasureColumns(s, Wide(s->b), right_side_norms));
   for (PetscInt c = 0; c < s->columns; c++)
     s->column[c] = (Column){.norm = right_side_norms[c], .right_side = right_side_norms[c], .best = INFINITY, .margin = 1};

@@ -10,7 +10,6 @@
 #include <petsc/private/kspimpl.h>
 #include "core/krylov/backend.h"
 #include "ksp/operator/operator.h"
-#include "mat/impls/essla/spmm/spmm.h"
 
 typedef struct Solve Solve;
 typedef uint64_t     ColumnSet; /* a bit for each */
@@ -41,7 +40,15 @@ extern const Method essla_cg, essla_gmres, essla_bcgs;
 typedef enum { PC_UNUSED, PC_FUSED, PC_CYCLED, PC_BY_PETSC } PCRoute;
 
 /* Why a solve ran in fp64. */
-typedef enum { NOT_RAISED, RAISED_NO_ENTRIES, RAISED_DRIFT, RAISED_BREAKDOWN, RAISED_GROWTH, RAISED_STAGNATION } RaiseCause;
+typedef enum {
+  NOT_RAISED,
+  RAISED_NO_ENTRIES,
+  RAISED_DEFLATION,
+  RAISED_DRIFT,
+  RAISED_BREAKDOWN,
+  RAISED_GROWTH,
+  RAISED_STAGNATION
+} RaiseCause;
 
 /* What the host knows of one right-hand side, in the caller's units. */
 typedef struct {
@@ -171,6 +178,7 @@ static inline Array Inner(const Solve *s, const void *values)
 }
 
 /* solve.c */
+PetscErrorCode DestroyWorkVectors(KSP_ESSLA *essla);
 PetscErrorCode KSPSolve_ESSLA(KSP ksp);
 PetscErrorCode KSPMatSolve_ESSLA(KSP ksp, Mat B, Mat X);
 PetscErrorCode KSPBuildSolution_ESSLA(KSP ksp, Vec v, Vec *V);

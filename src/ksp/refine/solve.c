@@ -1,5 +1,6 @@
 /* From PETSc's vectors and dense matrices to a solve's own arrays, and back. */
 #include "refine.h"
+#include <petsc/private/vecimpl.h>
 
 static PetscErrorCode ChooseMethod(const KSP_ESSLA *essla, Mat matrix, const Method **method)
 {
@@ -35,6 +36,44 @@ static PetscErrorCode FollowOperator(Solve *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode DestroyWorkVectors(KSP_ESSLA *essla)
+{
+  PetscFunctionBegin;
+  PetscCall(VecDestroy(&essla->in));
+  PetscCall(VecDestroy(&essla->out));
+  PetscCall(VecDestroy(&essla->built));
+  PetscCall(MatDestroy(&essla->many_in));
+  PetscCall(MatDestroy(&essla->many_out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The matrix may have another size than at the last solve, with no KSPReset() between. Blocks are left only by one that failed. */
+static PetscErrorCode FollowVectors(const Solve *s)
+{
+  KSP_ESSLA *essla = s->essla;
+  PetscBool  fits  = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  if (essla->in) PetscCall(PetscLayoutCompare(essla->in->map, s->matrix->rmap, &fits));
+  if (!fits || essla->many_in) PetscCall(DestroyWorkVectors(essla));
+  if (!essla->in) PetscCall(s->dense ? MatCreateVecs(s->matrix, &essla->in, NULL) : VecDuplicate(s->ksp->vec_rhs, &essla->in));
+  if (!essla->out) PetscCall(VecDuplicate(essla->in, &essla->out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckFits(Vec vector, const char name[], Mat matrix)
+{
+  PetscBool fits;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLayoutCompare(vector->map, matrix->rmap, &fits));
+  PetscCheck(fits, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "ESSLA: %s has %" PetscInt_FMT " rows, %" PetscInt_FMT " on this rank, but the matrix has %" PetscInt_FMT
+             " and %" PetscInt_FMT,
+             name, vector->map->N, vector->map->n, matrix->rmap->N, matrix->rmap->n);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Begin(KSP ksp, Mat dense, Solve *s)
 {
   KSP_ESSLA *essla = ksp->data;
@@ -50,9 +89,9 @@ static PetscErrorCode Begin(KSP ksp, Mat dense, Solve *s)
   s->restart     = s->method->keeps_directions ? 0 : PetscMax(PetscMin(essla->restart, PetscMin(ksp->max_it, s->matrix->rmap->N)), 1);
   s->sweep       = (Sweep){.scalar = s->A ? ESSLA_SCALAR_FLOAT32 : ESSLA_SCALAR_FLOAT64, .rows = s->rows, .columns = s->columns};
   essla->outcome = (Outcome){.method = s->method, .device = s->place.device, .scalar = s->sweep.scalar};
-  if (!essla->in && dense) PetscCall(MatCreateVecs(s->matrix, &essla->in, NULL));
-  if (!essla->in) PetscCall(VecDuplicate(ksp->vec_rhs, &essla->in));
-  if (!essla->out) PetscCall(VecDuplicate(essla->in, &essla->out));
+  if (!dense) PetscCall(CheckFits(ksp->vec_rhs, "the right-hand side", s->matrix));
+  if (!dense) PetscCall(CheckFits(ksp->vec_sol, "the solution", s->matrix));
+  PetscCall(FollowVectors(s));
   PetscCallOnEachRank(ksp, ReserveWide(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -15,11 +15,7 @@ static PetscErrorCode KSPReset_ESSLA(KSP ksp)
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(buffers); k++) PetscCall(BufferFree(buffers[k]));
   PetscCall(OperatorRelease(&essla->A));
-  PetscCall(VecDestroy(&essla->in));
-  PetscCall(VecDestroy(&essla->out));
-  PetscCall(VecDestroy(&essla->built));
-  PetscCall(MatDestroy(&essla->many_in));
-  PetscCall(MatDestroy(&essla->many_out));
+  PetscCall(DestroyWorkVectors(essla));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,7 +55,9 @@ static PetscErrorCode ViewOutcome(const Outcome *outcome, PetscViewer viewer)
                                        [PC_FUSED]    = "is fused",
                                        [PC_CYCLED]   = "cycles on the method's vectors",
                                        [PC_BY_PETSC] = "goes through PCApply()"};
-  static const char *const causes[] = {[RAISED_DRIFT]      = "the residual drifted from the true one",
+  static const char *const causes[] = {[RAISED_NO_ENTRIES] = "the operator is not an AIJ matrix",
+                                       [RAISED_DEFLATION]  = "fp32's rounding would bring back what deflation took out",
+                                       [RAISED_DRIFT]      = "the residual drifted from the true one",
                                        [RAISED_BREAKDOWN]  = "the method broke down",
                                        [RAISED_GROWTH]     = "the residual diverged",
                                        [RAISED_STAGNATION] = "the residual stagnated"};
@@ -70,8 +68,8 @@ static PetscErrorCode ViewOutcome(const Outcome *outcome, PetscViewer viewer)
                                    outcome->device == ESSLA_DEVICE_CUDA ? "GPU" : "CPU", outcome->true_residuals));
   PetscCall(PetscViewerASCIIPrintf(viewer, "    the preconditioner %s\n", routes[outcome->route]));
   if (outcome->width > 0) PetscCall(PetscViewerASCIIPrintf(viewer, "    right-hand sides at a time: %" PetscInt_FMT "\n", outcome->width));
-  if (outcome->raised == RAISED_NO_ENTRIES)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "    in fp64, since the operator is not an AIJ matrix\n"));
+  if (outcome->raised == RAISED_NO_ENTRIES || outcome->raised == RAISED_DEFLATION)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "    in fp64, since %s\n", causes[outcome->raised]));
   else if (outcome->raised)
     PetscCall(PetscViewerASCIIPrintf(viewer, "    precision raised to fp64 after iteration %" PetscInt_FMT ", since in fp32 %s\n",
                                      outcome->raised_at, causes[outcome->raised]));
