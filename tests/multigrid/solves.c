@@ -60,6 +60,10 @@ static const Case cases[] = {
      NOTHING},
 
     {"GMRES", {CUBE, .wind = 0.5}, 22, "-ksp_type gmres", "would miss its tolerance", NOTHING},
+    {"Gropp's CG", {PLANE}, 22, "-ksp_type groppcg", "would miss its tolerance", NOTHING},
+    {"flexible CG", {PLANE}, 22, "-ksp_type fcg", "fp32", NOTHING},
+    {"GCR", {PLANE}, 22, "-ksp_type gcr", "fp32", NOTHING},
+    {"flexible BiCGStab", {PLANE}, 14, "-ksp_type fbcgs", "fp32", NOTHING},
     {"BiCGStab", {CUBE, .wind = 0.5}, 14, "-ksp_type bcgs", "would miss its tolerance", NOTHING},
     {"BiCG", {CUBE, .wind = 0.5}, 25, "-ksp_type bicg", "fp64", NOTHING},
     {"ESSLA's CG", {CUBE, .scale = 1e40}, 21, "-ksp_type essla -ksp_essla_method cg", "fp32", NOTHING},

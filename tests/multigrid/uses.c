@@ -320,5 +320,6 @@ void TryUses(void)
   Try("a separate matrix under ESSLA's CG", TakesSeparateMatrix, refined);
   Try("baij", Converts, MATBAIJ);
   Try("sbaij", Converts, MATSBAIJ);
+  Try("sell", Converts, MATSELL);
   TRY(DescribesLevels);
 }

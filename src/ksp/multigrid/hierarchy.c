@@ -274,7 +274,7 @@ static PetscErrorCode TakeMatrix(PC pc)
 {
   PC_ESSLA *mg = pc->data;
   Mat       M = pc->pmat, taken = M;
-  PetscBool is_shell, has_rows, has_parts;
+  PetscBool is_shell, is_sell, has_rows, has_parts;
 
   PetscFunctionBegin;
   PetscCheck(M->rmap->N == M->cmap->N && M->rmap->n == M->cmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
@@ -284,7 +284,8 @@ static PetscErrorCode TakeMatrix(PC pc)
     PetscCall(MatIsShell(M, &is_shell));
     PetscCall(MatHasOperation(M, MATOP_GET_ROW, &has_rows));
     PetscCall(PetscObjectTypeCompareAny((PetscObject)M, &has_parts, MATNEST, MATIS, ""));
-    PetscCheck(has_parts || (has_rows && !is_shell), PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
+    PetscCall(PetscObjectTypeCompare((PetscObject)M, MATMPISELL, &is_sell));
+    PetscCheck(has_parts || is_sell || (has_rows && !is_shell), PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
                "ESSLA multigrid needs the matrix's entries, which the type %s does not give. Pass an assembled preconditioning matrix to "
                "KSPSetOperators()",
                ((PetscObject)M)->type_name);

@@ -14,8 +14,8 @@ static PetscErrorCode PCPreSolve_ESSLA(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC
   PetscReal tolerance;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &tolerant, "essla", KSPCG, KSPGROPPCG, KSPNASH, KSPSTCG, KSPGLTR, KSPFCG, KSPFGMRES,
-                                      KSPGCR, KSPFBCGS, KSPFBCGSR, KSPRICHARDSON, KSPCHEBYSHEV, KSPPREONLY, "none", ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &tolerant, "essla", KSPCG, KSPNASH, KSPSTCG, KSPGLTR, KSPFCG, KSPFGMRES, KSPGCR,
+                                      KSPFBCGS, KSPFBCGSR, KSPRICHARDSON, KSPCHEBYSHEV, KSPPREONLY, "none", ""));
   PetscCall(KSPGetTolerances(ksp, &tolerance, NULL, NULL, NULL));
   mg->needs_linearity = (PetscBool)(!tolerant && tolerance < TIGHTEST_LINEAR_TOLERANCE);
   HierarchyChoosePrecision(mg);
