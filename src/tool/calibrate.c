@@ -3,6 +3,7 @@
 
 #include <petscessla.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEVICE_COUNT = ESSLA_DEVICE_CUDA + 1 };
@@ -43,13 +44,16 @@ static PetscErrorCode ChooseDevices(bool chosen[DEVICE_COUNT])
 /* Beside a CPU, a GPU needs only a third of the time. */
 static PetscErrorCode MeasureDevices(const bool chosen[DEVICE_COUNT], const char *path)
 {
-  PetscReal seconds = 45;
-  char      folder[PETSC_MAX_PATH_LEN + 2];
+  PetscReal   seconds = 45;
+  char        folder[PETSC_MAX_PATH_LEN + 2];
+  struct stat old;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &seconds, NULL));
   PetscCall(PetscSNPrintf(folder, sizeof folder, "%.*s.", strrchr(path, '/') ? (int)(strrchr(path, '/') - path + 1) : 0, path));
   PetscCheck(access(folder, W_OK) == 0, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "cannot write the profile %s: %s", path, strerror(errno));
+  PetscCheck(stat(path, &old) || S_ISREG(old.st_mode), PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
+             "cannot write the profile %s: it is not a regular file", path);
   for (int device = 0; device < DEVICE_COUNT; device++) {
     const double share = !chosen[!device] ? 1 : device == ESSLA_DEVICE_CPU ? 2.0 / 3 : 1.0 / 3;
 

@@ -3,9 +3,11 @@
 #include "tool/failure.h"
 #include "tool/load.h"
 
+#include <errno.h>
 #include <petscessla.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 static const char usage[] = "usage: essla info|spy|solve|bench FILE [options]\n"
                             "       essla calibrate [options]\n"
@@ -36,6 +38,24 @@ static bool IsFlag(const char *word, const char *name)
   return word[0] == '-' && !strcmp(word + (word[1] == '-' ? 2 : 1), name);
 }
 
+static bool IsSameFile(const char *path, const char *other)
+{
+  struct stat first, second;
+
+  return !stat(path, &first) && !stat(other, &second) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static PetscErrorCode SpareInput(const char *input, const char *output_option)
+{
+  char output[PETSC_MAX_PATH_LEN] = "";
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, output_option, output, sizeof output, NULL));
+  PetscCheck(!IsSameFile(input, output), PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "%s would overwrite the matrix in %s", output_option,
+             output);
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Run(int argc, char **argv)
 {
   MPI_Comm comm = PETSC_COMM_WORLD;
@@ -57,9 +77,12 @@ static PetscErrorCode Run(int argc, char **argv)
   PetscCheck(command, comm, PETSC_ERR_USER_INPUT, "unknown command '%s'\n%s", argv[1], usage);
   PetscCheck(argc > 2 && argv[2][0] != '-', comm, PETSC_ERR_USER_INPUT, "%s needs a FILE, before any options\n%s", argv[1], usage);
   PetscCheck(argc == 3 || argv[3][0] == '-', comm, PETSC_ERR_USER_INPUT, "%s takes one FILE, so '%s' is one too many", argv[1], argv[3]);
+  if (!strcmp(argv[1], "spy")) PetscCall(SpareInput(argv[2], "-o"));
+  if (!strcmp(argv[1], "bench")) PetscCall(SpareInput(argv[2], "-bench_json"));
   PetscCall(ToolLoadMatrix(comm, argv[2], MATAIJ, &A));
   PetscCall(command(A, argv[2]));
   PetscCall(MatDestroy(&A));
+  PetscCheck(fflush(stdout) == 0 && !ferror(stdout), PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE, "cannot write the output: %s", strerror(errno));
   PetscFunctionReturn(0);
 }
 

@@ -20,15 +20,19 @@ static PetscErrorCode SetKnownSolution(Vec x)
 
 static PetscErrorCode RelativeResidual(Mat A, Vec x, Vec b, PetscReal *relative)
 {
-  PetscReal residual_norm, b_norm;
-  Vec       residual;
+  PetscReal largest, residual_norm, b_norm;
+  Vec       work;
 
   PetscFunctionBeginUser;
-  PetscCall(VecDuplicate(b, &residual));
-  PetscCall(MatResidual(A, b, x, residual));
-  PetscCall(VecNorm(residual, NORM_2, &residual_norm));
-  PetscCall(VecNorm(b, NORM_2, &b_norm));
-  PetscCall(VecDestroy(&residual));
+  PetscCall(VecNorm(b, NORM_INFINITY, &largest));
+  const PetscReal scale = isnormal(largest) ? 1 / largest : 1; /* or the norms' squares could underflow */
+  PetscCall(VecDuplicate(b, &work));
+  PetscCall(MatResidual(A, b, x, work));
+  PetscCall(VecScale(work, scale));
+  PetscCall(VecNorm(work, NORM_2, &residual_norm));
+  PetscCall(VecAXPBY(work, scale, 0, b));
+  PetscCall(VecNorm(work, NORM_2, &b_norm));
+  PetscCall(VecDestroy(&work));
   *relative = b_norm > 0 ? residual_norm / b_norm : residual_norm;
   PetscFunctionReturn(0);
 }

@@ -3,30 +3,35 @@
 
 #include <errno.h>
 #include <petscessla.h>
-#include <sys/stat.h>
-
-static bool IsSameFile(const char *path, const char *other)
-{
-  struct stat first, second;
-
-  return !stat(path, &first) && !stat(other, &second) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 /* An empty path is the standard output. */
+static PetscErrorCode Save(const char *picture, const char *path)
+{
+  FILE *output = *path ? fopen(path, "w") : stdout;
+
+  PetscFunctionBeginUser;
+  PetscCheck(output, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "cannot write %s: %s", path, strerror(errno));
+  const bool written = fputs(picture, output) != EOF && fflush(output) == 0;
+  if (*path) (void)fclose(output);
+  PetscCheck(written, PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE, "cannot write %s: %s", *path ? path : "the picture", strerror(errno));
+  PetscFunctionReturn(0);
+}
+
+/* In memory first, so that a failure leaves an older picture whole. */
 static PetscErrorCode Draw(Mat A, const char *name, EsslaColouring colouring, const char *path)
 {
   const char *slash = strrchr(name, '/');
+  char       *picture;
+  size_t      length;
 
   PetscFunctionBeginUser;
-  PetscCheck(!IsSameFile(name, path), PETSC_COMM_SELF, PETSC_ERR_USER_INPUT, "the picture would overwrite the matrix in %s", path);
   PetscCall(ToolConvertFromOptions(A));
-  FILE *output = *path ? fopen(path, "w") : stdout;
-  PetscCheck(output, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "cannot write %s: %s", path, strerror(errno));
-  const PetscErrorCode error   = MatESSLADraw(A, colouring, slash ? slash + 1 : name, output);
-  const bool           written = fflush(output) == 0 && !ferror(output);
-  if (*path) (void)fclose(output);
-  PetscCall(error);
-  PetscCheck(written, PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE, "cannot write %s: %s", *path ? path : "the picture", strerror(errno));
+  FILE *draft = open_memstream(&picture, &length);
+  PetscCheck(draft, PETSC_COMM_SELF, PETSC_ERR_MEM, "no memory for the picture");
+  PetscCall(MatESSLADraw(A, colouring, slash ? slash + 1 : name, draft));
+  PetscCheck(!ferror(draft) && fclose(draft) == 0, PETSC_COMM_SELF, PETSC_ERR_MEM, "no memory for the picture");
+  PetscCall(Save(picture, path));
+  free(picture);
   PetscFunctionReturn(0);
 }
 

@@ -26,7 +26,8 @@ static bool read_line(Input *input, Comments comments, char *text, bool *is_last
   for (; byte != '\n' && byte != EOF; byte = next_byte(input)) {
     in_comment |= byte == '%' && comments == DROP_COMMENTS;
     if (in_comment) continue;
-    if (iscntrl(byte) && !isspace(byte)) return input_fail(input, "the byte 0x%02x is not ASCII or UTF-8 text", byte);
+    if (iscntrl(byte) && !isspace(byte))
+      return input_fail(input, "the byte 0x%02x is not ASCII or UTF-8 text; unpack an archive first, or save the file as UTF-8", byte);
     if (length == MAX_LINE_LENGTH) return input_fail(input, "the line is longer than %d characters", MAX_LINE_LENGTH);
     text[length++] = (char)byte;
   }
@@ -64,12 +65,14 @@ bool word_to_integer(Input *input, const char *word, int64_t *integer)
 
 bool word_to_real(Input *input, const char *word, double *real)
 {
-  char respelled[MAX_LINE_LENGTH + 1], *end;
+  char respelled[MAX_LINE_LENGTH + 2], *end;
 
   errno = 0;
   *real = strtod(word, &end);
-  if (*end == 'D' || *end == 'd') { /* Fortran's exponent */
-    snprintf(respelled, sizeof respelled, "%.*se%s", (int)(end - word), word, end + 1);
+  /* Fortran's exponent has a D, or no letter if it has three digits. */
+  const bool has_letter = *end == 'D' || *end == 'd';
+  if (has_letter || ((*end == '+' || *end == '-') && strlen(end) == strlen("+100"))) {
+    snprintf(respelled, sizeof respelled, "%.*se%s", (int)(end - word), word, end + has_letter);
     *real = strtod(respelled, &end);
   }
   if (*end == ',') return input_fail(input, "'%.40s' has a decimal comma or a thousands separator; write numbers as in 1234.5", word);

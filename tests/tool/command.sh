@@ -53,6 +53,8 @@ done
 check "solve honours the solver's options" prints 'bcgs with jacobi' "$essla" solve band.mtx -ksp_type bcgs -pc_type jacobi
 check "solve multiplies with ESSLA" prints 'essla mult calls=[1-9]' sh -c "'$essla' solve band.mtx -essla_summary 2>&1"
 check "solve honours -mat_type" prints '600 x 600, seqbaij' "$essla" solve band.mtx -mat_type baij -mat_block_size 3
+printf '%s\n' "$banner real general" '2 2 2' '1 1 1e-200' '2 2 3e-200' > tiny.mtx
+check "the true residual of a tiny system" prints 'true residual: 1.000e+00' "$essla" solve tiny.mtx -ksp_type preonly -pc_type none
 check "--help" prints 'usage: essla' "$essla" --help
 check "no command" fails 'no command*usage:' "$essla"
 check "no file" fails 'solve needs a FILE' "$essla" solve -ksp_type cg

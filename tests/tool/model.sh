@@ -44,9 +44,17 @@ check "spy on 0 x 0" prints '0 x 0*</svg>' "$essla" spy empty.mtx
 check "a file's name stays text in SVG" prints 'a "b" &#60;c&#62; &#38; &#xfffd;.mtx' "$essla" spy "$odd"
 check "a huge matrix's picture stays small" stays_small
 check "spy spares its input" fails 'would overwrite' "$essla" spy arrow.mtx -o ./arrow.mtx
+check "bench spares its input" fails 'would overwrite' "$essla" bench arrow.mtx -bench_json ./arrow.mtx
+echo older > kept.svg
+check "spy of another type" fails '' "$essla" spy arrow.mtx -mat_type aij -o kept.svg
+check "a failure spares the older picture" grep -qx older kept.svg
+check "JSON to a full disk" fails 'cannot write the output' sh -c "'$essla' info arrow.mtx -json > /dev/full"
 check "spy into a missing folder" fails 'cannot write absent/a.svg' "$essla" spy arrow.mtx -o absent/a.svg
 
-check "calibrate shows progress" prints '100%*-essla_profile measured' sh -c "'$essla' calibrate -devices $DEVICE -seconds 0.1 -o measured 2>&1"
+touch measured && ln -s measured link
+check "calibrate shows progress" prints '100%*-essla_profile link' sh -c "'$essla' calibrate -devices $DEVICE -seconds 0.1 -o link 2>&1"
+check "calibrate writes through a link" test -L link -a -s measured
+check "calibrate onto a folder" fails 'not a regular file' "$essla" calibrate -o .
 check "calibrate into a missing folder" fails 'cannot write the profile' "$essla" calibrate -o absent/profile
 check "calibrate an unknown device" fails "not 'gpu'" "$essla" calibrate -devices gpu
 

@@ -10,10 +10,12 @@
 #include <ctype.h>
 #include <errno.h>
 #include <essla_model.h>
+#include <limits.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FORMAT_VERSION = 1, LINE_ROOM = 512 };
@@ -120,8 +122,12 @@ static EsslaStatus write_profile(FILE *file, void *context)
 
 EsslaStatus essla_profile_save(const char *path)
 {
-  char draft[FILENAME_MAX];
+  char        resolved[PATH_MAX], draft[PATH_MAX + sizeof ".2147483647.new"];
+  struct stat old;
   REQUIRE_POINTER(path);
+  /* The draft's renaming would replace a device, or a link in place of its target. */
+  REQUIRE(stat(path, &old) || S_ISREG(old.st_mode), "cannot write the profile %s: it is not a regular file", path);
+  if (realpath(path, resolved)) path = resolved;
   (void)snprintf(draft, sizeof draft, "%s.%d.new", path, (int)getpid());
   FILE *file = fopen(draft, "wx");
   REQUIRE(file, "cannot write the profile %s: %s", path, strerror(errno));
@@ -196,7 +202,8 @@ static EsslaStatus read_profile(FILE *file, void *context)
   char    line[LINE_ROOM];
   while (fgets(line, sizeof line, file)) {
     reader->line++;
-    REQUIRE(strchr(line, '\n') || feof(file), "this is not a line of text, of up to %d characters", LINE_ROOM - 2);
+    REQUIRE(strchr(line, '\n') || feof(file), "this is not a line of UTF-8 text that ends in LF or CRLF within %d characters",
+            LINE_ROOM - 2);
     TRY(read_line(reader, line));
   }
   REQUIRE(!ferror(file), "%s", strerror(errno));
