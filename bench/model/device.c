@@ -1,6 +1,6 @@
 /* Memory on the device under test, through the core's own backend. */
 #include "device.h"
-#include "core/matrix.h"
+#include "core/backend.h"
 #include "core/solve/vectors.h"
 
 static const Backend  *backend;
@@ -31,5 +31,5 @@ void release(void *memory)
 
 void wait_for_device(void)
 {
-  must(backend->copy(&run, NULL, NULL, 0));
+  must(wait_for_backend(backend, &run));
 }

@@ -69,6 +69,13 @@ typedef struct {
   EsslaStatus (*apply_transposed_in_place)(const Execution *run, const Csr *csr, Vectors vectors);
 } Backend;
 
+/* Even an empty copy returns only when the device has finished. */
+static inline EsslaStatus wait_for_backend(const Backend *backend, const Execution *run)
+{
+  return backend->copy(run, NULL, NULL, 0);
+}
+
+EsslaStatus essla_find_backend(EsslaDevice device, const Backend **backend);
 EsslaStatus essla_cpu_backend(const Backend **backend);
 EsslaStatus essla_cuda_backend(const Backend **backend);
 

@@ -80,5 +80,11 @@ SHARED_RULE int64_t round_up(int64_t count, int64_t multiple)
   return divide_up(count, multiple) * multiple;
 }
 
+/* For qsort() and bsearch(), on 32-bit indices. */
+static inline int by_rising_index(const void *a, const void *b)
+{
+  return *(const int32_t *)a - *(const int32_t *)b;
+}
+
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define LARGER(a, b)  ((a) > (b) ? (a) : (b))

@@ -21,8 +21,8 @@ static const char *const labels[][COLOURS] = {
 typedef struct {
   EsslaColouring colouring;
   Csr            csr;   /* on the host, like the rest */
-  const Tile    *tiles; /* of the exact values, unless the precision is single */
-  const uint8_t *pattern;
+  Tile          *tiles; /* of the exact values, unless the precision is single */
+  uint8_t       *pattern;
   const double  *rounded;            /* or NULL */
   int32_t        cell, across, down; /* a cell's rows, and the counts of cells */
   int64_t        entries[COLOURS];
@@ -133,10 +133,8 @@ static EsslaStatus count_cells(EsslaMatrix *trial, Picture *picture)
     trial->precision = ESSLA_PRECISION_EXACT;
   }
   TRY(essla_matrix_prepare(trial, ESSLA_NORMAL));
-  const size_t tiles = (size_t)plan->panels + (size_t)plan->segments;
-  TRY(essla_fetch(trial, plan->tiles, tiles * sizeof(Tile), &picture->tiles));
-  TRY(essla_fetch(trial, plan->pattern, (size_t)plan->pattern_bytes, &picture->pattern));
-  for (size_t t = 0; t < tiles; t++) count_tile(picture, &picture->tiles[t]);
+  TRY(essla_fetch_plan(trial, plan, &picture->tiles, &picture->pattern));
+  for (int32_t t = 0; t < tile_count(plan); t++) count_tile(picture, &picture->tiles[t]);
   return ESSLA_OK;
 }
 
@@ -149,8 +147,8 @@ static EsslaStatus paint(EsslaMatrix *matrix, Picture *picture)
   if (status == ESSLA_OK) status = count_cells(trial, picture);
   essla_matrix_destroy(trial);
   essla_close_pattern(matrix, &picture->csr);
-  free((void *)picture->tiles);
-  free((void *)picture->pattern);
+  free(picture->tiles);
+  free(picture->pattern);
   free((void *)picture->rounded);
   return status;
 }

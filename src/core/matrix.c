@@ -76,29 +76,3 @@ EsslaStatus essla_matrix_set_values(EsslaMatrix *matrix, const void *values)
   essla_forget_values(matrix);
   return ESSLA_OK;
 }
-
-EsslaStatus essla_fetch(const EsslaMatrix *matrix, const void *from, size_t bytes, void *pointer)
-{
-  void *host;
-  TRY(essla_allocate(bytes, &host));
-  const EsslaStatus status = matrix->backend->copy(&matrix->run, host, from, bytes);
-  if (status == ESSLA_OK) memcpy(pointer, &host, sizeof host);
-  else free(host);
-  return status;
-}
-
-EsslaStatus essla_open_pattern(const EsslaMatrix *matrix, const Csr *csr, Csr *host)
-{
-  *host = *csr;
-  if (matrix->backend->device == ESSLA_DEVICE_CPU) return ESSLA_OK;
-  host->row_start = host->column = NULL;
-  TRY(essla_fetch(matrix, csr->row_start, ((size_t)csr->rows + 1) * sizeof(int32_t), &host->row_start));
-  return essla_fetch(matrix, csr->column, (size_t)csr->entries * sizeof(int32_t), &host->column);
-}
-
-void essla_close_pattern(const EsslaMatrix *matrix, const Csr *host)
-{
-  if (matrix->backend->device == ESSLA_DEVICE_CPU) return;
-  free((void *)host->row_start);
-  free((void *)host->column);
-}

@@ -57,9 +57,15 @@ typedef struct {
   bool      out_of_memory, can_repay, repays_analysis, repays_load;
 } PackingFacts;
 
-/* matrix.c. On the CPU the open pattern is the matrix's own. It is closed after a failure too. */
-EsslaStatus essla_find_backend(EsslaDevice device, const Backend **backend);
+/* matrix.c */
 EsslaStatus essla_check_scalar(const Backend *backend, EsslaScalarType scalar);
+
+/* fetch.c. Each makes new host arrays, to be freed or closed after a failure too. `pattern` may be NULL. On the CPU an open pattern is
+   the matrix's own. */
+EsslaStatus essla_fetch(const EsslaMatrix *matrix, const void *from, size_t bytes, void *pointer);
+EsslaStatus essla_fetch_plan(const EsslaMatrix *matrix, const Plan *plan, Tile **tiles, uint8_t **pattern);
+EsslaStatus essla_fetch_csr(const EsslaMatrix *matrix, const Csr *csr, Csr *host);
+void        essla_free_csr(const Csr *host);
 EsslaStatus essla_open_pattern(const EsslaMatrix *matrix, const Csr *csr, Csr *host);
 void        essla_close_pattern(const EsslaMatrix *matrix, const Csr *host);
 
@@ -115,6 +121,3 @@ static inline bool overlap(const void *a, size_t a_bytes, const void *b, size_t 
 {
   return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
 }
-
-/* Copies from the backend's memory into a new host array. */
-EsslaStatus essla_fetch(const EsslaMatrix *matrix, const void *from, size_t bytes, void *pointer);

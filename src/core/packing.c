@@ -44,8 +44,8 @@ void essla_drop_transposed_pattern(EsslaMatrix *matrix)
 
 int64_t essla_plan_bytes(const Plan *plan)
 {
-  return ((int64_t)plan->panels + plan->segments) * (int64_t)sizeof(Tile) + plan->segments * (int64_t)sizeof(double) + plan->pattern_bytes +
-         plan->value_bytes + plan->schedule_bytes;
+  return tile_count(plan) * (int64_t)sizeof(Tile) + plan->segments * (int64_t)sizeof(double) + plan->pattern_bytes + plan->value_bytes +
+         plan->schedule_bytes;
 }
 
 void essla_release_plan(const Backend *backend, Plan *plan)

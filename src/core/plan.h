@@ -19,6 +19,11 @@ typedef struct {
   void     *schedule; /* the backend's own */
 } Plan;
 
+SHARED_RULE int32_t tile_count(const Plan *plan)
+{
+  return plan->panels + plan->segments;
+}
+
 /* What the load stores for one of the matrix's values. In a single plan fp32 holds each, be it infinite or NaN. None is subnormal. */
 SHARED_RULE double stored_value(bool single, double scale, double value)
 {

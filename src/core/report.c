@@ -35,12 +35,10 @@ static void tally_tile(const Tile *tile, const uint8_t *pattern, Tally *tally)
 
 static EsslaStatus tally_plan(const EsslaMatrix *matrix, const Plan *plan, bool with_diagonals, Tally *tally)
 {
-  const size_t count   = (size_t)plan->panels + (size_t)plan->segments;
-  Tile        *tiles   = NULL;
-  uint8_t     *pattern = NULL;
-  EsslaStatus  status  = essla_fetch(matrix, plan->tiles, count * sizeof *tiles, &tiles);
-  if (status == ESSLA_OK && with_diagonals) status = essla_fetch(matrix, plan->pattern, (size_t)plan->pattern_bytes, &pattern);
-  for (size_t t = 0; status == ESSLA_OK && t < count; t++) tally_tile(&tiles[t], pattern, tally);
+  Tile             *tiles   = NULL;
+  uint8_t          *pattern = NULL;
+  const EsslaStatus status  = essla_fetch_plan(matrix, plan, &tiles, with_diagonals ? &pattern : NULL);
+  for (int32_t t = 0; status == ESSLA_OK && t < tile_count(plan); t++) tally_tile(&tiles[t], pattern, tally);
   free(tiles);
   free(pattern);
   return status;

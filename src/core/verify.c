@@ -6,17 +6,14 @@
 #include <float.h>
 
 typedef struct {
-  int32_t *row_start, *column;
-  void    *value;
-  Dense    x, y;
-  double  *bounds; /* on each entry's rounding, or NULL */
+  Csr     csr;
+  Dense   x, y;
+  double *bounds; /* on each entry's rounding, or NULL */
 } HostCopies;
 
 static void free_copies(HostCopies *host)
 {
-  free(host->row_start);
-  free(host->column);
-  free(host->value);
+  essla_free_csr(&host->csr);
   free(host->bounds);
   free(host->x.values);
   free(host->y.values);
@@ -32,10 +29,8 @@ static EsslaStatus fetch_dense(const EsslaMatrix *matrix, Dense from, int64_t ro
 static EsslaStatus fetch_copies(const EsslaMatrix *matrix, EsslaOperation operation, Dense x, const Dense *y, int32_t columns,
                                 HostCopies *host)
 {
-  const Csr *csr = &matrix->operands[ESSLA_NORMAL].csr, *operated = &matrix->operands[without_conjugate(operation)].csr;
-  TRY(essla_fetch(matrix, csr->row_start, csr->rows ? ((size_t)csr->rows + 1) * sizeof(int32_t) : 0, &host->row_start));
-  TRY(essla_fetch(matrix, csr->column, (size_t)csr->entries * sizeof(int32_t), &host->column));
-  TRY(essla_fetch(matrix, csr->typed_value, (size_t)csr->entries * (size_t)scalar_bytes(matrix->scalar), &host->value));
+  const Csr *operated = &matrix->operands[without_conjugate(operation)].csr;
+  TRY(essla_fetch_csr(matrix, &matrix->operands[ESSLA_NORMAL].csr, &host->csr));
   TRY(fetch_dense(matrix, x, operated->columns, columns, &host->x));
   return y ? fetch_dense(matrix, *y, operated->rows, columns, &host->y) : ESSLA_OK;
 }
@@ -64,12 +59,8 @@ static long double slack_of_term(double value, double bound, long double x)
 static EsslaStatus bound_rounding(const EsslaMatrix *matrix, HostCopies *host)
 {
   if (!is_rounded(matrix)) return ESSLA_OK;
-  Csr csr       = matrix->operands[ESSLA_NORMAL].csr;
-  csr.row_start = host->row_start;
-  csr.column    = host->column;
-  csr.value     = host->value;
-  TRY(essla_allocate((size_t)csr.entries * sizeof *host->bounds, &host->bounds));
-  return essla_bound_rounding(matrix, &csr, host->bounds);
+  TRY(essla_allocate((size_t)host->csr.entries * sizeof *host->bounds, &host->bounds));
+  return essla_bound_rounding(matrix, &host->csr, host->bounds);
 }
 
 static Reference *reference_at(const Expectation *expectation, int64_t row, int64_t column)
@@ -85,9 +76,10 @@ static void add_products(const HostCopies *host, EsslaOperation operation, Expec
     for (int64_t c = 0; c < columns; c++)
       add_product(matrix->scalar, reference_at(expectation, row, c), (Number){1, 0}, dense_at(matrix, host->y, row, c));
   for (int32_t row = 0; row < matrix->operands[ESSLA_NORMAL].csr.rows; row++)
-    for (int32_t k = host->row_start[row]; k < host->row_start[row + 1]; k++) {
-      const int32_t to = operation == ESSLA_NORMAL ? row : host->column[k], from = operation == ESSLA_NORMAL ? host->column[k] : row;
-      Number        value = number_at(matrix->scalar, host->value, k);
+    for (int32_t k = host->csr.row_start[row]; k < host->csr.row_start[row + 1]; k++) {
+      const int32_t to   = operation == ESSLA_NORMAL ? row : host->csr.column[k],
+                    from = operation == ESSLA_NORMAL ? host->csr.column[k] : row;
+      Number value       = number_at(matrix->scalar, host->csr.typed_value, k);
       if (operation == ESSLA_CONJUGATE_TRANSPOSE) value.imaginary = -value.imaginary;
       for (int64_t c = 0; c < columns; c++) {
         const Number x = dense_at(matrix, host->x, from, c);
@@ -117,10 +109,10 @@ EsslaStatus essla_expect_sample(const EsslaMatrix *matrix, const DenseOperands *
   EsslaStatus status = fetch_copies(matrix, ESSLA_NORMAL, operands->x, &operands->y, operands->columns, &host);
   if (status == ESSLA_OK) status = essla_expect_zeros(matrix, csr->entries, 1, expectation);
   for (int32_t row = 0; status == ESSLA_OK && row < csr->rows; row++)
-    for (int32_t k = host.row_start[row]; k < host.row_start[row + 1]; k++)
+    for (int32_t k = host.csr.row_start[row]; k < host.csr.row_start[row + 1]; k++)
       for (int64_t c = 0; c < operands->columns; c++)
         add_product(matrix->scalar, &expectation->reference[k], dense_at(matrix, host.y, row, c),
-                    dense_at(matrix, host.x, host.column[k], c));
+                    dense_at(matrix, host.x, host.csr.column[k], c));
   free_copies(&host);
   return status;
 }

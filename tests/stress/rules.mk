@@ -7,7 +7,7 @@ $(STRESS_OBJECTS) $(INJECTOR): override CC = $(PETSC_CC)
 $(STRESS_OBJECTS) $(INJECTOR): LOCAL_FLAGS += $(PETSC_CFLAGS) $(SUPERLU_FLAGS)
 tidy/tests/stress/%: TIDY_FLAGS += $(SUPERLU_FLAGS)
 
-$(BUILD)/tests/failing/libessla.so: $(INJECTOR) $(MAT_OBJECTS) $(KSP_OBJECTS) $(CORE_OBJECTS)
+$(BUILD)/tests/failing/libessla.so: $(INJECTOR) $(PLUGIN_OBJECTS) $(MAT_OBJECTS) $(KSP_OBJECTS) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(PETSC_CC) $(LDFLAGS) -shared -Wl,-z,nodelete $(WRAPPED:%=-Wl,--wrap=%) $^ $(PETSC_LIBS) $(CORE_LIBS) $(MAT_LIBS) $(SUPERLU_LIBS) \
 	  $(call petsc_setting,BLASLAPACK_LIB) -o $@

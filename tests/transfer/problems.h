@@ -1,6 +1,6 @@
 /* Small problems on a square grid, and the solvers' operators as PETSc's plain matrices. */
 #pragma once
-#include "ksp/multigrid/transfer.h"
+#include "ksp/transfer/transfer.h"
 
 #define EXPECT(condition, ...) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, __VA_ARGS__)
 

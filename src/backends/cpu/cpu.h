@@ -2,8 +2,7 @@
 #pragma once
 #include "backends/cpu/kernels.h"
 #include "core/backend.h"
-
-enum { WATCHED_VALUES = 64 };
+#include "core/watch.h"
 
 typedef struct {
   int32_t begin, end;
@@ -22,8 +21,7 @@ typedef struct {
 } SplitRow;
 
 typedef struct {
-  double     watched[WATCHED_VALUES];
-  int32_t    watched_entry[WATCHED_VALUES];
+  Watch      watch;
   Lookahead *lookaheads; /* for each panel, what the next one needs */
   SplitRow  *split_rows;
   int32_t    split_row_count;

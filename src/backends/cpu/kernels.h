@@ -2,7 +2,11 @@
 #pragma once
 #include "core/tile.h"
 
+#define INLINE static inline __attribute__((always_inline))
+
 enum {
+  LINE_BYTES      = 64, /* of a cache */
+  DOUBLES_IN_LINE = LINE_BYTES / sizeof(double),
   SLICE_ROWS      = 8,   /* one AVX-512 vector; narrower ones take a slice in parts */
   LONGEST_SEGMENT = 384, /* spans about as much of x as the first-level cache holds, at a tenth full */
   READ_SLACK      = 128  /* bytes that a kernel may read past the end of a tile's values */

@@ -6,8 +6,6 @@
 #include "core/memory.h"
 #include "core/mirror.h"
 
-enum { LINE_VALUES = 8 }; /* in a cache line */
-
 typedef struct {
   const Csr *csr;
   Plan      *plan;
@@ -33,7 +31,7 @@ static const double *stored_values(const Plan *plan, const double *values, int32
   } else if (scale != 1) {
     for (int32_t k = 0; k < count; k++) room[k] = scale * values[k];
   } else {
-    for (int32_t k = 0; k < count; k += LINE_VALUES) __builtin_prefetch(values + k);
+    for (int32_t k = 0; k < count; k += DOUBLES_IN_LINE) __builtin_prefetch(values + k);
     return values;
   }
   return room;
@@ -158,7 +156,7 @@ static void arrange_diagonals(const Loader *loader, const Tile *tile, const Runs
         memset(to, 0, (size_t)rows * sizeof *to);
         continue;
       }
-      for (int64_t r = 0; r < rows; r += LINE_VALUES) __builtin_prefetch(later + r, 0, 2);
+      for (int64_t r = 0; r < rows; r += DOUBLES_IN_LINE) __builtin_prefetch(later + r, 0, 2);
 #pragma GCC unroll 4
       for (int64_t r = 0; r < rows; r++) to[r] = from[r * length];
       later += rows;
@@ -298,17 +296,11 @@ EsslaStatus essla_cpu_load(const Execution *run, const Csr *csr, Plan *plan)
 
   plan->value_bytes = 0;
   for (int s = 0; s < schedule->share_count; s++) plan->value_bytes += schedule->shares[s].value_bytes;
-  for (int w = 0; w < WATCHED_VALUES; w++) {
-    schedule->watched_entry[w] = watched_entry(w, WATCHED_VALUES, csr->entries);
-    schedule->watched[w]       = csr->value[schedule->watched_entry[w]];
-  }
+  start_watch(&schedule->watch, csr);
   return ESSLA_OK;
 }
 
 bool essla_cpu_values_moved(const Csr *csr, const Plan *plan)
 {
-  const Schedule *schedule    = plan->schedule;
-  uint64_t        differences = 0;
-  for (int w = 0; w < WATCHED_VALUES; w++) differences |= bits_of(schedule->watched[w]) ^ bits_of(csr->value[schedule->watched_entry[w]]);
-  return differences != 0;
+  return watch_sees_change(&((const Schedule *)plan->schedule)->watch, csr);
 }

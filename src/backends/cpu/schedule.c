@@ -122,7 +122,7 @@ EsslaStatus essla_cpu_schedule(int threads, Plan *plan)
   schedule->share_count = threads;
   plan->schedule_bytes  = (int64_t)bytes;
   share_out(plan->tiles, (Range){0, plan->panels}, false, schedule);
-  share_out(plan->tiles, (Range){plan->panels, plan->panels + plan->segments}, true, schedule);
+  share_out(plan->tiles, (Range){plan->panels, tile_count(plan)}, true, schedule);
   int64_t room = 0;
   for (int s = 0; s < threads; s++) {
     schedule->shares[s].value_offset = room;

@@ -283,7 +283,7 @@ static EsslaStatus place_and_fill(const Execution *run, const Csr &csr, Plan *pl
   TRY(launch(classify, segments, run, csr, *plan, plan->panels, schedule.offsets, schedule.report));
   if (plan->most_diagonals > 0)
     TRY(launch(measure, {plan->panels, MOST_DIAGONALS}, run, csr, *plan, !schedule.mirrors_misled, schedule.offsets, schedule.report));
-  TRY(scan_offsets(run, schedule, plan->panels + plan->segments, report));
+  TRY(scan_offsets(run, schedule, tile_count(plan), report));
   schedule.mostly_fp32 = report->fp32_lead > 0;
   TRY(make_room(plan, schedule, report->total_bytes));
   TRY(launch(fill, panels, run, csr, *plan, 0, schedule));

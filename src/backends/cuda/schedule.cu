@@ -11,7 +11,7 @@ EsslaStatus make_schedule(const Execution *run, Plan *plan)
   Schedule *schedule = new (std::nothrow) Schedule{};
   plan->schedule     = schedule;
   if (!schedule) return FAILURE(ESSLA_ERROR_MEMORY, "out of host memory");
-  const int offsets = plan->panels + plan->segments + 1;
+  const int offsets = tile_count(plan) + 1;
   CUDA_TRY(cub::DeviceScan::ExclusiveSum(nullptr, schedule->scan_bytes, schedule->offsets, offsets));
 
   plan->schedule_bytes = sizeof(Report) + WATCHED_VALUES * sizeof(double) + offsets * sizeof(int64_t) + plan->segments * sizeof(unsigned) +

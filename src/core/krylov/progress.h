@@ -33,8 +33,9 @@ typedef struct {
 } Progress;
 
 /* The rows of `factors`. Each name starts the factors of one pass. */
-enum { CG_DESCENT = 0, CG_SETTLEMENT = 2, CG_TURN = 3, CG_FACTORS = 5 };
-enum { BCGS_DIRECTION = 0, BCGS_FIRST_HALF = 3, BCGS_CORRECTION = 5, BCGS_SECOND_HALF = 8, BCGS_FACTORS = 10 };
+enum { CG_DESCENT = 0, CG_SETTLEMENT = 2, CG_TURN = 3 };
+enum { BCGS_DIRECTION = 0, BCGS_FIRST_HALF = 3, BCGS_CORRECTION = 5, BCGS_SECOND_HALF = 8 };
+enum { MOST_FACTORS = 10 };
 
 /* Each iteration ends with a FINISH. */
 typedef enum {

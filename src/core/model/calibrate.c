@@ -44,10 +44,10 @@ static double nanoseconds_now(void)
 
 static EsslaStatus time_batch(Bench *bench, Task *task, int repeats, double *nanoseconds)
 {
-  TRY(bench->backend->copy(&(Execution){0}, NULL, NULL, 0));
+  TRY(wait_for_backend(bench->backend, &(Execution){0}));
   const double start = nanoseconds_now();
   for (int k = 0; k < repeats; k++) TRY(task(bench));
-  TRY(bench->backend->copy(&(Execution){0}, NULL, NULL, 0));
+  TRY(wait_for_backend(bench->backend, &(Execution){0}));
   *nanoseconds = (nanoseconds_now() - start) / repeats;
   return ESSLA_OK;
 }

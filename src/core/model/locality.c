@@ -79,8 +79,8 @@ static void read_tiles(Caches *caches, const Csr *csr, const Tile *tiles, int64_
 /* In place, every panel is like a sliced one that keeps all its rows. */
 static EsslaStatus list_tiles(const EsslaMatrix *matrix, const Csr *host, const Plan *plan, Tile **tiles, int64_t *count)
 {
-  *count = plan ? (int64_t)plan->panels + plan->segments : divide_up(host->rows, PANEL_ROWS);
-  if (plan) return essla_fetch(matrix, plan->tiles, (size_t)*count * sizeof **tiles, tiles);
+  *count = plan ? tile_count(plan) : divide_up(host->rows, PANEL_ROWS);
+  if (plan) return essla_fetch_plan(matrix, plan, tiles, NULL);
   TRY(essla_allocate((size_t)*count * sizeof **tiles, tiles));
   for (int32_t p = 0; p < *count; p++) {
     const int32_t first = p * PANEL_ROWS, end = SMALLER(first + PANEL_ROWS, host->rows);

@@ -87,7 +87,7 @@ static double read_details(const TileRules *rules, const Tile *tile, const uint8
 static void charge_tiles(Cost *cost, const Plan *plan, const Tile *tiles, const uint8_t *pattern, double *gathered)
 {
   double longest = 0;
-  for (const Tile *tile = tiles; tile < tiles + plan->panels + plan->segments; tile++) {
+  for (const Tile *tile = tiles; tile < tiles + tile_count(plan); tile++) {
     if (tile->form == FORM_COVERED) continue;
     TileLoad load  = {.form = tile->form, .block = tile->block, .coding = tile->coding, .slots = value_slots(tile)};
     double   steps = (double)tile->entries / plan->rules.slice_rows;
@@ -107,10 +107,9 @@ static void charge_tiles(Cost *cost, const Plan *plan, const Tile *tiles, const 
 /* Of a loaded plan. It adds the reads of x that are gathered one by one. */
 EsslaStatus essla_charge_plan(Cost *cost, const EsslaMatrix *matrix, const Plan *plan, bool in_detail, double *gathered)
 {
-  Tile       *tiles   = NULL;
-  uint8_t    *pattern = NULL;
-  EsslaStatus status  = essla_fetch(matrix, plan->tiles, ((size_t)plan->panels + (size_t)plan->segments) * sizeof *tiles, &tiles);
-  if (status == ESSLA_OK && in_detail) status = essla_fetch(matrix, plan->pattern, (size_t)plan->pattern_bytes, &pattern);
+  Tile             *tiles   = NULL;
+  uint8_t          *pattern = NULL;
+  const EsslaStatus status  = essla_fetch_plan(matrix, plan, &tiles, in_detail ? &pattern : NULL);
   if (status == ESSLA_OK) charge_tiles(cost, plan, tiles, pattern, gathered);
   charge_stream(cost, (double)essla_plan_bytes(plan));
   free(tiles);

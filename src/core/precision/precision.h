@@ -5,6 +5,7 @@
 #pragma once
 #include "core/matrix.h"
 #include "core/precision/backend.h"
+#include "core/watch.h"
 
 enum { NARROW_PART, WIDE_PART, PARTS };
 
@@ -14,8 +15,6 @@ typedef struct {
   int32_t *patterns[PARTS];
   Plan     wide_plan; /* the narrow part's is the operand's */
 } Split;
-
-enum { TWIN_WATCHED_VALUES = 64 };
 
 struct Rounding {
   int32_t  runs;
@@ -31,7 +30,7 @@ struct Rounding {
   EsslaMatrix *twin;
   double      *twin_values;
   bool         twin_is_current;
-  uint64_t     watched[TWIN_WATCHED_VALUES];
+  Watch        watch;
 };
 
 /* The operation's packed copy, if it is not of the whole matrix. */

@@ -43,26 +43,13 @@ static EsslaStatus make_twin(EsslaMatrix *matrix)
   return status;
 }
 
-/* Takes a new sample of the caller's values, and says whether it differs. Only the host's can be read without waiting. */
-static bool watched_values_moved(const EsslaMatrix *matrix)
-{
-  const Csr *csr         = &matrix->operands[ESSLA_NORMAL].csr;
-  uint64_t  *watched     = matrix->rounding->watched;
-  uint64_t   differences = 0;
-  for (int w = 0; matrix->backend->values_moved && w < TWIN_WATCHED_VALUES; w++) {
-    const uint64_t bits = bits_of(csr->value[watched_entry(w, TWIN_WATCHED_VALUES, csr->entries)]);
-    differences |= bits ^ watched[w];
-    watched[w] = bits;
-  }
-  return differences != 0;
-}
-
 /* Makes dense_worker() current. */
 EsslaStatus essla_ready_twin(EsslaMatrix *matrix)
 {
+  const Csr *csr = &matrix->operands[ESSLA_NORMAL].csr;
   if (!is_rounded(matrix)) return ESSLA_OK;
   TRY(essla_count_entries(matrix));
-  if (matrix->operands[ESSLA_NORMAL].csr.entries == 0) return ESSLA_OK;
+  if (csr->entries == 0) return ESSLA_OK;
   TRY(essla_start_rounding(matrix));
   Rounding *rounding = matrix->rounding;
   if (!rounding->twin) TRY(make_twin(matrix));
@@ -72,8 +59,9 @@ EsslaStatus essla_ready_twin(EsslaMatrix *matrix)
   twin->kernel      = matrix->kernel;
   twin->spmm        = matrix->spmm;
   twin->observer    = matrix->observer;
-  if (watched_values_moved(matrix) && rounding->twin_is_current) essla_forget_values(matrix);
+  if (rounding->twin_is_current && watch_sees_change(&rounding->watch, csr)) essla_forget_values(matrix);
   if (rounding->twin_is_current) return ESSLA_OK;
+  if (matrix->backend->values_moved) start_watch(&rounding->watch, csr); /* only the host's values can be read without waiting */
   notify(matrix, ESSLA_STEP_LOAD, false);
   const EsslaStatus status = essla_round_values(matrix, rounding->twin_values);
   notify(matrix, ESSLA_STEP_LOAD, true);

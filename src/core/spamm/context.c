@@ -46,7 +46,7 @@ void essla_spamm_destroy(EsslaSpamm *spamm)
 EsslaStatus essla_spamm_set_tf32(EsslaSpamm *spamm, int use)
 {
   REQUIRE_POINTER(spamm);
-  if (use && (spamm->shop.scalar != ESSLA_SCALAR_FLOAT32 || spamm->shop.backend->device != ESSLA_DEVICE_CUDA))
+  if (use && (spamm->shop.scalar != ESSLA_SCALAR_FLOAT32 || spamm_device(spamm) != ESSLA_DEVICE_CUDA))
     return FAILURE(ESSLA_ERROR_UNSUPPORTED, "tf32 is for fp32 values on the GPU");
   spamm->shop.uses_tf32 = use;
   return ESSLA_OK;

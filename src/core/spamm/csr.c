@@ -10,7 +10,7 @@ typedef struct {
 
 static bool is_on_host(const EsslaSpamm *spamm)
 {
-  return spamm->shop.backend->device == ESSLA_DEVICE_CPU;
+  return spamm_device(spamm) == ESSLA_DEVICE_CPU;
 }
 
 static EsslaStatus open_mirror(const EsslaSpamm *spamm, const Tiles *tiles, Mirror *mirror)
@@ -47,11 +47,6 @@ static int tile_at(int64_t row, int64_t column)
   return (int)(row / TILE_EDGE % PATCH_SIDE * PATCH_SIDE + column / TILE_EDGE % PATCH_SIDE);
 }
 
-static int by_rising_value(const void *a, const void *b)
-{
-  return *(const int32_t *)a - *(const int32_t *)b;
-}
-
 static void survey_strip(Strip *strip, int64_t first_row)
 {
   const Csr *csr = strip->csr;
@@ -62,7 +57,7 @@ static void survey_strip(Strip *strip, int64_t first_row)
       if (!strip->tiles_in[column]) strip->columns[strip->count++] = column;
       strip->tiles_in[column] |= 1 << tile_at(row, csr->column[k]);
     }
-  qsort(strip->columns, (size_t)strip->count, sizeof *strip->columns, by_rising_value);
+  qsort(strip->columns, (size_t)strip->count, sizeof *strip->columns, by_rising_index);
 }
 
 static void fill_strips(Strip *strip, size_t bytes, Mirror to)

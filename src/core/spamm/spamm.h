@@ -67,6 +67,11 @@ static inline EsslaStatus run_sweep(EsslaSpamm *spamm, SweepRule rule, int64_t i
   return kernels_of(spamm)->sweep(&spamm->shop, rule, &spamm->plan, items, totals);
 }
 
+static inline EsslaDevice spamm_device(const EsslaSpamm *spamm)
+{
+  return spamm->shop.backend->device;
+}
+
 static inline size_t tile_bytes(const EsslaSpamm *spamm)
 {
   return (size_t)scalar_bytes(spamm->shop.scalar) * TILE_VALUES;
@@ -80,6 +85,7 @@ EsslaStatus essla_sum_up(EsslaSpamm *spamm, Tiles *tiles);
 EsslaStatus essla_measure(EsslaSpamm *spamm, const Place *place, Tiles *tiles);
 EsslaStatus essla_number_slots(EsslaSpamm *spamm, Store *store);
 EsslaStatus essla_keep_tiles(EsslaSpamm *spamm, const Place *source, double drop, double *dropped, Store *owner);
+EsslaStatus essla_adopt_tiles(EsslaSpamm *spamm, const Tiles *given, Store *owner);
 EsslaStatus essla_deliver(EsslaSpamm *spamm, Store *owner);
 EsslaStatus essla_group_pairs(EsslaSpamm *spamm, int64_t rows, int64_t columns);
 

@@ -35,6 +35,29 @@ EsslaStatus essla_measure(EsslaSpamm *spamm, const Place *place, Tiles *tiles)
   return essla_sum_up(spamm, tiles);
 }
 
+static int by_place(const void *first, const void *second)
+{
+  const Patch *a = first, *b = second;
+  return a->row != b->row ? a->row - b->row : a->column - b->column;
+}
+
+/* The given patches are on the host, in any order, and their tiles follow one another in that order. It numbers and sorts them. */
+EsslaStatus essla_adopt_tiles(EsslaSpamm *spamm, const Tiles *given, Store *owner)
+{
+  const Backend *backend = spamm->shop.backend;
+  Tiles         *tiles   = &spamm->result.tiles;
+  TRY(essla_reserve_patches(spamm, &spamm->result, given->rows, given->columns, given->count));
+  for (Patch *patch = given->patches; patch < given->patches + given->count; patch++)
+    for (int t = 0; t < PATCH_TILES; t++)
+      if (patch->slot[t] != NO_SLOT) patch->slot[t] = tiles->slots++;
+  qsort(given->patches, (size_t)given->count, sizeof(Patch), by_place);
+  TRY(essla_reserve_slots(spamm, &spamm->result));
+  TRY(backend->copy(&spamm->shop.run, tiles->patches, given->patches, (size_t)given->count * sizeof(Patch)));
+  TRY(backend->copy(&spamm->shop.run, tiles->values, given->values, (size_t)tiles->slots * tile_bytes(spamm)));
+  TRY(essla_sum_up(spamm, tiles));
+  return essla_deliver(spamm, owner);
+}
+
 /* Leaves their places in the offsets. */
 static EsslaStatus count_stored(EsslaSpamm *spamm, const Tiles *tiles, int32_t *patches, int32_t *slots)
 {

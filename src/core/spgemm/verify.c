@@ -14,32 +14,9 @@ typedef struct {
   Expectation expectation;
 } HostCopy;
 
-static EsslaStatus fetch_csr(const EsslaMatrix *matrix, const Csr *csr, Csr *host)
-{
-  const size_t entries = (size_t)csr->entries;
-  *host                = (Csr){.rows = csr->rows, .columns = csr->columns, .entries = csr->entries, .scalar = csr->scalar};
-  TRY(essla_fetch(matrix, csr->row_start, ((size_t)csr->rows + 1) * sizeof(int32_t), &host->row_start));
-  TRY(essla_fetch(matrix, csr->column, entries * sizeof(int32_t), &host->column));
-  if (csr->source) TRY(essla_fetch(matrix, csr->source, entries * sizeof(int32_t), &host->source));
-  return csr->value ? essla_fetch(matrix, csr->value, entries * (size_t)scalar_bytes(csr->scalar), &host->value) : ESSLA_OK;
-}
-
-static void free_csr(const Csr *host)
-{
-  free((void *)host->row_start);
-  free((void *)host->column);
-  free((void *)host->source);
-  free((void *)host->value);
-}
-
 static Number value_of(const Csr *csr, int32_t entry)
 {
   return number_at(csr->scalar, csr->typed_value, csr_value_place(csr, entry));
-}
-
-static int compare_columns(const void *a, const void *b)
-{
-  return *(const int32_t *)a - *(const int32_t *)b;
 }
 
 /* Checks the row's pattern, and works out its values. */
@@ -53,7 +30,7 @@ static EsslaStatus expect_row(const HostCopy *host, int32_t row)
     if (columns[j] <= columns[j - 1]) return MISMATCH("is not sorted in row %d", row);
   for (int32_t k = left->row_start[row]; k < left->row_start[row + 1]; k++)
     for (int32_t j = right->row_start[left->column[k]]; j < right->row_start[left->column[k] + 1]; j++) {
-      const int32_t *found = bsearch(&right->column[j], columns, (size_t)length, sizeof *columns, compare_columns);
+      const int32_t *found = bsearch(&right->column[j], columns, (size_t)length, sizeof *columns, by_rising_index);
       if (!found) return MISMATCH("lacks the entry (%d, %d)", row, right->column[j]);
       add_product(left->scalar, &references[(found - columns) * parts], value_of(left, k), value_of(right, j));
     }
@@ -66,9 +43,9 @@ static EsslaStatus expect_result(const EsslaMatrix *matrix, const Stage *stage, 
 {
   Csr pattern   = result_of(stage);
   pattern.value = NULL;
-  TRY(fetch_csr(matrix, &stage->left, &host->left));
-  TRY(fetch_csr(matrix, &stage->right, &host->right));
-  TRY(fetch_csr(matrix, &pattern, &host->result));
+  TRY(essla_fetch_csr(matrix, &stage->left, &host->left));
+  TRY(essla_fetch_csr(matrix, &stage->right, &host->right));
+  TRY(essla_fetch_csr(matrix, &pattern, &host->result));
   TRY(essla_expect_zeros(matrix, pattern.entries, 1, &host->expectation));
   for (int32_t row = 0; row < pattern.rows; row++) TRY(expect_row(host, row));
   return ESSLA_OK;
@@ -79,8 +56,8 @@ EsslaStatus essla_verify_stage(const EsslaMatrix *matrix, const Stage *stage, do
   if (!has_multiplications(stage)) return ESSLA_OK;
   HostCopy          host   = {0};
   const EsslaStatus status = expect_result(matrix, stage, &host);
-  free_csr(&host.left);
-  free_csr(&host.right);
-  free_csr(&host.result);
+  essla_free_csr(&host.left);
+  essla_free_csr(&host.right);
+  essla_free_csr(&host.result);
   return essla_verify_result(&host.expectation, status, (Dense){values, 1, 1}, "the product's array of values");
 }

@@ -1,5 +1,6 @@
 /* The factor as PETSc sees it. */
 #include "lu.h"
+#include "ksp/registration.h"
 
 LUEvents essla_lu_events;
 

@@ -23,63 +23,6 @@ static PetscErrorCode EndStep(PC_ESSLA *mg, SetUpStep step)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Every rank calls it, with the same cause. */
-static __attribute__((format(printf, 3, 4))) void Fail(PC pc, PCFailedReason reason, const char *format, ...)
-{
-  PC_ESSLA *mg = pc->data;
-  va_list   arguments;
-
-  va_start(arguments, format);
-  (void)vsnprintf(mg->cause, sizeof mg->cause, format, arguments);
-  va_end(arguments);
-  pc->failedreason = reason;
-}
-
-/* PETSc's reasons are few, so whoever asks for them gets the cause too. */
-static PetscErrorCode ReportFailure(PC pc)
-{
-  const PC_ESSLA *mg     = pc->data;
-  PetscObject     object = (PetscObject)pc;
-  PetscBool       asked;
-
-  PetscFunctionBegin;
-  if (!*mg->cause) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscInfo(pc, "The set-up failed: %s\n", mg->cause));
-  PetscCall(PetscOptionsHasName(object->options, object->prefix, "-ksp_converged_reason", &asked));
-  if (asked) PetscCall(PetscPrintf(object->comm, "ESSLA multigrid failed: %s\n", mg->cause));
-  PetscCheck(!pc->erroriffailure, object->comm, PETSC_ERR_NOT_CONVERGED, "ESSLA multigrid failed: %s", mg->cause);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscInt FaultyRow(const Level *level, RowFact fault)
-{
-  return level->A->rows->N - (PetscInt)level->facts[fault];
-}
-
-/* An empty row is an isolated vertex only in a matrix that is known to be singular. */
-static PetscErrorCode CheckRows(PC pc, PetscInt depth)
-{
-  const Level  *level = &((PC_ESSLA *)pc->data)->levels[depth];
-  const double *facts = level->facts;
-  MatNullSpace  spaces[2];
-
-  PetscFunctionBegin;
-  PetscCall(MatGetNullSpace(pc->mat, &spaces[0]));
-  PetscCall(MatGetNullSpace(pc->pmat, &spaces[1]));
-  if (depth > 0) {
-    if (facts[FIRST_NOT_FINITE] > 0) Fail(pc, PC_FACTOR_OTHER, "level %" PetscInt_FMT " has NaN or infinite entries", depth);
-  } else if (facts[FIRST_NOT_FINITE] > 0)
-    Fail(pc, PC_FACTOR_OTHER, "row %" PetscInt_FMT " has a NaN or infinite entry", FaultyRow(level, FIRST_NOT_FINITE));
-  else if (facts[FIRST_ZERO_DIAGONAL] > 0)
-    Fail(pc, PC_FACTOR_NUMERIC_ZEROPIVOT, "row %" PetscInt_FMT " has a zero on the diagonal", FaultyRow(level, FIRST_ZERO_DIAGONAL));
-  else if (facts[FIRST_EMPTY] > 0 && !spaces[0] && !spaces[1])
-    Fail(pc, PC_FACTOR_NUMERIC_ZEROPIVOT,
-         "row %" PetscInt_FMT
-         " has a zero on the diagonal, and no other nonzero. If the matrix is meant to be singular, call MatSetNullSpace()",
-         FaultyRow(level, FIRST_EMPTY));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 void HierarchyChoosePrecision(PC_ESSLA *mg)
 {
   const double *facts = mg->levels[0].facts;
@@ -117,7 +60,7 @@ static PetscErrorCode SetUpDiagonal(PC pc, PetscInt depth)
   PetscFunctionBegin;
   PetscCall(BeginStep(mg, STEP_SMOOTHERS));
   PetscCall(LevelSurvey(mg, level));
-  PetscCall(CheckRows(pc, depth));
+  PetscCall(LevelCheckRows(pc, depth));
   if (depth > 0) PetscCall(LevelVoidNoise(mg, depth));
   else {
     mg->smoothed_pattern = level->A->pattern_version;
@@ -181,10 +124,9 @@ static PetscErrorCode CoarsenFinest(PC pc, PetscBool *added)
   mg->block = modes.block;
   mg->modes = modes.modes;
   if (!*added && mg->settings.coarse_solver == PC_ESSLA_COARSE_DIRECT)
-    Fail(pc, PC_FACTOR_OTHER,
-         "it cannot coarsen the matrix, since next to no row is connected to another on its rank. For a diagonal matrix, use -pc_type "
-         "jacobi "
-         "or -pc_essla_coarse_solver smoother");
+    FailSetUp(pc, PC_FACTOR_OTHER,
+              "it cannot coarsen the matrix, since next to no row is connected to another on its rank. For a diagonal matrix, use "
+              "-pc_type jacobi or -pc_essla_coarse_solver smoother");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -238,7 +180,7 @@ static PetscErrorCode FinishLevels(PC pc)
   PetscCall(BeginStep(mg, STEP_COARSE));
   PetscCall(CoarseSetUp(pc, &failed));
   PetscCall(EndStep(mg, STEP_COARSE));
-  if (failed) Fail(pc, PC_SUBPC_ERROR, "the preconditioner of the coarsest level's KSP failed");
+  if (failed) FailSetUp(pc, PC_SUBPC_ERROR, "the preconditioner of the coarsest level's KSP failed");
   PetscCall(BeginStep(mg, STEP_PACKING));
   PetscCall(CyclePrepare(&(Pass){mg, ESSLA_NORMAL, 1}));
   PetscCall(EndStep(mg, STEP_PACKING));
@@ -344,7 +286,7 @@ PetscErrorCode PCSetUp_ESSLA(PC pc)
   mg->source_vectors      = vectors;
   PetscCall(SetUpLevels(pc, numeric));
   PetscCall(PetscTimeAdd(&mg->seconds[STEP_WHOLE]));
-  PetscCall(ReportFailure(pc));
+  PetscCall(ReportFailedSetUp(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -368,6 +310,6 @@ PetscErrorCode HierarchyFollow(PC pc)
     PetscCall(SetUpDiagonal(pc, 0));
     if (!*mg->cause) PetscCall(SetUpSmoother(mg, 0));
   }
-  PetscCall(ReportFailure(pc));
+  PetscCall(ReportFailedSetUp(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

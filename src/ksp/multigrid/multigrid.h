@@ -5,12 +5,12 @@
    level.c       a level's diagonal and vectors  radius.c             its largest eigenvalue
    coarse*.c     the coarsest level's solvers    inverse.c            the dense one's inverse
    apply.c       PETSc's vectors in and out      cycle.c, graph.c     the cycle, and its CUDA graph
-   visits.c      the levels that it visits twice */
+   visits.c      the levels that it visits twice failure.c            why a set-up failed */
 #pragma once
 #include <petscesslapc.h>
 #include <petsc/private/pcimpl.h>
 #include "core/cycle/backend.h"
-#include "transfer.h"
+#include "ksp/transfer/transfer.h"
 
 enum {
   MOST_LEVELS      = 20, /* aggregates of three nodes take 2^31 rows to one in as many */
@@ -152,6 +152,11 @@ PetscErrorCode HierarchyDestroy(PC_ESSLA *mg);
 void           HierarchyOutdate(PC pc);
 void           HierarchyChoosePrecision(PC_ESSLA *mg);
 void           HierarchyUseStream(PC_ESSLA *mg, void *stream);
+
+/* failure.c */
+__attribute__((format(printf, 3, 4))) void FailSetUp(PC pc, PCFailedReason reason, const char *format, ...);
+PetscErrorCode                             ReportFailedSetUp(PC pc);
+PetscErrorCode                             LevelCheckRows(PC pc, PetscInt depth);
 
 /* modes.c */
 PetscErrorCode PCSetCoordinates_ESSLA(PC pc, PetscInt dimension, PetscInt points, PetscReal coordinates[]);

@@ -1,5 +1,6 @@
 /* The preconditioner as PETSc sees it. */
 #include "multigrid.h"
+#include "ksp/registration.h"
 
 MultigridEvents essla_multigrid_events;
 

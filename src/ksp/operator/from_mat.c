@@ -23,27 +23,19 @@ static PetscErrorCode Disown(void *argument)
 
 static PetscErrorCode CreateShared(Mat M, Operator **A)
 {
-  PetscContainer container;
-
   PetscFunctionBegin;
   PetscCall(PetscNew(A));
   (*A)->kept_by_mat = PETSC_TRUE;
-  PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
-  PetscCall(PetscContainerSetPointer(container, *A));
-  PetscCall(ContainerSetDestroy(container, Disown));
-  PetscCall(PetscObjectCompose((PetscObject)M, OPERATOR, (PetscObject)container));
-  PetscCall(PetscContainerDestroy(&container));
+  PetscCall(MatESSLAAttach(M, OPERATOR, *A, Disown));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* All ranks have one, or none has. */
 static PetscErrorCode GetShared(Mat M, Operator **A)
 {
-  PetscContainer container;
-
   PetscFunctionBegin;
-  PetscCall(PetscObjectQuery((PetscObject)M, OPERATOR, (PetscObject *)&container));
-  if (container) PetscFunctionReturn(PetscContainerGetPointer(container, (void **)A));
+  PetscCall(MatESSLAFindAttached(M, OPERATOR, (void **)A));
+  if (*A) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscErrorCode error = MatESSLAAgree(PetscObjectComm((PetscObject)M), CreateShared(M, A));
   if (error) PetscCall(PetscObjectCompose((PetscObject)M, OPERATOR, NULL));
   PetscCall(error);

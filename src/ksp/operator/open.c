@@ -1,6 +1,5 @@
 /* PETSc's vectors and dense matrices in a solver's memory. Those on the host are copied for a solver on the GPU. */
 #include "operator.h"
-#include "mat/impls/essla/spmm/spmm.h"
 #include <petsc/private/vecimpl.h>
 
 static PetscErrorCode Stage(const Place *place, size_t bytes, PetscBool filled, double **values, double **host_values)

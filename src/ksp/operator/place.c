@@ -27,7 +27,7 @@ PetscErrorCode PlaceOfMat(Mat M, Place *place)
   PetscFunctionBegin;
   *place = (Place){.comm = PetscObjectComm((PetscObject)M), .device = DeviceOf(M)};
   PetscCallMPI(MPI_Comm_size(place->comm, &place->ranks));
-  PetscCallESSLA(place->device == ESSLA_DEVICE_CUDA ? essla_cuda_backend(&place->backend) : essla_cpu_backend(&place->backend));
+  PetscCallESSLA(essla_find_backend(place->device, &place->backend));
   PetscCall(MatESSLAFindContext(M, &context));
   if (context) memcpy(place->settings, context->settings, sizeof place->settings);
   else PetscCall(MatESSLAReadSettings(M, place->settings));

@@ -1,5 +1,6 @@
 /* The solver as PETSc sees it. */
 #include "refine.h"
+#include "ksp/registration.h"
 
 RefineEvents essla_refine_events;
 

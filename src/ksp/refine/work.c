@@ -11,7 +11,7 @@ static size_t StrideBytes(const Solve *s, EsslaScalarType scalar)
 
 static PetscErrorCode ReserveScalars(Solve *s)
 {
-  const size_t rows = (size_t)PetscMax(s->restart + 1, BCGS_FACTORS), table = rows * (size_t)s->columns;
+  const size_t rows = (size_t)PetscMax(s->restart + 1, MOST_FACTORS), table = rows * (size_t)s->columns;
   const size_t hessenberg = (size_t)hessenberg_doubles(s->restart) * (size_t)s->columns;
 
   PetscFunctionBegin;

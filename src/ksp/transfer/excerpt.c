@@ -1,11 +1,10 @@
 /* Arrays and matrices that pass between the device and the host. On the CPU both sides share them. */
 #include "work.h"
 
-/* Even an empty copy returns only when the device has finished. */
 PetscErrorCode WorkWait(const TransferWork *work)
 {
   PetscFunctionBegin;
-  PetscCallESSLA(work->place.backend->copy(&work->place.run, NULL, NULL, 0));
+  PetscCallESSLA(wait_for_backend(work->place.backend, &work->place.run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -11,7 +11,7 @@
                                                       assembly.c  interior plus seam, as an operator's blocks */
 #pragma once
 #include "core/multigrid/backend.h"
-#include "ksp/multigrid/transfer.h"
+#include "transfer.h"
 #include "mat/impls/essla/spgemm/spgemm.h"
 
 typedef struct {

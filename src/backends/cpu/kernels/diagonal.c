@@ -28,7 +28,7 @@ INLINE Vec load_x(const uint32_t *rows, int64_t word, int64_t vector, const Real
 INLINE void prefetch_words(Coding coding, const uint8_t *values, int64_t position, int64_t words, int64_t bytes_ahead)
 {
   const int64_t bytes = coding == CODING_UNIFORM ? 0 : words * WORD_ROWS * coded_width(coding);
-  UNROLLED_FOR (int64_t byte = 0; byte < bytes; byte += CACHE_LINE) prefetch(address_of(coding, values, position), bytes_ahead + byte);
+  UNROLLED_FOR (int64_t byte = 0; byte < bytes; byte += LINE_BYTES) prefetch(address_of(coding, values, position), bytes_ahead + byte);
 }
 
 INLINE void add_constant(Real constant, const uint32_t *rows, const Real *x, WordSums *sums)

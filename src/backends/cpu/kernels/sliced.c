@@ -30,7 +30,7 @@ INLINE int64_t add_step(Coding coding, int block, int index_bytes, bool full, co
     lanes += mask_count(busy[part]);
   }
   prefetch(tile.columns + position * index_bytes, PREFETCH_BYTES / 2);
-  UNROLLED_FOR (int64_t byte = 0; byte < fetched_bytes(coding, block); byte += CACHE_LINE)
+  UNROLLED_FOR (int64_t byte = 0; byte < fetched_bytes(coding, block); byte += LINE_BYTES)
     prefetch(address_of(coding, tile.values, position * block * block), PREFETCH_BYTES + byte);
   UNROLLED_FOR (int64_t part = 0; part < PARTS; part++)
     UNROLLED_FOR (int64_t c = 0; c < block; c++) {
@@ -115,7 +115,7 @@ void REAL_NAME(multiply_sliced)(const Tile *tile, const uint8_t *pattern, const 
   const SliceHeader        *header                             = (const SliceHeader *)pattern;
   const Streams             streams = {pattern + sizeof *header, values, (const Real *)vectors.x + tile->base_column};
   int                       kept    = tile->panel.kept_rows;
-  _Alignas(CACHE_LINE) Real sums[LARGEST_BLOCK * PANEL_ROWS];
+  _Alignas(LINE_BYTES) Real sums[LARGEST_BLOCK * PANEL_ROWS];
   /* Adding to y in place, empty rows have nothing to do. They are most of a parallel matrix's off-diagonal block. */
   if (vectors.z == vectors.y && kept > 0 && header->length[kept - 1] == 0) kept = (int)strnlen((const char *)header->length, PANEL_ROWS);
   by_block[tile->block - 1](&(Slices){tile, header->length, kept, streams, next, vectors.x, vectors.y, sums});

@@ -8,7 +8,6 @@
 #pragma once
 #include "backends/cpu/kernels.h"
 
-#define INLINE static inline __attribute__((always_inline))
 #define UNROLLED_FOR _Pragma("GCC unroll 16") for
 
 typedef unsigned Mask;
@@ -37,13 +36,7 @@ typedef double Real;
   #include "backends/cpu/kernels/vector_baseline.h"
 #endif
 
-enum {
-  ALL_LANES       = (1 << LANES) - 1,
-  CACHE_LINE      = 64,
-  REAL_BYTES      = sizeof(Real),
-  DOUBLES_IN_LINE = CACHE_LINE / 8,
-  REALS_IN_LINE   = CACHE_LINE / REAL_BYTES
-};
+enum { ALL_LANES = (1 << LANES) - 1, REAL_BYTES = sizeof(Real), REALS_IN_LINE = LINE_BYTES / REAL_BYTES };
 
 #define PASTE_NAME(name, isa)  essla_##name##_##isa
 #define EXPAND_NAME(name, isa) PASTE_NAME(name, isa)
@@ -69,7 +62,7 @@ INLINE void prefetch(const void *base, int64_t bytes_ahead)
 INLINE void fetch_ahead(const Lookahead *next, int64_t turn, int turns, const Real *x)
 {
   for (int64_t s = turn; s < next->count; s += turns)
-    UNROLLED_FOR (int64_t line = 0; line < STRETCH / REALS_IN_LINE; line++) prefetch(x + next->first_column[s], line * CACHE_LINE);
+    UNROLLED_FOR (int64_t line = 0; line < STRETCH / REALS_IN_LINE; line++) prefetch(x + next->first_column[s], line * LINE_BYTES);
 }
 
 /* Fetches `count` entries of y, a panel ahead. */

@@ -75,16 +75,11 @@ static EsslaStatus list_nodes(const void *context, Range nodes, int part)
   return ESSLA_OK;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-  return *(const int32_t *)a - *(const int32_t *)b;
-}
-
 /* Returns where the sorted list is: in place, or in `room`. */
 static const int32_t *sort_list(int32_t length, int32_t *list, int32_t room[LONGEST_RANKED_LIST])
 {
   if (length > LONGEST_RANKED_LIST) {
-    qsort(list, (size_t)length, sizeof *list, compare_numbers);
+    qsort(list, (size_t)length, sizeof *list, by_rising_index);
     return list;
   }
   for (int32_t k = 0; k < length; k++) {

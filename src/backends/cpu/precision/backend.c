@@ -56,8 +56,7 @@ static EsslaStatus round_values(const Execution *run, const Csr *csr, const Rule
 static EsslaStatus watch(const Execution *run, const Csr *csr, Plan *plan)
 {
   (void)run;
-  Schedule *schedule = plan->schedule;
-  for (int w = 0; w < WATCHED_VALUES; w++) schedule->watched[w] = csr->value[schedule->watched_entry[w]];
+  start_watch(&((Schedule *)plan->schedule)->watch, csr);
   return ESSLA_OK;
 }
 

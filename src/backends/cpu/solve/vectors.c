@@ -3,8 +3,6 @@
 #include "backends/cpu/cpu.h"
 #include <math.h>
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* Rows that a thread takes through all columns while they are in its first-level cache. */
 enum { STRIP_ROWS = 128 };
 

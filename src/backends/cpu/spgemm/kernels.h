@@ -5,8 +5,7 @@
 
 enum {
   WORD_BITS  = 32,
-  LINE_WORDS = 16,
-  LINE_BYTES = LINE_WORDS * sizeof(uint32_t),
+  LINE_WORDS = LINE_BYTES / sizeof(uint32_t),
 
   STEP        = 8, /* the terms of a list that are copied at once */
   QUAD        = 4,

@@ -3,8 +3,6 @@
    Runs are told by their columns alone, so a list may be unsorted or repeat a column. */
 #include "backends/cpu/spgemm/spgemm.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* `value` is NULL in the symbolic phase. */
 typedef struct {
   int32_t *column;

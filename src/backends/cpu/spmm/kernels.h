@@ -4,7 +4,6 @@
 #include "core/spmm/backend.h"
 
 enum {
-  LINE_BYTES    = 64,
   BATCH_ROWS    = 512, /* of light rows: a column-major operand is then read or written a page at a time */
   TILE_COLUMNS  = 96,  /* their strips of X fill three quarters of a first-level cache */
   BUNDLE_ROWS   = 4,   /* enough independent sums to hide the latency of a multiply-add */

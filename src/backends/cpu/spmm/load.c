@@ -1,14 +1,6 @@
 /* Loading values into the heavy panels and the copied light rows. They move as bits, which raises no floating-point exception. */
 #include "backends/cpu/spmm/spmm.h"
 
-static inline uint64_t bits_at(const Csr *csr, int32_t place)
-{
-  if (csr->scalar == ESSLA_SCALAR_FLOAT64) return bits_of(csr->value[place]);
-  uint32_t bits;
-  memcpy(&bits, (const float *)csr->typed_value + place, sizeof bits);
-  return bits;
-}
-
 static inline void gather(size_t size, const char *from, ValueCopy copy, int64_t begin, int64_t end)
 {
   static const double zero = 0;
@@ -32,17 +24,11 @@ EsslaStatus essla_cpu_spmm_load(const Execution *run, const Csr *csr, SpmmPlan *
     else if (batch->kind == SPMM_LIGHT && layout->pattern)
       load_range(csr, layout->copy, layout->light.row_start[batch->place], layout->light.row_start[batch->place + batch->rows]);
   }
-  for (int w = 0; csr->entries > 0 && w < WATCHED_VALUES; w++) {
-    layout->watched_place[w] = watched_entry(w, WATCHED_VALUES, csr->entries);
-    layout->watched[w]       = bits_at(csr, layout->watched_place[w]);
-  }
+  start_watch(&layout->watch, csr);
   return ESSLA_OK;
 }
 
 bool essla_cpu_spmm_values_moved(const Csr *csr, const SpmmPlan *plan)
 {
-  const Layout *layout      = plan->layout;
-  uint64_t      differences = 0;
-  for (int w = 0; csr->entries > 0 && w < WATCHED_VALUES; w++) differences |= layout->watched[w] ^ bits_at(csr, layout->watched_place[w]);
-  return differences != 0;
+  return watch_sees_change(&((const Layout *)plan->layout)->watch, csr);
 }

@@ -40,8 +40,7 @@ typedef struct {
   int       threads;                 /* the most that a product may use */
   char     *scratch;                 /* SCRATCH_BYTES for each */
   double    misses[CACHE_SIZES];     /* of a cache that holds 1, 2, 4, ... rows of X */
-  int32_t   watched_place[WATCHED_VALUES];
-  uint64_t  watched[WATCHED_VALUES];
+  Watch     watch;
 } Layout;
 
 /* How the kernels reach X. A column-major one is repacked into each thread's ring just before use, or whole before each pass. */

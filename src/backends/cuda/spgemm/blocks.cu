@@ -48,7 +48,7 @@ EsslaStatus find_block(const Execution *run, const Stage *stage, int32_t *block)
   const Csr       &left = stage->left, &right = stage->right;
   *block = 1;
   if (!workspace.is_tidy || right.source || !slots_fit(stage, 1 << (PIECE_BITS - BLOCK_SAVING_BITS))) return ESSLA_OK;
-  for (int size = LARGEST_BLOCK; size > 1 && *block == 1; size--) {
+  for (int size = LARGEST_SUMMED_BLOCK; size > 1 && *block == 1; size--) {
     if (left.rows % size || right.rows % size || left.entries % (size * size) || right.entries % size) continue;
     bool *const on_device = &workspace.counters->misfit, misfit;
     TRY(clear(run, on_device, sizeof misfit));
@@ -126,7 +126,7 @@ static __global__ __launch_bounds__(1 << (LARGEST_BITS - BLOCK_SAVING_BITS),
 
 SumKernel *block_kernel(int block)
 {
-  static_assert(LARGEST_BLOCK == 3, "each size has a kernel");
+  static_assert(LARGEST_SUMMED_BLOCK == 3, "each size has a kernel");
   return block == 2 ? sum_block_rows<2> : sum_block_rows<3>;
 }
 

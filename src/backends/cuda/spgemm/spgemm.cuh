@@ -9,13 +9,13 @@
 namespace essla
 {
 
-constexpr int SHORTEST_BITS   = 3; // the first bin takes rows of up to 8 entries, and each later one twice as many
-constexpr int LENGTH_CLASSES  = 32 - SHORTEST_BITS;
-constexpr int LOADS           = 4;
-constexpr int BINS            = LOADS * LENGTH_CLASSES;
-constexpr int SHARED_BIN_BITS = 8; // a bin of rows up to this length may take in a few shorter ones
-constexpr int LARGEST_BLOCK   = 3; // larger ones, such as 4 and 6, are made of these
-constexpr int STREAMS         = 8; // the device has no more queues, so further bins take turns
+constexpr int SHORTEST_BITS        = 3; // the first bin takes rows of up to 8 entries, and each later one twice as many
+constexpr int LENGTH_CLASSES       = 32 - SHORTEST_BITS;
+constexpr int LOADS                = 4;
+constexpr int BINS                 = LOADS * LENGTH_CLASSES;
+constexpr int SHARED_BIN_BITS      = 8; // a bin of rows up to this length may take in a few shorter ones
+constexpr int LARGEST_SUMMED_BLOCK = 3; // larger ones, such as 4 and 6, are made of these
+constexpr int STREAMS              = 8; // the device has no more queues, so further bins take turns
 
 constexpr int     HASH_LIMIT_BITS = 12; // the longest row that is hashed, whose table fills a block's shared memory
 constexpr int32_t OVERFLOWED      = -1; // in place of a row's length, if its predicted table was too small

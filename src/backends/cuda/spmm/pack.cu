@@ -36,12 +36,12 @@ static __global__ void count_panels(Survey survey)
   survey.facts[p].columns = survey.columns_before[end] - survey.columns_before[first];
 }
 
-static bool can_be_dense(const Csr &csr, const PanelFacts &panel)
+static bool can_be_dense(const Csr &csr, const SpmmPanelFacts &panel)
 {
   return csr.scalar == ESSLA_SCALAR_FLOAT64 && !panel.has_repeats;
 }
 
-static SpmmKind kind_of(const Csr &csr, const SpmmPlan &plan, const PanelFacts &panel)
+static SpmmKind kind_of(const Csr &csr, const SpmmPlan &plan, const SpmmPanelFacts &panel)
 {
   if (panel.entries == 0 || plan.forced == ESSLA_KERNEL_BALANCED) return SPMM_LIGHT;
   if (plan.forced == ESSLA_KERNEL_DENSE && can_be_dense(csr, panel)) return SPMM_DENSE;
@@ -54,7 +54,7 @@ struct Joining {
   unsigned from;
   SpmmKind to;
 
-  SpmmKind operator()(const Csr &csr, const PanelFacts &panel) const
+  SpmmKind operator()(const Csr &csr, const SpmmPanelFacts &panel) const
   {
     const bool joins = from >> panel.kind & 1 && panel.entries > 0;
     return !joins ? static_cast<SpmmKind>(panel.kind) : to == SPMM_DENSE && !can_be_dense(csr, panel) ? SPMM_HEAVY : to;
@@ -62,11 +62,11 @@ struct Joining {
 };
 
 // Rows far longer than their neighbours are in no panel, and are light.
-static Division divide(const Csr &csr, const SpmmPlan &plan, int32_t panels, const PanelFacts *facts, Joining joining)
+static Division divide(const Csr &csr, const SpmmPlan &plan, int32_t panels, const SpmmPanelFacts *facts, Joining joining)
 {
   Division division = {};
   double   outliers = entries_in(&plan.reuse);
-  for (const PanelFacts *panel = facts; panel < facts + panels; panel++) {
+  for (const SpmmPanelFacts *panel = facts; panel < facts + panels; panel++) {
     auto &all = division.kinds[joining(csr, *panel)];
     all = {all.panels + 1, all.columns + panel->columns, all.entries + panel->entries, LARGER(all.most_entries, 1.0 * panel->entries)};
     outliers -= panel->entries;
@@ -77,33 +77,33 @@ static Division divide(const Csr &csr, const SpmmPlan &plan, int32_t panels, con
 }
 
 // Each kind is a launch of its own, which a few panels cannot fill. So it may pay to give some panels a kind that suits them less.
-static Division choose_kinds(const Csr &csr, const SpmmPlan &plan, int32_t panels, PanelFacts *facts)
+static Division choose_kinds(const Csr &csr, const SpmmPlan &plan, int32_t panels, SpmmPanelFacts *facts)
 {
   constexpr unsigned STAGED = 1u << SPMM_DENSE | 1u << SPMM_HEAVY, ALL = ~0u;
   constexpr Joining  joinings[] = {{ALL, SPMM_LIGHT},    {ALL, SPMM_HEAVY},    {ALL, SPMM_DENSE},
                                    {STAGED, SPMM_HEAVY}, {STAGED, SPMM_DENSE}, {0, SPMM_LIGHT}};
   Joining            best       = {0, SPMM_LIGHT};
   double             least      = INFINITY;
-  for (PanelFacts *panel = facts; panel < facts + panels; panel++) panel->kind = kind_of(csr, plan, *panel);
+  for (SpmmPanelFacts *panel = facts; panel < facts + panels; panel++) panel->kind = kind_of(csr, plan, *panel);
   for (const Joining joining : joinings) {
     if (plan.forced == ESSLA_KERNEL_SLICED || plan.forced == ESSLA_KERNEL_DENSE || plan.forced == ESSLA_KERNEL_BALANCED) break;
     const double time = time_of_division(csr, plan, divide(csr, plan, panels, facts, joining));
     if (time < least) best = joining;
     least = SMALLER(least, time);
   }
-  for (PanelFacts *panel = facts; panel < facts + panels; panel++) panel->kind = best(csr, *panel);
+  for (SpmmPanelFacts *panel = facts; panel < facts + panels; panel++) panel->kind = best(csr, *panel);
   return divide(csr, plan, panels, facts, best);
 }
 
 // Gives the dense panels their places in every array, and then the heavy ones.
-static Sizes place_panels(const Csr &csr, int32_t panels, PanelFacts *facts, SpmmPlan *plan, Layout *layout)
+static Sizes place_panels(const Csr &csr, int32_t panels, SpmmPanelFacts *facts, SpmmPlan *plan, Layout *layout)
 {
   Sizes sizes      = {};
   layout->division = choose_kinds(csr, *plan, panels, facts);
   for (int32_t p = 0; p < panels; p++) facts[p].slot = -1;
   for (const SpmmKind kind : {SPMM_DENSE, SPMM_HEAVY}) {
     sizes.dense_tiles = sizes.tiles;
-    for (PanelFacts *panel = facts; panel < facts + panels; panel++) {
+    for (SpmmPanelFacts *panel = facts; panel < facts + panels; panel++) {
       if (panel->kind != kind) continue;
       panel->tiles         = divide_up(staged_bytes(csr, panel->columns, panel->entries), TILE_BYTES);
       const int64_t strips = (int64_t{sizes.tiles} + panel->tiles) * plan->panel_rows;
@@ -123,7 +123,7 @@ static Sizes place_panels(const Csr &csr, int32_t panels, PanelFacts *facts, Spm
   return sizes;
 }
 
-static EsslaStatus survey_panels(const Execution *run, const Survey &survey, PanelFacts *facts)
+static EsslaStatus survey_panels(const Execution *run, const Survey &survey, SpmmPanelFacts *facts)
 {
   const Grid each = thread_for_each(survey.count + int64_t{1});
   CUDA_TRY(cudaMemsetAsync(survey.facts, 0, survey.panels * sizeof *facts, stream_of(run)));
@@ -137,18 +137,18 @@ static EsslaStatus survey_panels(const Execution *run, const Survey &survey, Pan
 
 EsslaStatus pack_panels(const Execution *run, const Csr *csr, SpmmPlan *plan)
 {
-  const int32_t                       panels = divide_up(plan->order.count, plan->panel_rows);
-  const std::unique_ptr<PanelFacts[]> facts(new (std::nothrow) PanelFacts[panels]);
-  Layout *const                       layout = new (std::nothrow) Layout{};
-  plan->layout                               = layout;
+  const int32_t                           panels = divide_up(plan->order.count, plan->panel_rows);
+  const std::unique_ptr<SpmmPanelFacts[]> facts(new (std::nothrow) SpmmPanelFacts[panels]);
+  Layout *const                           layout = new (std::nothrow) Layout{};
+  plan->layout                                   = layout;
   if (!layout || !facts) return FAILURE(ESSLA_ERROR_MEMORY, "out of host memory");
   layout->heavy.panel_rows = plan->panel_rows;
   if (plan->entries[SPMM_DIAGONAL]) TRY(measure_diagonal_reuse(run, *plan->tiles, &layout->diagonal_reuse));
   if (panels == 0) return ESSLA_OK;
 
-  SortedEntries       sorted;
-  Scratch<int32_t>    arrays;
-  Scratch<PanelFacts> device_facts;
+  SortedEntries           sorted;
+  Scratch<int32_t>        arrays;
+  Scratch<SpmmPanelFacts> device_facts;
   TRY(sort_entries(run, *csr, plan->order, &sorted));
   const int64_t count = sorted.count;
   TRY(arrays.reserve(3 * count + 1));
@@ -168,7 +168,7 @@ EsslaStatus pack_panels(const Execution *run, const Csr *csr, SpmmPlan *plan)
                          device_facts.data};
   TRY(survey_panels(run, survey, facts.get()));
   const Sizes sizes = place_panels(*csr, panels, facts.get(), plan, layout);
-  TRY(copy(run, device_facts.data, facts.get(), panels * sizeof(PanelFacts)));
+  TRY(copy(run, device_facts.data, facts.get(), panels * sizeof(SpmmPanelFacts)));
   if (sizes.tiles > 0) TRY(pack_tiles(run, survey, sizes, plan, layout));
   return pack_rows(run, survey, plan, layout);
 }

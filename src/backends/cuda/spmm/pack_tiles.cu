@@ -9,8 +9,8 @@ namespace essla
 // A panel's tiles take equal shares of its bytes. A column may lie in two.
 DEVICE int32_t tile_of(const Survey &survey, int32_t i)
 {
-  const PanelFacts &facts = survey.facts[survey.panel[i]];
-  const int64_t     share = divide_up(staged_bytes(survey.csr, facts.columns, facts.entries), facts.tiles);
+  const SpmmPanelFacts &facts = survey.facts[survey.panel[i]];
+  const int64_t         share = divide_up(staged_bytes(survey.csr, facts.columns, facts.entries), facts.tiles);
   return facts.first_tile + staged_bytes(survey.csr, survey.column_rank(i), i - facts.first) / share;
 }
 
@@ -24,8 +24,8 @@ static __global__ void cut_tiles(Survey survey, HeavyTiles heavy, int32_t *strip
 {
   const int64_t i = thread_number();
   if (i >= survey.count || !survey.is_packed(i)) return;
-  const PanelFacts &facts  = survey.facts[survey.panel[i]];
-  const int32_t     number = tile_of(survey, i), entry = facts.first_entry + (i - facts.first),
+  const SpmmPanelFacts &facts  = survey.facts[survey.panel[i]];
+  const int32_t         number = tile_of(survey, i), entry = facts.first_entry + (i - facts.first),
                 slot   = facts.first_column + survey.column_rank(i);
   const int32_t column = survey.column[survey.by_column[i]], in_sector = 32 / scalar_bytes(survey.csr.scalar);
   HeavyTile    &tile = heavy.tiles[number];
@@ -41,8 +41,8 @@ static __global__ void describe_panels(Survey survey, HeavyTiles heavy, Totals *
 {
   const int64_t p = thread_number();
   if (p >= survey.panels || survey.facts[p].slot < 0) return;
-  const PanelFacts &facts = survey.facts[p];
-  Totals            most  = {};
+  const SpmmPanelFacts &facts = survey.facts[p];
+  Totals                most  = {};
   for (HeavyTile *tile = heavy.tiles + facts.first_tile; tile < heavy.tiles + facts.first_tile + facts.tiles; tile++) {
     most.most_columns          = max(most.most_columns, tile->columns -= tile->first_column);
     const int32_t *strip_start = heavy.strip_start + (tile - heavy.tiles) * survey.panel_rows;
@@ -74,7 +74,7 @@ static __global__ void place_entries(Survey survey, HeavyTiles heavy, const int3
 {
   const int64_t i = thread_number();
   if (i >= survey.count || !survey.is_packed(i)) return;
-  const PanelFacts &facts = survey.facts[survey.panel[i]];
+  const SpmmPanelFacts &facts = survey.facts[survey.panel[i]];
   const int32_t number = tile_of(survey, i), place = survey.place[survey.by_column[i]], to = goes_to[facts.first_entry + (i - facts.first)];
   const int32_t index = facts.first_column + survey.column_rank(i) - heavy.tiles[number].first_column;
   const int32_t entry = survey.csr.row_start[survey.order.row[place]] + (survey.number[survey.by_column[i]] - survey.start[place]);

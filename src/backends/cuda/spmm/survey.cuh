@@ -5,7 +5,7 @@
 namespace essla
 {
 
-struct PanelFacts {
+struct SpmmPanelFacts {
   int32_t first, entries, columns; // in the sorted entries
   int32_t has_repeats;
   // Set by the host. `slot` is the place in the list of heavy panels, or -1.
@@ -15,14 +15,14 @@ struct PanelFacts {
 
 // The entries, sorted by panel and then by column. Those of rows that are light in any case come last.
 struct Survey {
-  Csr         csr;
-  RowOrder    order;
-  int32_t     panel_rows, panels, count;
-  int32_t    *start;                   // of each row's entries, before sorting
-  int32_t    *column, *place, *number; // sorted by column alone; `by_column` leads there
-  int32_t    *panel, *by_column;
-  int32_t    *columns_before; // how many columns of panels began before each entry
-  PanelFacts *facts;
+  Csr             csr;
+  RowOrder        order;
+  int32_t         panel_rows, panels, count;
+  int32_t        *start;                   // of each row's entries, before sorting
+  int32_t        *column, *place, *number; // sorted by column alone; `by_column` leads there
+  int32_t        *panel, *by_column;
+  int32_t        *columns_before; // how many columns of panels began before each entry
+  SpmmPanelFacts *facts;
 
   // One group of lanes walks each row, so a far longer one than its neighbours would hold up their block.
   __device__ bool is_outlier(int32_t at) const

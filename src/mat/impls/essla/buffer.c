@@ -1,4 +1,4 @@
-#include "core/matrix.h"
+#include "core/backend.h"
 #include "esslaimpl.h"
 
 #if defined(PETSC_HAVE_CUDA)

@@ -31,19 +31,12 @@ static PetscErrorCode DestroyContext(void *argument)
 /* NULL if there is none yet. A container holds it, because cuSPARSE has taken spptr. */
 PetscErrorCode MatESSLAFindContext(Mat A, Mat_ESSLA **context)
 {
-  PetscContainer container;
-
-  PetscFunctionBegin;
-  *context = NULL;
-  PetscCall(PetscObjectQuery((PetscObject)A, CONTEXT, (PetscObject *)&container));
-  if (container) PetscCall(PetscContainerGetPointer(container, (void **)context));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return MatESSLAFindAttached(A, CONTEXT, (void **)context);
 }
 
 PetscErrorCode MatESSLAGetContext(Mat A, Mat_ESSLA **context)
 {
-  PetscContainer container;
-  Mat_ESSLA      fresh = {0};
+  Mat_ESSLA fresh = {0};
 
   PetscFunctionBegin;
   PetscCall(MatESSLAFindContext(A, context));
@@ -51,11 +44,7 @@ PetscErrorCode MatESSLAGetContext(Mat A, Mat_ESSLA **context)
   PetscCall(MatESSLAReadSettings(A, fresh.settings));
   PetscCall(PetscNew(context));
   **context = fresh;
-  PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
-  PetscCall(PetscContainerSetPointer(container, *context));
-  PetscCall(ContainerSetDestroy(container, DestroyContext));
-  PetscCall(PetscObjectCompose((PetscObject)A, CONTEXT, (PetscObject)container));
-  PetscCall(PetscContainerDestroy(&container));
+  PetscCall(MatESSLAAttach(A, CONTEXT, *context, DestroyContext));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -37,16 +37,16 @@ typedef struct {
   Access       access;
   PetscInt     length;
   PetscScalar *array, *on_device;
-} Operand;
+} StagedVector;
 
 enum { X, Y, Z, OPERANDS };
 
-static PetscErrorCode OpenOperand(Mat_ESSLA *context, Operand operands[], int which)
+static PetscErrorCode OpenOperand(Mat_ESSLA *context, StagedVector operands[], int which)
 {
-  Operand     *operand = &operands[which];
-  const size_t room    = (size_t)PetscMax(context->seen.rows, context->seen.columns);
-  const size_t bytes   = (size_t)operand->length * sizeof(PetscScalar);
-  PetscMemType memory;
+  StagedVector *operand = &operands[which];
+  const size_t  room    = (size_t)PetscMax(context->seen.rows, context->seen.columns);
+  const size_t  bytes   = (size_t)operand->length * sizeof(PetscScalar);
+  PetscMemType  memory;
 
   PetscFunctionBegin;
   if (operand->access == READ) PetscCall(VecGetArrayReadAndMemType(operand->vector, (const PetscScalar **)&operand->array, &memory));
@@ -63,7 +63,7 @@ static PetscErrorCode OpenOperand(Mat_ESSLA *context, Operand operands[], int wh
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CloseOperand(Operand *operand, PetscBool *staged)
+static PetscErrorCode CloseOperand(StagedVector *operand, PetscBool *staged)
 {
   const size_t bytes = (size_t)operand->length * sizeof(PetscScalar);
 
@@ -89,9 +89,9 @@ PetscErrorCode MatESSLAMultiply_CUDA(Mat_ESSLA *context, EsslaOperation operatio
   const int      count   = z && z != y ? OPERANDS : OPERANDS - 1;
   PetscBool      staged  = PETSC_FALSE;
 
-  Operand operands[] = {[X] = {.vector = x, .access = READ, .length = inputs},
-                        [Y] = {.vector = y, .access = z == y ? UPDATE : WRITE, .length = outputs},
-                        [Z] = {.vector = z, .access = READ, .length = outputs}};
+  StagedVector operands[] = {[X] = {.vector = x, .access = READ, .length = inputs},
+                             [Y] = {.vector = y, .access = z == y ? UPDATE : WRITE, .length = outputs},
+                             [Z] = {.vector = z, .access = READ, .length = outputs}};
 
   PetscFunctionBegin;
   for (int k = 0; k < count; k++) PetscCall(OpenOperand(context, operands, k));

@@ -1,12 +1,12 @@
 /* MATESSLA is an AIJ matrix of PETSc's with some of its operations replaced. PETSc keeps owning the CSR arrays.
 
-   package.c, load.c   registration              context.c   a matrix's settings, and its EsslaMatrix kept current
+   package.c           shared state              context.c   a matrix's settings, and its EsslaMatrix kept current
    parent.c            the four AIJ types        mult.c      the products; cuda.c has their GPU side
    install.c           replacing operations      derive.c    blocks, duplicates and submatrices
    create.c, park.c    MatSetType()              product.c   MatProduct, with dense.c; it goes on to spmm/, spgemm/ and spamm/
    convert.c           MatConvert()              options.c, settings.c, product_settings.c, query.c, view.c, summary.c, threads.c
-   model.c             forecasts and profiles    indices.c   64-bit indices; real_only.c has what complex scalars lack
-   agree.c             a failure on one rank */
+   model.c             forecasts and profiles    indices.c   64-bit indices
+   agree.c             a failure on one rank     attach.c    ESSLA's data on a matrix */
 #pragma once
 #include <petscessla.h>
 #include "agree.h"
@@ -152,16 +152,15 @@ typedef struct {
 
 extern PetscESSLAPackage essla_package;
 
-/* load.c */
-PetscErrorCode PetscESSLACheckBuild(void);
-
 /* package.c */
 PetscErrorCode PetscESSLAErrorCode(EsslaStatus status);
 
-/* type.c in each of src/ksp/lu, refine and multigrid */
-PetscErrorCode MatESSLARegisterSolver(void);
-PetscErrorCode KSPESSLARegister(void);
-PetscErrorCode PCESSLARegister(void);
+/* attach.c */
+PetscErrorCode MatESSLAAttach(Mat A, const char name[], void *data, PetscErrorCode (*destroy)(void *));
+PetscErrorCode MatESSLAFindAttached(Mat A, const char name[], void **data);
+
+/* spmm/operand.c */
+PetscBool MatESSLADenseIsOnGPU(Mat matrix);
 
 /* threads.c */
 PetscErrorCode PetscESSLAShareNode(int *threads);

@@ -7,7 +7,6 @@ typedef struct {
   const char *const *choices; /* NULL for a number */
 } Option;
 
-static const char *const reorder_names[]     = {"auto", "always", "never", NULL};
 static const char *const accumulator_names[] = {"auto", "merge", "hash", "dense", NULL};
 
 static const Option device_option = {"-mat_essla_device", "Where the products run", "MatESSLASetDevice", essla_device_names};
@@ -15,11 +14,12 @@ static const Option device_option = {"-mat_essla_device", "Where the products ru
 enum { PLAIN_SETTINGS = SETTING_SPAMM_GOAL };
 
 static const Option options[PLAIN_SETTINGS] = {
-    [SETTING_PACK]    = {"-mat_essla_pack", "When to make the packed copy", "MatESSLASetPack", essla_pack_names},
-    [SETTING_ISA]     = {"-mat_essla_isa", "The CPU's instruction set", "MatESSLASetISA", essla_isa_names},
-    [SETTING_KERNEL]  = {"-mat_essla_kernel", "The form to force on the tiles", "MatESSLASetKernel", essla_kernel_names},
-    [SETTING_THREADS] = {"-mat_essla_threads", "The most CPU threads to use; 0 shares the node", "MatESSLASetThreads", NULL},
-    [SETTING_REORDER] = {"-mat_essla_reorder", "Whether dense products take similar rows together", "MatESSLASetReorder", reorder_names},
+    [SETTING_PACK]              = {"-mat_essla_pack", "When to make the packed copy", "MatESSLASetPack", essla_pack_names},
+    [SETTING_ISA]               = {"-mat_essla_isa", "The CPU's instruction set", "MatESSLASetISA", essla_isa_names},
+    [SETTING_KERNEL]            = {"-mat_essla_kernel", "The form to force on the tiles", "MatESSLASetKernel", essla_kernel_names},
+    [SETTING_THREADS]           = {"-mat_essla_threads", "The most CPU threads to use; 0 shares the node", "MatESSLASetThreads", NULL},
+    [SETTING_REORDER]           = {"-mat_essla_reorder", "Whether dense products take similar rows together", "MatESSLASetReorder",
+                                   essla_reorder_names},
     [SETTING_EXPECTED_PRODUCTS] = {"-mat_essla_expected_products", "The dense products that a pattern will serve",
                                    "MatESSLASetExpectedProducts", NULL},
     [SETTING_PANEL_ROWS]        = {"-mat_essla_panel_rows", "The rows that share a piece of a dense operand", "MatESSLASetPanelRows", NULL},

@@ -6,7 +6,7 @@
 INLINE int64_t mark(const Accumulator *accumulator, int32_t column)
 {
   const uint64_t place      = (uint64_t)(column - accumulator->first);
-  accumulator->marks[place] = accumulator->line_marks[place / CACHE_LINE] = UINT8_MAX;
+  accumulator->marks[place] = accumulator->line_marks[place / LINE_BYTES] = UINT8_MAX;
   return (int64_t)place;
 }
 
@@ -27,7 +27,7 @@ INLINE int64_t fetch_lists(const Strip *strip, const Csr *matrix)
     prefetch_lines(matrix->column + list.begin, 1);
     prefetch_lines(matrix->value + list.begin, 1);
     if (!has_tiny_rows(matrix)) {
-      prefetch(matrix->column + list.begin, CACHE_LINE);
+      prefetch(matrix->column + list.begin, LINE_BYTES);
       prefetch_lines(matrix->value + list.begin + DOUBLES_IN_LINE, 2);
     }
     terms += list.end - list.begin;
@@ -88,9 +88,9 @@ INLINE void add_quads(const Strip *strip, const Csr *matrix, const uint8_t *like
 INLINE int32_t list_marks(const Accumulator *accumulator, uint32_t *column)
 {
   uint32_t *end = column;
-  for (int64_t first = 0, lines = divide_up(accumulator->span, CACHE_LINE); first < lines; first += CACHE_LINE)
+  for (int64_t first = 0, lines = divide_up(accumulator->span, LINE_BYTES); first < lines; first += LINE_BYTES)
     for (uint64_t marked = take_flags(accumulator->line_marks + first); marked; marked &= marked - 1) {
-      const int64_t  place = (first + __builtin_ctzll(marked)) * CACHE_LINE;
+      const int64_t  place = (first + __builtin_ctzll(marked)) * LINE_BYTES;
       const uint64_t bits  = take_flags(accumulator->marks + place);
       const uint32_t start = (uint32_t)(accumulator->first + place);
       end                  = list_32_bits(start + 32, (uint32_t)(bits >> 32), list_32_bits(start, (uint32_t)bits, end));

@@ -82,7 +82,7 @@ static double scale_for(const Real *tile)
 static double norm(const void *values, TileView view)
 {
   enum { CHAINS = 4 };
-  _Alignas(CACHE_LINE) Real tile[TILE_VALUES];
+  _Alignas(LINE_BYTES) Real tile[TILE_VALUES];
   Doubles                   squares[CHAINS] = {{0}};
   double                    sum             = 0;
   if (view.rows <= 0 || view.columns <= 0) return 0;

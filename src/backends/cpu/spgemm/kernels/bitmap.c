@@ -24,7 +24,7 @@ INLINE uint32_t *mark_items(const void *items, Range range, bool as_words, Marki
   for (int64_t j = range.begin; j < range.end; j++) {
     const uint32_t column = as_words ? 0 : ((const uint32_t *)items)[j];
     if (marking == BYTES) {
-      bytes[column] = flags[column / CACHE_LINE] = UINT8_MAX;
+      bytes[column] = flags[column / LINE_BYTES] = UINT8_MAX;
       continue;
     }
     const Word     word   = as_words ? ((const Word *)items)[j] : (Word){column / WORD_BITS, 1u << column % WORD_BITS};
@@ -111,10 +111,10 @@ INLINE uint32_t *find_words(const Factors *factors, int32_t row, int64_t multipl
   if (multiplications >= 4 * lines) {
     mark_row(factors, row, ALL_BITS, bitmap);
     for (int64_t line = 0; line < lines; line++) end = list_line(bits, line, end);
-  } else if (multiplications > SMALLER(STEP + lines / CACHE_LINE / 2, MOST_SORTED_WORDS)) {
+  } else if (multiplications > SMALLER(STEP + lines / LINE_BYTES / 2, MOST_SORTED_WORDS)) {
     mark_row(factors, row, FLAGGED_BITS, bitmap);
     uint8_t *flags = bitmap->flags;
-    for (int64_t first = 0; first < lines; first += CACHE_LINE)
+    for (int64_t first = 0; first < lines; first += LINE_BYTES)
       for (uint64_t flagged = take_flags(flags + first); flagged; flagged &= flagged - 1)
         end = list_line(bits, first + __builtin_ctzll(flagged), end);
   } else {
@@ -129,9 +129,9 @@ static int32_t find_in_bytes(const Factors *factors, int32_t row, const Bitmap *
   uint8_t *flags = bitmap->flags, *bytes = bitmap->bytes;
   int32_t  length = 0;
   mark_lists(factors, row, false, BYTES, bitmap);
-  for (int64_t first = 0, lines = divide_up(factors->right.columns, CACHE_LINE); first < lines; first += CACHE_LINE)
+  for (int64_t first = 0, lines = divide_up(factors->right.columns, LINE_BYTES); first < lines; first += LINE_BYTES)
     for (uint64_t flagged = take_flags(flags + first); flagged; flagged &= flagged - 1) {
-      const uint32_t start = (uint32_t)(first + __builtin_ctzll(flagged)) * CACHE_LINE;
+      const uint32_t start = (uint32_t)(first + __builtin_ctzll(flagged)) * LINE_BYTES;
       const uint64_t bits  = take_flags(bytes + start);
       if (column) list_32_bits(start + 32, (uint32_t)(bits >> 32), list_32_bits(start, (uint32_t)bits, column + length));
       length += __builtin_popcountll(bits);
@@ -142,7 +142,7 @@ static int32_t find_in_bytes(const Factors *factors, int32_t row, const Bitmap *
 int32_t ISA_NAME(find_in_bitmap)(const Factors *factors, int32_t row, int64_t multiplications, const Bitmap *bitmap, int32_t *column)
 {
   /* Bytes have eight times as many flags to look at. */
-  if (bitmap->bytes && factors->right.columns / (CACHE_LINE * CACHE_LINE) <= STEP + multiplications / 2)
+  if (bitmap->bytes && factors->right.columns / (LINE_BYTES * LINE_BYTES) <= STEP + multiplications / 2)
     return find_in_bytes(factors, row, bitmap, (uint32_t *)column);
   uint32_t *bits   = bitmap->bits;
   int32_t   length = 0;

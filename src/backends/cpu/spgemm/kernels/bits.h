@@ -9,16 +9,16 @@ INLINE uint64_t take_flags(uint8_t *flags)
 #if defined(__AVX512VL__)
   mask = _mm512_movepi8_mask(_mm512_load_si512(flags));
 #elif defined(__AVX2__)
-  UNROLLED_FOR (int i = 0; i < CACHE_LINE; i += 32)
+  UNROLLED_FOR (int i = 0; i < LINE_BYTES; i += 32)
     mask |= (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_load_si256((const void *)(flags + i))) << i;
 #else
-  UNROLLED_FOR (int i = 0; i < CACHE_LINE; i += 8) {
+  UNROLLED_FOR (int i = 0; i < LINE_BYTES; i += 8) {
     uint64_t eight;
     memcpy(&eight, flags + i, sizeof eight);
     mask |= (eight & 0x8040201008040201u) * 0x0101010101010101u >> 56 << i; /* each byte keeps its own bit, and they add up */
   }
 #endif
-  if (mask) memset(flags, 0, CACHE_LINE);
+  if (mask) memset(flags, 0, LINE_BYTES);
   return mask;
 }
 

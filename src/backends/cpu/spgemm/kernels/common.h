@@ -41,5 +41,5 @@ INLINE int32_t later_entry(const Csr *left, int32_t k)
 
 INLINE void prefetch_lines(const void *first, int lines)
 {
-  UNROLLED_FOR (int64_t line = 0; line < lines; line++) prefetch(first, line * CACHE_LINE);
+  UNROLLED_FOR (int64_t line = 0; line < lines; line++) prefetch(first, line * LINE_BYTES);
 }

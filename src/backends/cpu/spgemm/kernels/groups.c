@@ -89,7 +89,7 @@ INLINE void sum_group(const Factors *factors, Method method, const Group *group,
   int64_t       fetched        = 0;
   for (int32_t k = lists.begin, depth; k < lists.end; k += depth) {
     for (depth = 1; method == METHOD_BLOCK && depth < DEPTH && k + depth < lists.end && repeats_list(factors, k + depth);) depth++;
-    for (int64_t line = 0; line < depth * lines_per_list; line++) prefetch(value, CACHE_LINE * fetched++);
+    for (int64_t line = 0; line < depth * lines_per_list; line++) prefetch(value, LINE_BYTES * fetched++);
     if (method == METHOD_STENCIL) add_stencil(left, right, group, k, quads);
     else if (depth == 1) add_block(left, right, group, k, quads, 1);
     else if (depth == 2) add_block(left, right, group, k, quads, 2);

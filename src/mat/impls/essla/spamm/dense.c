@@ -3,7 +3,7 @@
 #include "spamm.h"
 
 typedef struct {
-  Operand        operand;
+  DenseOperand   operand;
   OperandBuffers buffers;
 } Opened;
 
@@ -31,16 +31,16 @@ static PetscErrorCode WithArrays(int inputs, int count, const Mat matrices[], Ac
 
   PetscFunctionBegin;
   for (; open < count && !error; open++) {
-    all[open].operand = (Operand){.matrix = matrices[open], .role = open < inputs ? INPUT : OUTPUT, .rows = matrices[open]->rmap};
+    all[open].operand = (DenseOperand){.matrix = matrices[open], .role = open < inputs ? INPUT : OUTPUT, .rows = matrices[open]->rmap};
     if (open == 1 && matrices[1] == matrices[0]) all[1].operand.dense = all[0].operand.dense;
     else {
-      error = OperandReserve(&all[open].operand, request->spamm->shop.backend->device, &all[open].buffers);
+      error = OperandReserve(&all[open].operand, spamm_device(request->spamm), &all[open].buffers);
       if (!error) error = OperandOpen(&all[open].operand);
     }
   }
   const EsslaStatus status = error ? ESSLA_OK : action(request, all);
   while (open-- > 0) {
-    Operand *operand = &all[open].operand;
+    DenseOperand *operand = &all[open].operand;
 
     operand->staged = (PetscBool)(operand->staged && !error && status == ESSLA_OK);
     if (operand->array) PetscCall(OperandClose(operand));

@@ -159,34 +159,6 @@ static PetscErrorCode Attempt(Team *team, Pursuit *pursuit, Verdict *verdict, To
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static int ByPlace(const void *first, const void *second)
-{
-  const Patch *a = first, *b = second;
-
-  return a->row != b->row ? a->row - b->row : a->column - b->column;
-}
-
-static PetscErrorCode AdoptResult(Team *team, const Manifest *arrived, const void *values, EsslaTiled *result)
-{
-  EsslaSpamm *spamm = team->spamm;
-  Tiles      *tiles = &spamm->result.tiles;
-
-  PetscFunctionBegin;
-  PetscCallESSLA(essla_reserve_patches(spamm, &spamm->result, team->left->store.tiles.rows, team->whole[1].columns, arrived->count));
-  for (Patch *patch = arrived->patches; patch < arrived->patches + arrived->count; patch++) {
-    patch->row -= team->first_row[team->rank];
-    for (int t = 0; t < PATCH_TILES; t++)
-      if (patch->slot[t] != NO_SLOT) patch->slot[t] = tiles->slots++;
-  }
-  qsort(arrived->patches, (size_t)arrived->count, sizeof(Patch), ByPlace);
-  PetscCallESSLA(essla_reserve_slots(spamm, &spamm->result));
-  PetscCallESSLA(spamm->shop.backend->copy(&spamm->shop.run, tiles->patches, arrived->patches, (size_t)arrived->count * sizeof(Patch)));
-  PetscCallESSLA(spamm->shop.backend->copy(&spamm->shop.run, tiles->values, values, (size_t)tiles->slots * tile_bytes(spamm)));
-  PetscCallESSLA(essla_sum_up(spamm, tiles));
-  PetscCallESSLA(essla_deliver(spamm, &result->store));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode ReturnResult(Team *team, EsslaTiled *result)
 {
   Pool        *pool     = &team->pool;
@@ -202,7 +174,13 @@ static PetscErrorCode ReturnResult(Team *team, EsslaTiled *result)
   }
   PetscCall(ManifestSend(pool, &leaving, &arrived));
   PetscCall(ManifestSendTiles(pool, &leaving, team->spamm, computed, &values));
-  PetscCallAgreed(pool, AdoptResult(team, &arrived, values, result));
+  for (PetscMPIInt k = 0; k < arrived.count; k++) arrived.patches[k].row -= team->first_row[team->rank];
+  const Tiles own = {.rows    = team->left->store.tiles.rows,
+                     .columns = team->whole[1].columns,
+                     .count   = arrived.count,
+                     .patches = arrived.patches,
+                     .values  = values};
+  PetscCallAgreed(pool, Check(essla_adopt_tiles(team->spamm, &own, &result->store)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -230,10 +208,8 @@ PetscErrorCode SpammMultiplyParallel(Mat A, Mat B, const EsslaTiled *left, const
 {
   EsslaSpamm *spamm   = result->spamm;
   Pursuit     pursuit = essla_begin_pursuit(goal, A->rmap->N, A->cmap->N, B->cmap->N);
-  Team        team    = {.pool  = {.comm = PetscObjectComm((PetscObject)A), .device = spamm->shop.backend->device},
-                         .spamm = spamm,
-                         .left  = left,
-                         .right = right};
+  Team        team    = {
+                .pool = {.comm = PetscObjectComm((PetscObject)A), .device = spamm_device(spamm)}, .spamm = spamm, .left = left, .right = right};
 
   PetscFunctionBegin;
   const PetscErrorCode error = Multiply(&team, A, B, &pursuit, result);

@@ -22,30 +22,19 @@ static PetscErrorCode DestroyWork(void *argument)
 
 static PetscErrorCode FindWork(Mat C, Work **work)
 {
-  PetscContainer container;
-
-  PetscFunctionBegin;
-  *work = NULL;
-  PetscCall(PetscObjectQuery((PetscObject)C, work_name, (PetscObject *)&container));
-  if (container) PetscCall(PetscContainerGetPointer(container, (void **)work));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return MatESSLAFindAttached(C, work_name, (void **)work);
 }
 
 static PetscErrorCode GetWork(Mat A, Mat B, Mat C, Work **work)
 {
   const EsslaDevice device             = PetscMax(SpammDeviceOf(A), SpammDeviceOf(B));
   PetscInt64        settings[SETTINGS] = {0};
-  PetscContainer    container;
 
   PetscFunctionBegin;
   PetscCall(FindWork(C, work));
-  if (!*work || !(*work)->spamm || (*work)->spamm->shop.backend->device != device) {
+  if (!*work || !(*work)->spamm || spamm_device((*work)->spamm) != device) {
     PetscCall(PetscNew(work));
-    PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
-    PetscCall(PetscContainerSetPointer(container, *work));
-    PetscCall(ContainerSetDestroy(container, DestroyWork));
-    PetscCall(PetscObjectCompose((PetscObject)C, work_name, (PetscObject)container));
-    PetscCall(PetscContainerDestroy(&container));
+    PetscCall(MatESSLAAttach(C, work_name, *work, DestroyWork));
     PetscCallESSLA(essla_spamm_create(device, ESSLA_SCALAR_FLOAT64, &(*work)->spamm));
   }
   (*work)->has_report = PETSC_FALSE;
@@ -119,7 +108,7 @@ static PetscErrorCode Multiply(Mat A, Mat B, Goal goal, Mat C)
   PetscCall(error);
   work->has_report = PETSC_TRUE;
   essla_package.tally[TALLY_SPAMM]++;
-  essla_package.tally[TALLY_SPAMM_CUDA] += work->spamm->shop.backend->device == ESSLA_DEVICE_CUDA;
+  essla_package.tally[TALLY_SPAMM_CUDA] += spamm_device(work->spamm) == ESSLA_DEVICE_CUDA;
   PetscCall(PetscLogFlops(2.0 * TILE_EDGE * TILE_VALUES * (double)work->report.tile_products / A->rmap->size));
   if (essla_package.verify) PetscCall(Verify(A, B, C, work->report.bound));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,7 +2,7 @@
 #include "parallel.h"
 
 /* The rows follow `padding` empty ones. */
-static PetscErrorCode Join(Pool *pool, const Operand *operand, PetscInt padding, const Numbering numbering[PARTS], Joined *joined)
+static PetscErrorCode Join(Pool *pool, const SparseOperand *operand, PetscInt padding, const Numbering numbering[PARTS], Joined *joined)
 {
   const Pattern *own = &operand->blocks[DIAGONAL].local.pattern, *other = &operand->blocks[OFF_DIAGONAL].local.pattern;
   const PetscInt columns = own->columns + other->columns;
@@ -31,7 +31,7 @@ static PetscErrorCode Join(Pool *pool, const Operand *operand, PetscInt padding,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode JoinInOrder(Pool *pool, const Operand *operand, PetscLayout layout, Columns *columns, Joined *joined)
+PetscErrorCode JoinInOrder(Pool *pool, const SparseOperand *operand, PetscLayout layout, Columns *columns, Joined *joined)
 {
   const PetscInt ghosts = operand->blocks[OFF_DIAGONAL].local.pattern.columns;
   PetscInt      *ghost_number;
@@ -66,9 +66,9 @@ static PetscErrorCode CreateBoundary(Pool *pool, const Local *outer, PetscBool s
 
 static PetscErrorCode CreateHalo(Step *step, PetscLayout inner, Halo *halo, Exchange *request)
 {
-  Parallel       *parallel = step->parallel;
-  const Operand  *a        = &step->operands[0];
-  const PetscBool square   = (PetscBool)(step->type == MATPRODUCT_PtAP);
+  Parallel            *parallel = step->parallel;
+  const SparseOperand *a        = &step->operands[0];
+  const PetscBool      square   = (PetscBool)(step->type == MATPRODUCT_PtAP);
 
   PetscFunctionBegin;
   halo->ghosts = a->blocks[OFF_DIAGONAL].local.pattern.columns;
@@ -88,7 +88,7 @@ static PetscErrorCode CreateHalo(Step *step, PetscLayout inner, Halo *halo, Exch
 }
 
 /* Appends some entries of one of B's blocks, with their global columns. */
-static void PackEntries(const Operand *b, PetscInt first_column, int part, PetscInt begin, PetscInt end, Placement *placement,
+static void PackEntries(const SparseOperand *b, PetscInt first_column, int part, PetscInt begin, PetscInt end, Placement *placement,
                         PetscInt column[])
 {
   const Numbering global = part == DIAGONAL ? (Numbering){.shift = first_column} : (Numbering){.list = b->ghosts};
@@ -100,11 +100,11 @@ static void PackEntries(const Operand *b, PetscInt first_column, int part, Petsc
 /* The rows of B that were asked for, one after another. */
 static PetscErrorCode PackAskedRows(Step *step, Mat B, const PetscInt asked[], PetscInt count, Pattern *packed)
 {
-  const Operand *b   = &step->operands[1];
-  const Pattern *own = &b->blocks[DIAGONAL].local.pattern, *other = &b->blocks[OFF_DIAGONAL].local.pattern;
-  Placement     *placement = &step->parallel->asked;
-  PetscInt64     entries   = 0;
-  PetscInt      *row_start, *column;
+  const SparseOperand *b   = &step->operands[1];
+  const Pattern       *own = &b->blocks[DIAGONAL].local.pattern, *other = &b->blocks[OFF_DIAGONAL].local.pattern;
+  Placement           *placement = &step->parallel->asked;
+  PetscInt64           entries   = 0;
+  PetscInt            *row_start, *column;
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < count; k++) {

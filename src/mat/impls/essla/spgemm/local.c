@@ -87,7 +87,7 @@ static PetscErrorCode BlockCreate(Pool *pool, Mat matrix, Block *block)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperandCreate(Pool *pool, Mat A, Operand *operand)
+PetscErrorCode OperandCreate(Pool *pool, Mat A, SparseOperand *operand)
 {
   Mat blocks[PARTS];
 
@@ -99,7 +99,7 @@ PetscErrorCode OperandCreate(Pool *pool, Mat A, Operand *operand)
 }
 
 /* Sets `changed` unless A is still what the operand was made from, with at most new values in the same arrays. */
-PetscErrorCode OperandCheck(const Pool *pool, Mat A, const Operand *operand, PetscBool *changed)
+PetscErrorCode OperandCheck(const Pool *pool, Mat A, const SparseOperand *operand, PetscBool *changed)
 {
   Mat            blocks[PARTS];
   MatESSLAArrays now;
@@ -117,7 +117,7 @@ PetscErrorCode OperandCheck(const Pool *pool, Mat A, const Operand *operand, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperandStage(const Operand *operand)
+PetscErrorCode OperandStage(const SparseOperand *operand)
 {
   PetscFunctionBegin;
   for (const Block *block = operand->blocks; block < operand->blocks + PARTS; block++)

@@ -49,10 +49,10 @@ static PetscErrorCode CreateTerm(Step *step, int which, EsslaProductType type, c
 
 static PetscErrorCode CreateTermsOfAB(Step *step, Mat B, const Halo *halo)
 {
-  const Parallel *parallel = step->parallel;
-  const Local    *own      = &step->operands[0].blocks[DIAGONAL].local;
-  const Operand  *b        = &step->operands[1];
-  const Numbering all      = {0};
+  const Parallel      *parallel = step->parallel;
+  const Local         *own      = &step->operands[0].blocks[DIAGONAL].local;
+  const SparseOperand *b        = &step->operands[1];
+  const Numbering      all      = {0};
 
   PetscFunctionBegin;
   step->term_count = CROSS + 1;

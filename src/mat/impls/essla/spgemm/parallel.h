@@ -30,5 +30,5 @@ typedef struct {
 } Halo;
 
 /* factors.c */
-PetscErrorCode JoinInOrder(Pool *pool, const Operand *operand, PetscLayout layout, Columns *columns, Joined *joined);
+PetscErrorCode JoinInOrder(Pool *pool, const SparseOperand *operand, PetscLayout layout, Columns *columns, Joined *joined);
 PetscErrorCode FetchRows(Step *step, Mat B, Halo *halo);

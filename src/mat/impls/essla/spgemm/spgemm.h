@@ -91,15 +91,15 @@ enum { DIAGONAL, OFF_DIAGONAL, PARTS };
 typedef struct {
   Block           blocks[PARTS]; /* a sequential matrix has only the first */
   const PetscInt *ghosts;        /* the global columns of the second */
-} Operand;
+} SparseOperand;
 
 PetscErrorCode PatternOfBlock(Mat block, Pattern *pattern);
 PetscErrorCode IdentityOfBlock(Mat block, Identity *identity);
 PetscErrorCode IdentityCheck(Mat block, const Identity *identity, PetscBool *changed);
 PetscErrorCode LocalCreate(Pool *pool, const Pattern *pattern, const PetscScalar *values, Local *local);
-PetscErrorCode OperandCreate(Pool *pool, Mat A, Operand *operand);
-PetscErrorCode OperandCheck(const Pool *pool, Mat A, const Operand *operand, PetscBool *changed);
-PetscErrorCode OperandStage(const Operand *operand);
+PetscErrorCode OperandCreate(Pool *pool, Mat A, SparseOperand *operand);
+PetscErrorCode OperandCheck(const Pool *pool, Mat A, const SparseOperand *operand, PetscBool *changed);
+PetscErrorCode OperandStage(const SparseOperand *operand);
 
 /* placement.c */
 
@@ -224,7 +224,7 @@ typedef struct {
   PetscBool      analysed;      /* to the end */
   PetscBool      keeps_pattern; /* the result has one already, which may only grow */
   int            operand_count, term_count;
-  Operand        operands[3];
+  SparseOperand  operands[3];
   Term           terms[MOST_TERMS];
   Parallel      *parallel; /* NULL if sequential */
   Sum            sum;      /* has no pieces if the one term is written straight into the result */

@@ -89,7 +89,7 @@ static PetscErrorCode GetCurrentBlocks(Mat A, Mat_ESSLA *contexts[2])
 }
 
 /* `stale` is a halo that must be made first. */
-static PetscErrorCode Reserve(Mat A, Operand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo, PetscBool *stale)
+static PetscErrorCode Reserve(Mat A, DenseOperand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo, PetscBool *stale)
 {
   Mat_ESSLA *context;
   Mat        matrices[2];
@@ -107,7 +107,7 @@ static PetscErrorCode Reserve(Mat A, Operand *const operands[2], Mat_ESSLA *bloc
 }
 
 /* Collective. Also brings the blocks' contexts up to date, and the halo, which a sequential matrix lacks. */
-PetscErrorCode MatESSLAOpenOperands(Mat A, Operand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo)
+PetscErrorCode MatESSLAOpenOperands(Mat A, DenseOperand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo)
 {
   PetscBool stale = PETSC_FALSE;
 
@@ -122,14 +122,14 @@ PetscErrorCode MatESSLAOpenOperands(Mat A, Operand *const operands[2], Mat_ESSLA
 }
 
 /* Collective. The operands' sizes fit A's. */
-PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, Operand *x, Operand *y)
+PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, DenseOperand *x, DenseOperand *y)
 {
   Job   job  = {.operation = operation, .x = &x->dense, .y = &y->dense};
   Halo *halo = NULL;
 
   PetscFunctionBegin;
   if (OperandColumns(x) == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatESSLAOpenOperands(A, (Operand *[]){x, y}, job.blocks, &halo));
+  PetscCall(MatESSLAOpenOperands(A, (DenseOperand *[]){x, y}, job.blocks, &halo));
   if (halo) PetscCall(MultiplyWithHalo(&job, halo));
   else PetscCall(MultiplyBlock(&job, 0, job.x, ESSLA_OVERWRITE, job.y));
   PetscCall(OperandClose(y));

@@ -19,11 +19,11 @@ static PetscErrorCode Multiply(MatProductType type, Mat A, Mat B, Mat C)
   const bool normal = sparse_first ? !a_transposed : b_transposed;
   Mat        sparse = sparse_first ? A : B;
 
-  Operand x = {.role       = INPUT,
-               .matrix     = sparse_first ? B : A,
-               .transposed = (PetscBool)(sparse_first ? b_transposed : !a_transposed),
-               .rows       = normal ? sparse->cmap : sparse->rmap};
-  Operand y = {.role = OUTPUT, .matrix = C, .transposed = (PetscBool)!sparse_first, .rows = normal ? sparse->rmap : sparse->cmap};
+  DenseOperand x = {.role       = INPUT,
+                    .matrix     = sparse_first ? B : A,
+                    .transposed = (PetscBool)(sparse_first ? b_transposed : !a_transposed),
+                    .rows       = normal ? sparse->cmap : sparse->rmap};
+  DenseOperand y = {.role = OUTPUT, .matrix = C, .transposed = (PetscBool)!sparse_first, .rows = normal ? sparse->rmap : sparse->cmap};
 
   PetscFunctionBegin;
   PetscCheck(A->assembled && B->assembled, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "Not for an unassembled matrix");

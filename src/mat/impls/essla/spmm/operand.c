@@ -12,7 +12,7 @@ PetscBool MatESSLADenseIsOnGPU(PETSC_UNUSED Mat matrix)
 }
 
 /* A transposed operand is turned, so it may be divided between the ranks in any way. */
-PetscErrorCode OperandCheckFit(const Operand *operand)
+PetscErrorCode OperandCheckFit(const DenseOperand *operand)
 {
   const char *name  = operand->role == INPUT ? "dense operand" : "result";
   PetscLayout needs = operand->rows, has = operand->transposed ? operand->matrix->cmap : operand->matrix->rmap;
@@ -31,7 +31,7 @@ PetscErrorCode OperandCheckFit(const Operand *operand)
 }
 
 /* An output's old values are not fetched from the other device. */
-static PetscErrorCode GetArray(Operand *operand)
+static PetscErrorCode GetArray(DenseOperand *operand)
 {
   Mat           matrix = operand->matrix;
   PetscScalar **array  = &operand->array;
@@ -46,7 +46,7 @@ static PetscErrorCode GetArray(Operand *operand)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RestoreArray(Operand *operand)
+static PetscErrorCode RestoreArray(DenseOperand *operand)
 {
   Mat           matrix = operand->matrix;
   PetscScalar **array  = &operand->array;
@@ -61,7 +61,7 @@ static PetscErrorCode RestoreArray(Operand *operand)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Stage(Operand *operand)
+static PetscErrorCode Stage(DenseOperand *operand)
 {
   EsslaDense *dense = &operand->dense;
 
@@ -74,7 +74,7 @@ static PetscErrorCode Stage(Operand *operand)
 }
 
 /* All that can fail for want of memory comes here, before the ranks work together. */
-PetscErrorCode OperandReserve(Operand *operand, EsslaDevice device, OperandBuffers *buffers)
+PetscErrorCode OperandReserve(DenseOperand *operand, EsslaDevice device, OperandBuffers *buffers)
 {
   const size_t bytes = DenseBytes(&(EsslaDense){.rows = operand->rows->n, .columns = OperandColumns(operand)});
 
@@ -91,7 +91,7 @@ PetscErrorCode OperandReserve(Operand *operand, EsslaDevice device, OperandBuffe
 }
 
 /* Collective. */
-PetscErrorCode OperandOpen(Operand *operand)
+PetscErrorCode OperandOpen(DenseOperand *operand)
 {
   Mat      matrix = operand->matrix;
   PetscInt stride;
@@ -109,7 +109,7 @@ PetscErrorCode OperandOpen(Operand *operand)
 }
 
 /* Collective. */
-PetscErrorCode OperandClose(Operand *operand)
+PetscErrorCode OperandClose(DenseOperand *operand)
 {
   PetscFunctionBegin;
   if (operand->role == OUTPUT && operand->staged) {

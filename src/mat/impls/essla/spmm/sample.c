@@ -32,7 +32,7 @@ static PetscErrorCode SampleBlock(Mat block, const Mat_ESSLA *context, const Ess
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Sample(Mat C, Operand *left, Operand *right)
+static PetscErrorCode Sample(Mat C, DenseOperand *left, DenseOperand *right)
 {
   EsslaStatus status = ESSLA_OK;
   Mat         blocks[2];
@@ -41,7 +41,7 @@ static PetscErrorCode Sample(Mat C, Operand *left, Operand *right)
 
   PetscFunctionBegin;
   PetscCall(MatESSLAGetBlocks(C, blocks));
-  PetscCall(MatESSLAOpenOperands(C, (Operand *[]){left, right}, contexts, &halo));
+  PetscCall(MatESSLAOpenOperands(C, (DenseOperand *[]){left, right}, contexts, &halo));
   if (halo && halo->slots > 0)
     status = essla_matrix_multiply_dense(halo->selection, ESSLA_NORMAL, &right->dense, ESSLA_OVERWRITE, &halo->slot_rows);
   if (halo) PetscCall(HaloBegin(halo, ESSLA_NORMAL));
@@ -82,7 +82,7 @@ PetscErrorCode MatESSLASampleProduct(Mat C, Mat L, Mat R)
   PetscCheck(C->assembled && L->assembled && R->assembled, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "Not for an unassembled matrix");
   PetscCheck(L->cmap->N == R->cmap->N, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ, "L has %" PetscInt_FMT " columns, but R has %" PetscInt_FMT,
              L->cmap->N, R->cmap->N);
-  Operand left = {.role = INPUT, .matrix = L, .rows = C->rmap}, right = {.role = INPUT, .matrix = R, .rows = C->cmap};
+  DenseOperand left = {.role = INPUT, .matrix = L, .rows = C->rmap}, right = {.role = INPUT, .matrix = R, .rows = C->cmap};
   PetscCall(OperandCheckFit(&left));
   PetscCall(OperandCheckFit(&right));
   PetscCall(L->cmap->N > 0 ? Sample(C, &left, &right) : MatZeroEntries(C));

@@ -53,9 +53,9 @@ typedef struct {
   PetscBool       turned, staged;
   EsslaDevice     array_device;
   PetscScalar    *array;
-} Operand;
+} DenseOperand;
 
-static inline PetscInt OperandColumns(const Operand *operand)
+static inline PetscInt OperandColumns(const DenseOperand *operand)
 {
   return operand->transposed ? operand->matrix->rmap->N : operand->matrix->cmap->N;
 }
@@ -82,18 +82,17 @@ PetscErrorCode MatESSLASetUpDenseResult(Mat C, PetscLayout rows, PetscLayout col
 PetscErrorCode MatProductSymbolic_ESSLA_DenseTriple(Mat C);
 
 /* multiply.c */
-PetscErrorCode MatESSLAOpenOperands(Mat A, Operand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo);
-PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, Operand *x, Operand *y);
+PetscErrorCode MatESSLAOpenOperands(Mat A, DenseOperand *const operands[2], Mat_ESSLA *blocks[2], Halo **halo);
+PetscErrorCode MatESSLAMultiplyDense(Mat A, EsslaOperation operation, DenseOperand *x, DenseOperand *y);
 
 /* operand.c */
-PetscBool      MatESSLADenseIsOnGPU(Mat matrix);
-PetscErrorCode OperandCheckFit(const Operand *operand);
-PetscErrorCode OperandReserve(Operand *operand, EsslaDevice device, OperandBuffers *buffers);
-PetscErrorCode OperandOpen(Operand *operand);
-PetscErrorCode OperandClose(Operand *operand);
+PetscErrorCode OperandCheckFit(const DenseOperand *operand);
+PetscErrorCode OperandReserve(DenseOperand *operand, EsslaDevice device, OperandBuffers *buffers);
+PetscErrorCode OperandOpen(DenseOperand *operand);
+PetscErrorCode OperandClose(DenseOperand *operand);
 
 /* turn.c */
-PetscErrorCode OperandTurn(const Operand *operand);
+PetscErrorCode OperandTurn(const DenseOperand *operand);
 
 /* halo.c */
 PetscBool      HaloFits(const Halo *halo, Mat off_diagonal);

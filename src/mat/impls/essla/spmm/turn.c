@@ -24,7 +24,7 @@ static PetscErrorCode Post(Messages *messages, PetscBool sends, PetscMPIInt rank
 }
 
 /* Collective. An input goes from PETSc's array to `dense`, and an output the other way. Both are on the host. */
-PetscErrorCode OperandTurn(const Operand *operand)
+PetscErrorCode OperandTurn(const DenseOperand *operand)
 {
   Mat             matrix = operand->matrix;
   const PetscInt *rows = matrix->rmap->range, *columns = operand->rows->range;

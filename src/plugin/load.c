@@ -1,5 +1,5 @@
 /* Getting the library into a process: -dll_append, LD_PRELOAD or linking. */
-#include "esslaimpl.h"
+#include "plugin.h"
 #include <dlfcn.h>
 
 static PetscBool set_dll_prepend = PETSC_FALSE;

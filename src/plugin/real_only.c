@@ -1,5 +1,5 @@
 /* Under complex scalars, the names of the solvers that need real ones. Each says what to use instead. */
-#include "esslaimpl.h"
+#include "plugin.h"
 
 #if defined(PETSC_USE_COMPLEX)
 
