@@ -144,7 +144,7 @@ ESSLA_API EsslaStatus essla_matrix_set_csr(EsslaMatrix *matrix, int64_t rows, in
    changes most values is noticed, and a GPU's products stay slow until the call. */
 ESSLA_API EsslaStatus essla_matrix_set_values(EsslaMatrix *matrix, const void *values);
 
-/* y = op(A) x + z. z may be NULL for zero, or y itself. x may not overlap y.
+/* y = op(A) x + z. z may be NULL for zero, or y itself. y may overlap neither x nor the matrix's arrays.
    On a GPU the product is queued on the matrix's stream. In fp32 and bfloat16 it counts as one with a dense matrix. */
 ESSLA_API EsslaStatus essla_matrix_multiply(EsslaMatrix *matrix, EsslaOperation operation, const void *x, const void *z, void *y);
 

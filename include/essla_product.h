@@ -61,7 +61,8 @@ ESSLA_API void essla_product_destroy(EsslaProduct *product);
 ESSLA_API EsslaStatus essla_product_analyse(EsslaProduct *product);
 
 /* The numeric phase, from the operands' current values, into `values` or, if that is NULL, into the product's own array.
-   With NULL it also runs the symbolic phase, if there has been none or an operand has been given a new pattern since. */
+   With NULL it also runs the symbolic phase, if there has been none or an operand has been given a new pattern since.
+   The result may not overlap an operand, so it must be copied before it becomes one of this product's. */
 ESSLA_API EsslaStatus essla_product_compute(EsslaProduct *product, void *values);
 
 /* The result's zero-based CSR arrays, which the product owns until its next symbolic phase. Asking for `values` makes the product's

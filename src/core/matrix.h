@@ -3,6 +3,7 @@
 #include "core/backend.h"
 #include "core/observer.h"
 #include "core/spmm/spmm.h"
+#include "core/watch.h"
 
 typedef struct Rounding Rounding;
 
@@ -39,7 +40,8 @@ struct EsslaMatrix {
   double          tolerance;
   Rounding       *rounding; /* what a precision other than exact keeps, or NULL */
   bool            knows_largest;
-  double          largest; /* finite magnitude among the values */
+  double          largest;       /* finite magnitude among the values */
+  Watch           largest_watch; /* of the values that it was found in */
   SpmmSettings    spmm;
   EsslaObserver  *observer;
   int64_t         pattern_version; /* rises with each new pattern */

@@ -1,6 +1,7 @@
 /* How rounded values are stored, kept current, checked and described. */
 #include "core/precision/precision.h"
 #include "model.h"
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -211,6 +212,33 @@ static void test_settings(void)
   free_sample(&sample);
 }
 
+/* A copy that is first made after an unannounced write takes its scale from the new values. */
+static void test_new_scale(void)
+{
+  const Setting single  = {ESSLA_PRECISION_SINGLE, 0};
+  Sample        sample  = make_sample("narrow", VALUES_NONSYMMETRIC);
+  Subject       subject = make_rounded(&sample, single);
+  must(essla_matrix_prepare(subject.matrix, ESSLA_NORMAL));
+  scale_values(&sample, 1e50);
+  write_values(&subject);
+  expect(vectors_follow(&subject, single, ESSLA_TRANSPOSE, Z_NONE), "single precision finds the scale of values written unannounced");
+  free_subject(&subject);
+  free_sample(&sample);
+}
+
+static void test_largest_number(void)
+{
+  const Sample sample  = {1, 1, (int32_t[]){0, 1}, (int32_t[]){0}, (double[]){DBL_MAX}};
+  Subject      subject = make_rounded(&sample, (Setting){ESSLA_PRECISION_SINGLE, 0});
+  double       pair[] = {0.25, 0}, *there = to_device(pair, sizeof pair);
+  must(essla_matrix_multiply_dense(subject.matrix, ESSLA_NORMAL, &(EsslaDense){there, 1, 1, 1, ESSLA_ROW_MAJOR}, ESSLA_OVERWRITE,
+                                   &(EsslaDense){there + 1, 1, 1, 1, ESSLA_ROW_MAJOR}));
+  copy_bytes(pair, there, sizeof pair);
+  expect(fabs(pair[1] / (DBL_MAX / 4) - 1) <= 0x1p-24, "single precision turns a quarter of the largest number into %g", pair[1]);
+  release(there);
+  free_subject(&subject);
+}
+
 void test_contracts(void)
 {
   test_splits();
@@ -218,6 +246,8 @@ void test_contracts(void)
     test_staleness((Setting){precision, ESSLA_DEFAULT_TOLERANCE});
     test_verification((Setting){precision, ESSLA_DEFAULT_TOLERANCE});
   }
+  if (device == ESSLA_DEVICE_CPU) test_new_scale();
+  test_largest_number();
   test_lack_of_memory();
   test_settings();
 }

@@ -132,6 +132,7 @@ static void test_refusals(void)
   expect(refused(essla_tiled_truncate(x, -1, NULL), BAD, "give 0 or more"), "a negative drop");
   expect(refused(essla_tiled_get_dense(x, &c.dense), BAD, "40 x 40"), "a dense matrix of another size");
   expect(refused(essla_tiled_set_csr(x, 1, 3, (int32_t[]){0, 1}, (int32_t[]){3}, (double[]){1}), BAD, "row 0"), "a column past the end");
+  expect(refused(essla_tiled_set_csr(x, 1, 3, (int32_t[]){1, 2}, (int32_t[]){1}, (double[]){1}), BAD, "zero-based"), "one-based arrays");
   expect(refused(essla_spamm_multiply_dense(spamm, &c.dense, &wide.dense, 0, 0, &c.dense, NULL), BAD, "product is 40 x 50"),
          "a result's size");
   expect(refused(essla_spamm_multiply_dense(spamm, &c.dense, &wide.dense, 0, 0, &wide.dense, NULL), BAD, "overlaps"), "an overlap");
@@ -150,6 +151,22 @@ static void test_refusals(void)
   free(square.value);
 }
 
+static void test_infinity_at_the_edge(void)
+{
+  Plain  square = {2, 2, (double[]){INFINITY, 1, 1, 1}}, ones = {2, 2, (double[]){1, 1, 1, 1}};
+  double trace;
+  set_tiled(x, &square, FP64, true);
+  set_tiled(y, &ones, FP64, true);
+  for (int twice = 0; twice < 2; twice++) must(essla_tiled_multiply(x, y, ESSLA_GOAL_ERROR, 0, x, NULL));
+  (void)get_tiled(x, &square, FP64, false);
+  expect(isinf(square.value[0]) && isinf(square.value[1]) && square.value[2] == 4, "an Inf stays one in a second product");
+  set_tiled(x, &(Plain){2, 1, (double[]){1, INFINITY}}, FP64, true);
+  set_tiled(y, &(Plain){1, 1, (double[]){1}}, FP64, true);
+  must(essla_tiled_multiply(x, y, ESSLA_GOAL_ERROR, 0, z, NULL));
+  must(essla_tiled_get_trace(z, &trace));
+  expect(trace == 1, "an Inf below the diagonal's end makes the trace %g", trace);
+}
+
 int main(int argc, char **argv)
 {
   start_tests(argc, argv);
@@ -160,6 +177,7 @@ int main(int argc, char **argv)
   test_sums_and_truncation();
   test_huge_chain();
   test_not_finite();
+  test_infinity_at_the_edge();
   test_cancellation();
   test_refusals();
   essla_tiled_destroy(x);

@@ -261,6 +261,26 @@ static void test_rounding_mode(void)
   free_sample(&result);
 }
 
+static void test_result_as_operand(void)
+{
+  Sample      a     = banded(40, 40, 40, 1);
+  Trial       trial = start_trial(ESSLA_PRODUCT_AB, &a, &a, NULL);
+  const void *row_start, *column;
+  void       *values;
+  must(essla_product_analyse(trial.product));
+  expect_error(essla_product_compute(trial.product, trial.a.value), ESSLA_ERROR_ARGUMENT, "overlaps an operand");
+  must(essla_product_compute(trial.product, NULL));
+  must(essla_product_get_csr(trial.product, &row_start, &column, &values));
+  must(essla_matrix_set_values(trial.a.matrix, values));
+  expect_error(essla_product_compute(trial.product, NULL), ESSLA_ERROR_ARGUMENT, "overlaps an operand");
+  must(essla_matrix_set_csr(trial.a.matrix, a.rows, a.columns, row_start, column, values));
+  expect_error(essla_product_compute(trial.product, NULL), ESSLA_ERROR_ARGUMENT, "overlaps an operand");
+  must(essla_matrix_set_csr(trial.a.matrix, a.rows, a.columns, trial.a.row_start, trial.a.column, trial.a.value));
+  expect(computes_right(&trial), "the product outlasts the refusals");
+  end_trial(&trial);
+  free_sample(&a);
+}
+
 int main(int argc, char **argv)
 {
   start_tests(argc, argv);
@@ -271,6 +291,7 @@ int main(int argc, char **argv)
   test_verification();
   test_predictions();
   test_refusals();
+  test_result_as_operand();
   if (device == ESSLA_DEVICE_CPU) {
     test_misleading_sample(1);
     test_misleading_sample(3);

@@ -28,6 +28,7 @@ static const char *const rate_names[RATES] = {FOR_EACH_RATE(NAME_OF_RATE)};
 typedef struct {
   bool   has[DEVICES];
   double rates[DEVICES][RATES];
+  char   machine[DEVICES][MACHINE_NAME_ROOM]; /* as a loaded file names it, for a device that is not here */
 } Profile;
 
 static Profile in_use;
@@ -106,15 +107,14 @@ static EsslaStatus in_c_locale(EsslaStatus (*task)(FILE *, void *), FILE *file, 
 static EsslaStatus write_profile(FILE *file, void *context)
 {
   const Profile *profile = context;
-  char           machine[MACHINE_NAME_ROOM];
   (void)fprintf(file, "%s %d\n", SIGNATURE, FORMAT_VERSION);
   for (EsslaDevice device = 0; (int)device < DEVICES; device++) {
-    if (!profile->has[device] || !name_machine(device, machine)) continue;
-    (void)fprintf(file, "%s %s\n", essla_device_names[device], machine);
+    if (!profile->has[device]) continue;
+    (void)fprintf(file, "%s %s\n", essla_device_names[device], profile->machine[device]);
     for (Rate rate = 0; rate < RATES; rate++) {
       if (profile->rates[device][rate] == 0) continue;
       for (const char *letter = rate_names[rate]; *letter; letter++) (void)fputc(tolower(*letter), file);
-      (void)fprintf(file, " %.15g\n", profile->rates[device][rate]);
+      (void)fprintf(file, " %.17g\n", profile->rates[device][rate]);
     }
   }
   return fputs("end\n", file) == EOF || fflush(file) || ferror(file) ? ESSLA_ERROR_ARGUMENT : ESSLA_OK;
@@ -125,13 +125,17 @@ EsslaStatus essla_profile_save(const char *path)
   char        resolved[PATH_MAX], draft[PATH_MAX + sizeof ".2147483647.new"];
   struct stat old;
   REQUIRE_POINTER(path);
+  for (EsslaDevice device = 0; (int)device < DEVICES; device++)
+    REQUIRE(!in_use.has[device] || name_machine(device, in_use.machine[device]) || *in_use.machine[device],
+            "cannot write the profile %s: it has constants for %s, and no such device is here to name", path, essla_device_names[device]);
+  const bool replaces = stat(path, &old) == 0;
   /* The draft's renaming would replace a device, or a link in place of its target. */
-  REQUIRE(stat(path, &old) || S_ISREG(old.st_mode), "cannot write the profile %s: it is not a regular file", path);
+  REQUIRE(!replaces || S_ISREG(old.st_mode), "cannot write the profile %s: it is not a regular file", path);
   if (realpath(path, resolved)) path = resolved;
   (void)snprintf(draft, sizeof draft, "%s.%d.new", path, (int)getpid());
   FILE *file = fopen(draft, "wx");
   REQUIRE(file, "cannot write the profile %s: %s", path, strerror(errno));
-  const bool written = in_c_locale(write_profile, file, &in_use) == ESSLA_OK;
+  const bool written = (!replaces || fchmod(fileno(file), old.st_mode) == 0) && in_c_locale(write_profile, file, &in_use) == ESSLA_OK;
   if (fclose(file) == 0 && written && rename(draft, path) == 0) return ESSLA_OK;
   essla_set_error("cannot write the profile %s: %s", path, strerror(errno));
   (void)remove(draft);
@@ -152,6 +156,7 @@ static EsslaStatus read_device(Reader *reader, EsslaDevice device, const char *m
   REQUIRE(!name_machine(device, here) || strcasecmp(machine, here) == 0,
           "it is another machine's: it was measured on '%.100s', and this is '%s'. Run essla calibrate here", machine, here);
   give_rates(&reader->profile, device, essla_builtin_rates[device]);
+  (void)snprintf(reader->profile.machine[device], MACHINE_NAME_ROOM, "%s", machine);
   reader->device = device;
   return ESSLA_OK;
 }

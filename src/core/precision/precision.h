@@ -5,7 +5,6 @@
 #pragma once
 #include "core/matrix.h"
 #include "core/precision/backend.h"
-#include "core/watch.h"
 
 enum { NARROW_PART, WIDE_PART, PARTS };
 

@@ -77,6 +77,7 @@ SHARED_RULE Rounded round_entry(const Rule *rule, uint64_t theta, double value)
   if (rule->precision == ESSLA_PRECISION_SINGLE) rounded.value = stored_value(true, rule->single_scale, value) / rule->single_scale;
   else if (exponent_field(bits_of(value)) < EXPONENT_OF_ONE) rounded.value = stored_value(true, 1, value);
   else rounded.format = FORMAT_FP64;
+  if (exponent_field(bits_of(rounded.value)) == EXPONENTS - 1) rounded.value = value; /* rounding up must not overflow */
   return rounded;
 }
 

@@ -107,6 +107,7 @@ static EsslaStatus read_strips(EsslaSpamm *spamm, Strip *strip)
 
 static EsslaStatus check_csr(const Csr *csr)
 {
+  REQUIRE(csr->rows == 0 || csr->row_start[0] == 0, "row 0 starts at entry %d: CSR arrays must be zero-based", csr->row_start[0]);
   for (int32_t row = 0; row < csr->rows; row++)
     REQUIRE(csr_row_is_valid(csr, row),
             "row %d of the CSR arrays is malformed: its start may not fall, and its columns must be from 0 to %d", row, csr->columns - 1);

@@ -126,6 +126,9 @@ EsslaStatus essla_deliver(EsslaSpamm *spamm, Store *owner)
   const Store  made   = spamm->result;
   const Place  values = in_slots(made.tiles.values);
   const double needed = made.tiles.norms.sum * (double)tile_bytes(spamm);
+  if (!isfinite(made.tiles.norms.largest))
+    TRY(kernels_of(spamm)->sweep(&spamm->shop, SWEEP_clear_padding, &(Sweep){.result = made.tiles, .scalar = spamm->shop.scalar},
+                                 (int64_t)made.tiles.count * PATCH_TILES * TILE_EDGE, NULL));
   if ((double)(made.values.bytes + made.patches.bytes) > 1.5 * needed) return essla_keep_tiles(spamm, &values, 0, NULL, owner);
   spamm->result = *owner;
   *owner        = made;

@@ -50,6 +50,7 @@ typedef struct {
   SWEEP(list_summands)                                                                                                                     \
   SWEEP(unite)                                                                                                                             \
   SWEEP(add_values)                                                                                                                        \
+  SWEEP(clear_padding)                                                                                                                     \
   SWEEP(read_diagonal)                                                                                                                     \
   SWEEP(key_by_norm)                                                                                                                       \
   SWEEP(rank_patch)                                                                                                                        \
@@ -195,6 +196,19 @@ SHARED_RULE Totals add_values(const Sweep *s, int64_t item)
     const double b = right == NO_SLOT ? 0 : s->right_factor * scalar_at(s->scalar, s->right.values, right * TILE_VALUES + k);
     set_nearest_scalar(s->scalar, s->result.values, to * TILE_VALUES + k, a + b);
   }
+  return totals_of(0, 0);
+}
+
+/* Of each row of a tile. An Inf times the zeros past the matrix's edge leaves NaN there. */
+SHARED_RULE Totals clear_padding(const Sweep *s, int64_t item)
+{
+  const Patch  *patch = &s->result.patches[item / TILE_EDGE / PATCH_TILES];
+  const int64_t tile = item / TILE_EDGE % PATCH_TILES, slot = patch->slot[tile], line = item % TILE_EDGE;
+  const int64_t row   = (int64_t)patch->row * PATCH_EDGE + tile / PATCH_SIDE * TILE_EDGE + line;
+  const int64_t first = (int64_t)patch->column * PATCH_EDGE + tile % PATCH_SIDE * TILE_EDGE;
+  for (int64_t k = 0; slot != NO_SLOT && k < TILE_EDGE; k++)
+    if (row >= s->result.rows || first + k >= s->result.columns)
+      set_nearest_scalar(s->scalar, s->result.values, slot * TILE_VALUES + line * TILE_EDGE + k, 0);
   return totals_of(0, 0);
 }
 

@@ -36,14 +36,19 @@ void essla_product_release(EsslaProduct *product)
   product->is_analysed  = false;
 }
 
+static size_t value_bytes_of(const Stage *stage)
+{
+  return (size_t)stage->entries * (size_t)scalar_bytes(stage->left.scalar);
+}
+
 static EsslaStatus make_values(EsslaProduct *product, Stage *stage)
 {
-  const int64_t bytes = (int64_t)stage->entries * scalar_bytes(stage->left.scalar);
+  const size_t bytes = value_bytes_of(stage);
   if (!stage->value && stage->room.column && stage->column == stage->room.column) {
     stage->value = stage->room.value;
-    record_bytes(&product->ledger, bytes);
+    record_bytes(&product->ledger, (int64_t)bytes);
   }
-  return stage->value ? ESSLA_OK : essla_product_allocate(product, (size_t)bytes, &stage->value);
+  return stage->value ? ESSLA_OK : essla_product_allocate(product, bytes, &stage->value);
 }
 
 static EsslaStatus analyse_empty_stage(EsslaProduct *product, Stage *stage)
@@ -95,9 +100,40 @@ static EsslaStatus analyse_stages(EsslaProduct *product, bool with_values)
   return ESSLA_OK;
 }
 
+static bool is_in_an_operand(const EsslaProduct *product, const void *memory, size_t bytes)
+{
+  for (int i = 0; memory && i < product->recipe->operands; i++) {
+    const Csr   *csr     = &product->operands[i]->operands[ESSLA_NORMAL].csr;
+    const size_t entries = (size_t)csr->entries;
+    if (overlap(memory, bytes, csr->row_start, (size_t)csr->rows * sizeof(int32_t)) ||
+        overlap(memory, bytes, csr->column, entries * sizeof(int32_t)) ||
+        overlap(memory, bytes, csr->value, entries * (size_t)scalar_bytes(csr->scalar)))
+      return true;
+  }
+  return false;
+}
+
+static EsslaStatus check_apart(const EsslaProduct *product, const void *memory, size_t bytes)
+{
+  REQUIRE(!is_in_an_operand(product, memory, bytes), "the result of %s overlaps an operand: copy it first, or let two products take turns",
+          product->recipe->name);
+  return ESSLA_OK;
+}
+
+/* The old result is freed before the operands are read. */
+static EsslaStatus check_can_release(const EsslaProduct *product)
+{
+  const Stage *last    = &product->stages[product->recipe->stages - 1];
+  const size_t entries = (size_t)last->entries;
+  TRY(check_apart(product, last->row_start, (size_t)last->left.rows * sizeof(int32_t)));
+  if (last->column != last->room.column) TRY(check_apart(product, last->column, entries * sizeof(int32_t)));
+  return last->value == last->room.value ? ESSLA_OK : check_apart(product, last->value, value_bytes_of(last));
+}
+
 static EsslaStatus analyse(EsslaProduct *product, bool with_values)
 {
   TRY(essla_check_operands(product));
+  TRY(check_can_release(product));
   essla_product_release(product);
   const EsslaStatus status = analyse_stages(product, with_values);
   if (status != ESSLA_OK) {
@@ -125,6 +161,8 @@ static bool is_current(const EsslaProduct *product)
 
 static EsslaStatus compute_stages(EsslaProduct *product, double *values)
 {
+  const Stage *last = &product->stages[product->recipe->stages - 1];
+  TRY(check_apart(product, values ? values : last->value, value_bytes_of(last)));
   for (int s = 0; s < product->recipe->stages; s++) {
     TRY(essla_bind_factors(product, s));
     TRY(compute_stage(product, &product->stages[s], s == product->recipe->stages - 1 ? values : NULL));
