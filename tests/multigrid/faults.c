@@ -148,6 +148,32 @@ static PetscErrorCode KeepsSettings(PETSC_UNUSED const void *argument)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode RefusesOtherSizes(PETSC_UNUSED const void *argument)
+{
+  Mat A, small;
+  Vec x, y;
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateProblem(PETSC_COMM_WORLD, &plane, aij_type, &A));
+  PetscCall(CreateProblem(PETSC_COMM_WORLD, &(Problem){.side = 3}, aij_type, &small));
+  PetscCall(MatCreateVecs(small, &x, &y));
+  PetscCall(VecSet(x, 1));
+  PetscCall(CreateSolver(A, "-ksp_type essla", &ksp, &pc));
+  PetscCall(PCSetUp(pc));
+  PetscCall(DemandError(PCApplyTranspose(pc, x, y), "was set up for"));
+  PetscCall(PCReset(pc));
+  PetscCall(KSPSetOperators(ksp, small, A));
+  PetscCall(DemandError(KSPSolve(ksp, x, y), "rows"));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscCall(MatDestroy(&small));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 void TryFaults(void)
 {
   Try("a zero on the diagonal", Fails, &(Flaw){391, 391, 0, PC_FACTOR_NUMERIC_ZEROPIVOT, "row 391 has a zero on the diagonal"});
@@ -156,4 +182,5 @@ void TryFaults(void)
   TRY(NeedsConnections);
   TRY(KeepsSettings);
   TRY(Refuses);
+  TRY(RefusesOtherSizes);
 }

@@ -59,12 +59,12 @@ static const Case cases[] = {
      "type: jacobi",
      NOTHING},
 
-    {"GMRES", {CUBE, .wind = 0.5}, 22, "-ksp_type gmres", "would miss its tolerance", NOTHING},
-    {"Gropp's CG", {PLANE}, 22, "-ksp_type groppcg", "would miss its tolerance", NOTHING},
+    {"GMRES", {CUBE, .wind = 0.5}, 22, "-ksp_type gmres", "could miss its tolerance", NOTHING},
+    {"Gropp's CG", {PLANE}, 22, "-ksp_type groppcg", "could miss its tolerance", NOTHING},
     {"flexible CG", {PLANE}, 22, "-ksp_type fcg", "fp32", NOTHING},
     {"GCR", {PLANE}, 22, "-ksp_type gcr", "fp32", NOTHING},
     {"flexible BiCGStab", {PLANE}, 14, "-ksp_type fbcgs", "fp32", NOTHING},
-    {"BiCGStab", {CUBE, .wind = 0.5}, 14, "-ksp_type bcgs", "would miss its tolerance", NOTHING},
+    {"BiCGStab", {CUBE, .wind = 0.5}, 14, "-ksp_type bcgs", "could miss its tolerance", NOTHING},
     {"BiCG", {CUBE, .wind = 0.5}, 25, "-ksp_type bicg", "fp64", NOTHING},
     {"ESSLA's CG", {CUBE, .scale = 1e40}, 21, "-ksp_type essla -ksp_essla_method cg", "fp32", NOTHING},
     {"ESSLA's CG on a free truss", {TRUSS, .boundary = FREE}, 29, "-ksp_type essla -ksp_essla_method cg", "fp32", NULL_SPACE},
@@ -119,7 +119,36 @@ static PetscErrorCode SolveCase(const void *argument)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Nearly singular, with the right-hand side along the smallest eigenvector. */
+static PetscErrorCode ReachesALooseTolerance(const void *options)
+{
+  Mat    A;
+  Vec    x, b, r;
+  KSP    ksp;
+  PC     pc;
+  double residual;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateProblem(PETSC_COMM_WORLD, &(Problem){PLANE, .boundary = FREE}, aij_type, &A));
+  PetscCall(MatShift(A, 1e-5));
+  PetscCall(CreateSolver(A, options, &ksp, &pc));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(VecDuplicate(b, &r));
+  PetscCall(VecSet(b, 1));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(MatResidual(A, b, x, r));
+  PetscCall(VecNorm(r, NORM_INFINITY, &residual));
+  DEMAND(residual < 1e-3, "the largest residual is %g", residual);
+  for (Vec *vector = (Vec[]){x, b, r, NULL}; *vector; vector++) PetscCall(VecDestroy(vector));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 void TrySolves(void)
 {
+  Try("GMRES to a loose tolerance", ReachesALooseTolerance, "-ksp_type gmres -ksp_rtol 1e-5");
+  Try("the same around preonly", ReachesALooseTolerance,
+      "-ksp_type gmres -ksp_rtol 1e-5 -pc_type ksp -ksp_ksp_type preonly -ksp_pc_type essla");
   for (size_t k = 0; k < COUNT_OF(cases); k++) Try(cases[k].name, SolveCase, &cases[k]);
 }

@@ -187,9 +187,23 @@ static PetscErrorCode WithNullSpace(const char *method)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Deflated(const char *method)
+{
+  Many   many;
+  Result result;
+
+  PetscFunctionBeginUser;
+  PetscCall(ManyCreate(&(Problem){.side = 8}, 3, &many));
+  PetscCall(UseSolver(&many.system, PETSC_TRUE, method, "-pc_type deflation"));
+  PetscCall(SolveMany(&many, 0, &result));
+  PetscCall(ManyDestroy(&many));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const MethodTrial column_trials[] = {{"many columns", Widths},
                                      {"the chosen width", ChosenWidth},
                                      {"one bad column", OneBadColumn},
                                      {"columns in fp64", InFP64},
+                                     {"deflated columns", Deflated},
                                      {"columns with a null space", WithNullSpace},
                                      {0}};

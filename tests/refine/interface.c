@@ -1,6 +1,5 @@
 /* That it is a proper KSP. */
 #include "trials.h"
-#include <petscts.h>
 
 enum { LONGEST_HISTORY = 200 };
 
@@ -104,6 +103,7 @@ static PetscErrorCode Endings(const char *method)
 #if PETSC_VERSION_GE(3, 20, 0)
     {"-pc_type redundant -ksp_min_it 20", KSP_CONVERGED_RTOL, 20},
 #endif
+    {"-ksp_max_it 300 -ksp_convergence_test skip", KSP_CONVERGED_ITS, 300},
     {"-ksp_atol 1e-2", KSP_CONVERGED_ATOL, -1},
     {"-ksp_divtol 0.5", KSP_DIVERGED_DTOL, 0}
   };
@@ -264,77 +264,6 @@ static PetscErrorCode OtherSizes(const char *method)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* u' = -A u - u^3 */
-static PetscErrorCode Slope(PETSC_UNUSED TS ts, PETSC_UNUSED PetscReal time, Vec u, Vec slope, void *A)
-{
-  PetscFunctionBeginUser;
-  PetscCall(VecPointwiseMult(slope, u, u));
-  PetscCall(VecPointwiseMult(slope, slope, u));
-  PetscCall(MatMultAdd(A, u, slope, slope));
-  PetscCall(VecScale(slope, -1));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Jacobian(PETSC_UNUSED TS ts, PETSC_UNUSED PetscReal time, Vec u, Mat J, PETSC_UNUSED Mat P, void *A)
-{
-  Vec squares;
-
-  PetscFunctionBeginUser;
-  PetscCall(VecDuplicate(u, &squares));
-  PetscCall(VecPointwiseMult(squares, u, u));
-  PetscCall(VecScale(squares, 3));
-  PetscCall(MatCopy(A, J, SAME_NONZERO_PATTERN));
-  PetscCall(MatDiagonalSet(J, squares, ADD_VALUES));
-  PetscCall(MatScale(J, -1));
-  PetscCall(VecDestroy(&squares));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Leaves the end state in x, and counts Newton's steps. */
-static PetscErrorCode Integrate(System *system, PetscBool ours, const char *method, PetscInt *newton_steps)
-{
-  TS  ts;
-  Mat J;
-
-  PetscFunctionBeginUser;
-  PetscCall(UseSolver(system, ours, method, ""));
-  PetscCall(MatDuplicate(system->A, MAT_COPY_VALUES, &J));
-  PetscCall(TSCreate(PETSC_COMM_WORLD, &ts));
-  PetscCall(TSSetType(ts, TSBEULER));
-  SNES snes;
-  PetscCall(TSGetSNES(ts, &snes));
-  PetscCall(SNESSetKSP(snes, system->ksp));
-  PetscCall(TSSetRHSFunction(ts, NULL, Slope, system->A));
-  PetscCall(TSSetRHSJacobian(ts, J, J, Jacobian, system->A));
-  PetscCall(TSSetTimeStep(ts, 0.5));
-  PetscCall(TSSetMaxSteps(ts, 2));
-  PetscCall(TSSetExactFinalTime(ts, TS_EXACTFINALTIME_STEPOVER));
-  PetscCall(FillVector(1, system->x));
-  PetscCall(TSSolve(ts, system->x));
-  PetscCall(TSGetSNESIterations(ts, newton_steps));
-  PetscCall(TSDestroy(&ts));
-  PetscCall(MatDestroy(&J));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode InsideTSAndSNES(const char *method)
-{
-  PetscInt theirs, ours;
-  System   system;
-  double   difference;
-
-  PetscFunctionBeginUser;
-  PetscCall(SystemCreate(&diffusion, &system));
-  PetscCall(Integrate(&system, PETSC_FALSE, method, &theirs));
-  PetscCall(VecCopy(system.x, system.b));
-  PetscCall(Integrate(&system, PETSC_TRUE, method, &ours));
-  PetscCall(VecAXPY(system.x, -1, system.b));
-  PetscCall(VecNorm(system.x, NORM_INFINITY, &difference));
-  DEMAND(ours == theirs && ours > 4 && difference < 1e-10, "%" PetscInt_FMT " Newton steps end %g from PETSc's", ours, difference);
-  PetscCall(SystemDestroy(&system));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode Settings(const char *method)
 {
   KSPESSLAMethod chosen;
@@ -383,6 +312,5 @@ const MethodTrial interface_trials[] = {{"monitors and history", MonitorsAndHist
                                         {"faults", Faults},
                                         {"changing operators", ChangingOperators},
                                         {"other sizes", OtherSizes},
-                                        {"inside TS and SNES", InsideTSAndSNES},
                                         {"settings", Settings},
                                         {0}};

@@ -53,6 +53,7 @@ int main(int argc, char **argv)
   } else {
     RunTrials(accuracy_trials);
     RunTrials(interface_trials);
+    RunTrials(nonlinear_trials);
     RunTrials(column_trials);
   }
   PetscCall(PetscPopErrorHandler());

@@ -42,7 +42,7 @@ typedef struct {
 } MethodTrial;
 
 /* Each list ends with zeros. */
-extern const MethodTrial accuracy_trials[], interface_trials[], column_trials[];
+extern const MethodTrial accuracy_trials[], interface_trials[], nonlinear_trials[], column_trials[];
 
 /* real.c */
 PetscErrorCode CompareOnFile(const char *folder, const char *name);

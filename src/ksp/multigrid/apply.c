@@ -1,6 +1,7 @@
 /* Applications: PETSc's vectors and dense matrices, which are scaled and converted on their way, and a solver's plain arrays. */
 #include "inner.h"
 #include "multigrid.h"
+#include <petsc/private/vecimpl.h>
 
 /* Each column is brought near unit size by a power of two, which the device finds by itself. */
 static PetscErrorCode ApplyToColumns(const Pass *pass, Dense r, Dense z)
@@ -30,6 +31,19 @@ static PetscErrorCode ApplyToColumns(const Pass *pass, Dense r, Dense z)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc checks some of these, and only against its own matrix, of which the levels may hold an older copy. */
+static PetscErrorCode CheckRows(const PC_ESSLA *mg, PetscInt of_input, PetscInt of_output)
+{
+  const PetscInt rows = mg->levels[0].smoother.rows;
+
+  PetscFunctionBegin;
+  PetscCheck(of_input == rows && of_output == rows, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "ESSLA multigrid was set up for %" PetscInt_FMT " rows on this rank, but its input has %" PetscInt_FMT
+             " and its output %" PetscInt_FMT,
+             rows, of_input, of_output);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* After a failed set-up the result is infinite, which is how PETSc's solvers learn of it. */
 static PetscErrorCode ApplyToVec(PC pc, EsslaOperation operation, Vec r, Vec z)
 {
@@ -39,6 +53,7 @@ static PetscErrorCode ApplyToVec(PC pc, EsslaOperation operation, Vec r, Vec z)
   PetscFunctionBegin;
   PetscCall(HierarchyFollow(pc));
   if (*mg->cause) PetscFunctionReturn(VecSet(z, INFINITY));
+  PetscCall(CheckRows(mg, r->map->n, z->map->n));
   PetscCall(PlaceOpenVec(&mg->place, r, VEC_READ, &in));
   PetscCall(PlaceOpenVec(&mg->place, z, VEC_WRITE, &out));
   const PetscErrorCode error = ApplyToColumns(&(Pass){mg, operation, 1}, row_major(in.values, 1), row_major(out.values, 1));
@@ -75,6 +90,7 @@ static PetscErrorCode ApplyToMat(PC pc, EsslaOperation operation, Mat R, Mat Z)
   PetscFunctionBegin;
   PetscCall(HierarchyFollow(pc));
   if (*mg->cause) PetscFunctionReturn(MarkColumnsFailed(Z));
+  PetscCall(CheckRows(mg, R->rmap->n, Z->rmap->n));
   PetscCall(PlaceOpenDense(&mg->place, R, VEC_READ, &in));
   PetscCall(PlaceOpenDense(&mg->place, Z, VEC_WRITE, &out));
   for (PetscInt first = 0; first < R->cmap->N && !error; first += MOST_COLUMNS)
@@ -106,7 +122,7 @@ PetscErrorCode PCMatApplyTranspose_ESSLA(PC pc, Mat R, Mat Z)
   return ApplyToMat(pc, ESSLA_TRANSPOSE, R, Z);
 }
 
-PetscErrorCode PCESSLACyclesOn(PC pc, EsslaDevice device, EsslaScalarType scalar, PetscBool *cycles)
+PetscErrorCode PCESSLACyclesOn(PC pc, PetscLayout rows, EsslaDevice device, EsslaScalarType scalar, PetscBool *cycles)
 {
   const PC_ESSLA *mg = pc->data;
 
@@ -115,7 +131,7 @@ PetscErrorCode PCESSLACyclesOn(PC pc, EsslaDevice device, EsslaScalarType scalar
   if (pc->ops->setup != PCSetUp_ESSLA) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCSetUp(pc));
   PetscCall(HierarchyFollow(pc));
-  *cycles = (PetscBool)(!*mg->cause && mg->place.device == device && mg->scalar == scalar);
+  if (!*mg->cause && mg->place.device == device && mg->scalar == scalar) PetscCall(PetscLayoutCompare(mg->levels[0].A->rows, rows, cycles));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

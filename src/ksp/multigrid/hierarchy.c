@@ -29,7 +29,7 @@ void HierarchyChoosePrecision(PC_ESSLA *mg)
 
   mg->fp64_reason = NULL;
   if (mg->settings.precision == PC_ESSLA_PRECISION_AUTO && mg->needs_linearity)
-    mg->fp64_reason = "in fp32 this Krylov method would miss its tolerance; cg, fgmres and essla would not";
+    mg->fp64_reason = "in fp32 this Krylov method, or one around it, could miss its tolerance; cg, fgmres and essla would not";
   if (mg->settings.precision == PC_ESSLA_PRECISION_AUTO && facts[LARGEST_DIAGONAL] * facts[LARGEST_INVERSE] > WIDEST_FP32_RANGE)
     mg->fp64_reason = "the diagonal's range is too wide for fp32";
   const EsslaScalarType scalar =

@@ -73,16 +73,12 @@ static PetscErrorCode MarkComponent(PC_ESSLA *mg, PetscInt block, PetscInt compo
 
 static PetscErrorCode CopyVectors(PC_ESSLA *mg, MatNullSpace space, PetscInt first_mode, const Modes *modes)
 {
-  const Place *place = &mg->place;
-  OpenVec      open;
-  PetscInt     rows;
+  const Place   *place = &mg->place;
+  const PetscInt rows  = mg->levels[0].smoother.rows;
+  OpenVec        open;
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < space->n; k++) {
-    PetscCall(VecGetLocalSize(space->vecs[k], &rows));
-    PetscCheck(rows == mg->levels[0].smoother.rows, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-               "A vector of the null or near-null space has %" PetscInt_FMT " local rows, and the matrix %d", rows,
-               mg->levels[0].smoother.rows);
     PetscCall(PlaceOpenVec(place, space->vecs[k], VEC_READ, &open));
     const Blend       copy   = {.rows = rows, .columns = 1, .x = row_major(open.values, 1), .y = Column(modes, first_mode + k), .gain = 1};
     const EsslaStatus status = place->backend->vectors->blend(&place->run, &copy);
@@ -209,6 +205,12 @@ PetscErrorCode ModesCreate(PC pc, Modes *modes)
 
   PetscFunctionBegin;
   PetscCall(ModesGetSpace(pc, &space, &exact));
+  for (PetscInt k = 0, rows; space && k < space->n; k++) {
+    PetscCall(VecGetLocalSize(space->vecs[k], &rows));
+    PetscCheck(rows == mg->levels[0].smoother.rows, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+               "A vector of the null or near-null space has %" PetscInt_FMT " local rows, and the matrix %d", rows,
+               mg->levels[0].smoother.rows);
+  }
   PetscCall(MatGetBlockSize(pc->pmat, &modes->block));
   if (!exact) PetscCall(FromNearNullSpace(mg, space, modes));
   else {

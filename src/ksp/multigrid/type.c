@@ -4,21 +4,17 @@
 
 MultigridEvents essla_multigrid_events;
 
-/* Methods such as GMRES take the preconditioner as exactly linear. With fp32's rounding errors in it, their residual's estimate parts
-   from the true one not far below this tolerance, and they would report a convergence that they did not reach. */
-#define TIGHTEST_LINEAR_TOLERANCE 1e-5
-
+/* Methods such as GMRES take the preconditioner as exactly linear. With fp32's rounding errors in it, their residual's estimate is off
+   by 1e-7 times the condition number, and they would report a convergence that they did not reach. preonly may serve one of them. */
 static PetscErrorCode PCPreSolve_ESSLA(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
 {
   PC_ESSLA *mg = pc->data;
   PetscBool tolerant;
-  PetscReal tolerance;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &tolerant, "essla", KSPCG, KSPNASH, KSPSTCG, KSPGLTR, KSPFCG, KSPFGMRES, KSPGCR,
-                                      KSPFBCGS, KSPFBCGSR, KSPRICHARDSON, KSPCHEBYSHEV, KSPPREONLY, "none", ""));
-  PetscCall(KSPGetTolerances(ksp, &tolerance, NULL, NULL, NULL));
-  mg->needs_linearity = (PetscBool)(!tolerant && tolerance < TIGHTEST_LINEAR_TOLERANCE);
+                                      KSPFBCGS, KSPFBCGSR, KSPRICHARDSON, KSPCHEBYSHEV, ""));
+  mg->needs_linearity = (PetscBool)!tolerant;
   HierarchyChoosePrecision(mg);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -166,6 +166,7 @@ ColumnSet FindRunaways(Solve *s)
 static double FirstReduction(const Solve *s, const Column *column)
 {
   if (IsNarrow(s)) return s->method->keeps_directions ? FIRST_REDUCTION : s->method->deepest_reduction;
+  if (s->essla->outcome.is_differenced) return DBL_EPSILON;
   /* If fp32 has only met the limit of fp64, short legs will soon say so. */
   const double deepest = s->method->keeps_directions ? WIDE_REDUCTION : WIDE_CYCLE_REDUCTION;
   return fmin(fmax(deepest, DBL_EPSILON * column->right_side / column->norm), PROBING_REDUCTION);
@@ -190,11 +191,11 @@ static RaiseCause JudgeNarrow(const Solve *s, RecurrenceHealth health, Column *c
   return column->idle >= LongestIdle(s) && !s->method->minimises_error ? RAISED_STAGNATION : NOT_RAISED;
 }
 
-/* A caller who asked for no norm, or for more iterations, wants every one. */
+/* A caller who asked for no test, or for more iterations, wants every one. */
 static void StopAtLimit(Solve *s, Column *column)
 {
   column->restarts = column->replaces = PETSC_TRUE;
-  if (s->ksp->normtype == KSP_NORM_NONE || IsTooEarlyToEnd(s->ksp)) return;
+  if (!Tests(s->ksp) || IsTooEarlyToEnd(s->ksp)) return;
   column->reason             = KSP_DIVERGED_BREAKDOWN;
   s->essla->outcome.at_limit = PETSC_TRUE;
 }
@@ -202,7 +203,7 @@ static void StopAtLimit(Solve *s, Column *column)
 /* In fp64 the true residual is no more accurate than the method's own, so that stays until the two part ways. */
 static PetscErrorCode JudgeWide(Solve *s, RecurrenceHealth health, bool missed, Column *column)
 {
-  const bool broke = health == RECURRENCE_BROKE_DOWN, struck = column->restarts || missed || broke;
+  const bool broke = health == RECURRENCE_BROKE_DOWN, struck = broke || ((column->restarts || missed) && !s->essla->outcome.is_differenced);
 
   PetscFunctionBegin;
   column->restarts = (PetscBool)struck;
@@ -226,6 +227,9 @@ PetscErrorCode JudgeLeg(Solve *s, RaiseCause *raise)
 {
   PetscFunctionBegin;
   *raise = NOT_RAISED;
+  /* Finite differences leave more noise in a true residual than Newton's steps need. Such a solve has one column. */
+  if (s->essla->outcome.is_differenced && s->column->estimate <= s->column->tolerance)
+    s->column->norm = fmin(s->column->norm, s->column->estimate);
   PetscCall(AnnounceColumns(s));
   for (PetscInt c = 0; c < s->columns; c++) {
     Column                *column = &s->column[c];

@@ -50,7 +50,7 @@ PetscErrorCode SetUpPreconditioner(Solve *s)
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCNONE, &none));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCJACOBI, &jacobi));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPBJACOBI, &blocks));
-  if (s->operation != ESSLA_TRANSPOSE) PetscCall(PCESSLACyclesOn(pc, s->place.device, s->sweep.scalar, &cycles));
+  if (s->operation != ESSLA_TRANSPOSE) PetscCall(PCESSLACyclesOn(pc, s->matrix->rmap, s->place.device, s->sweep.scalar, &cycles));
   s->d     = NULL;
   s->block = 1;
   PetscCall(PCGetOperators(pc, NULL, &source));

@@ -76,7 +76,7 @@ typedef struct {
   RaiseCause      raised;
   PetscInt        raised_at, true_residuals;
   PetscInt        width; /* of KSPMatSolve()'s blocks, or 0 */
-  PetscBool       at_limit;
+  PetscBool       at_limit, is_differenced;
 } Outcome;
 
 typedef struct {

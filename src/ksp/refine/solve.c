@@ -1,5 +1,6 @@
 /* From PETSc's vectors and dense matrices to a solve's own arrays, and back. */
 #include "refine.h"
+#include <petsc/private/pcimpl.h>
 #include <petsc/private/vecimpl.h>
 
 static PetscErrorCode ChooseMethod(const KSP_ESSLA *essla, Mat matrix, const Method **method)
@@ -89,6 +90,7 @@ static PetscErrorCode Begin(KSP ksp, Mat dense, Solve *s)
   s->restart     = s->method->keeps_directions ? 0 : PetscMax(PetscMin(essla->restart, PetscMin(ksp->max_it, s->matrix->rmap->N)), 1);
   s->sweep       = (Sweep){.scalar = s->A ? ESSLA_SCALAR_FLOAT32 : ESSLA_SCALAR_FLOAT64, .rows = s->rows, .columns = s->columns};
   essla->outcome = (Outcome){.method = s->method, .device = s->place.device, .scalar = s->sweep.scalar};
+  PetscCall(PetscObjectTypeCompare((PetscObject)s->matrix, MATMFFD, &essla->outcome.is_differenced));
   if (!dense) PetscCall(CheckFits(ksp->vec_rhs, "the right-hand side", s->matrix));
   if (!dense) PetscCall(CheckFits(ksp->vec_sol, "the solution", s->matrix));
   PetscCall(FollowVectors(s));
@@ -204,7 +206,9 @@ static PetscErrorCode SolveColumnAlone(KSP ksp, Mat B, Mat X, PetscInt column)
 #endif
   PetscCall(MatDenseGetColumnVec(X, column, &view));
   PetscCall(VecCopy(view, ksp->vec_sol));
+  PetscCall(PCPreSolve(ksp->pc, ksp));
   PetscCall(KSPSolve_ESSLA(ksp));
+  PetscCall(PCPostSolve(ksp->pc, ksp));
   PetscCall(VecCopy(ksp->vec_sol, view));
   PetscCall(MatDenseRestoreColumnVec(X, column, &view));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -230,7 +234,8 @@ static PetscErrorCode ChooseWidth(KSP ksp, Mat matrix, PetscInt columns, PetscIn
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Monitors and a caller's test expect one right-hand side, and an operator without entries has nothing to share between several. */
+/* Monitors, a caller's test and a preconditioner that transforms the system expect one right-hand side. An operator without entries
+   has nothing to share between several. */
 PetscErrorCode KSPMatSolve_ESSLA(KSP ksp, Mat B, Mat X)
 {
   KSP_ESSLA         *essla      = ksp->data;
@@ -238,6 +243,7 @@ PetscErrorCode KSPMatSolve_ESSLA(KSP ksp, Mat B, Mat X)
   PetscInt           iterations = 0, width = 1;
   PetscReal          norm    = 0;
   Outcome            outcome = {0};
+  PetscBool          is_multigrid;
   Mat                matrix;
 
   PetscFunctionBegin;
@@ -245,7 +251,9 @@ PetscErrorCode KSPMatSolve_ESSLA(KSP ksp, Mat B, Mat X)
   PetscCheck(B->rmap->n == matrix->rmap->n && X->rmap->n == matrix->rmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "ESSLA: this rank has %" PetscInt_FMT " rows of the matrix, but %" PetscInt_FMT " of B and %" PetscInt_FMT " of X",
              matrix->rmap->n, B->rmap->n, X->rmap->n);
-  const bool as_vectors = IsWatched(ksp) || !MatHasOperator(matrix);
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCESSLA, &is_multigrid));
+  const bool transforms = (ksp->pc->ops->presolve || ksp->pc->ops->postsolve) && !is_multigrid;
+  const bool as_vectors = IsWatched(ksp) || transforms || !MatHasOperator(matrix);
   if (!as_vectors) PetscCall(ChooseWidth(ksp, matrix, B->cmap->N, &width));
   for (PetscInt first = 0; first < B->cmap->N; first += width) {
     PetscCall(as_vectors ? SolveColumnAlone(ksp, B, X, first) : SolveColumns(ksp, B, X, first, PetscMin(first + width, B->cmap->N)));

@@ -74,6 +74,8 @@ static PetscErrorCode ViewOutcome(const Outcome *outcome, PetscViewer viewer)
   else if (outcome->raised)
     PetscCall(PetscViewerASCIIPrintf(viewer, "    precision raised to fp64 after iteration %" PetscInt_FMT ", since in fp32 %s\n",
                                      outcome->raised_at, causes[outcome->raised]));
+  if (outcome->is_differenced)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "    the method's estimate may end it, since the operator takes finite differences\n"));
   if (outcome->at_limit) PetscCall(PetscViewerASCIIPrintf(viewer, "    stopped at the limit of fp64: the true residual no longer falls\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,115 @@
+/* As the linear solver of a nonlinear one. */
+#include "trials.h"
+#include <petscts.h>
+
+/* u' = -A u - u^3 */
+static PetscErrorCode Slope(PETSC_UNUSED TS ts, PETSC_UNUSED PetscReal time, Vec u, Vec slope, void *A)
+{
+  PetscFunctionBeginUser;
+  PetscCall(VecPointwiseMult(slope, u, u));
+  PetscCall(VecPointwiseMult(slope, slope, u));
+  PetscCall(MatMultAdd(A, u, slope, slope));
+  PetscCall(VecScale(slope, -1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Jacobian(PETSC_UNUSED TS ts, PETSC_UNUSED PetscReal time, Vec u, Mat J, PETSC_UNUSED Mat P, void *A)
+{
+  Vec squares;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecDuplicate(u, &squares));
+  PetscCall(VecPointwiseMult(squares, u, u));
+  PetscCall(VecScale(squares, 3));
+  PetscCall(MatCopy(A, J, SAME_NONZERO_PATTERN));
+  PetscCall(MatDiagonalSet(J, squares, ADD_VALUES));
+  PetscCall(MatScale(J, -1));
+  PetscCall(VecDestroy(&squares));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves the end state in x, and counts Newton's steps. */
+static PetscErrorCode Integrate(System *system, PetscBool ours, const char *method, PetscInt *newton_steps)
+{
+  TS  ts;
+  Mat J;
+
+  PetscFunctionBeginUser;
+  PetscCall(UseSolver(system, ours, method, ""));
+  PetscCall(MatDuplicate(system->A, MAT_COPY_VALUES, &J));
+  PetscCall(TSCreate(PETSC_COMM_WORLD, &ts));
+  PetscCall(TSSetType(ts, TSBEULER));
+  SNES snes;
+  PetscCall(TSGetSNES(ts, &snes));
+  PetscCall(SNESSetKSP(snes, system->ksp));
+  PetscCall(TSSetRHSFunction(ts, NULL, Slope, system->A));
+  PetscCall(TSSetRHSJacobian(ts, J, J, Jacobian, system->A));
+  PetscCall(TSSetTimeStep(ts, 0.5));
+  PetscCall(TSSetMaxSteps(ts, 2));
+  PetscCall(TSSetExactFinalTime(ts, TS_EXACTFINALTIME_STEPOVER));
+  PetscCall(FillVector(1, system->x));
+  PetscCall(TSSolve(ts, system->x));
+  PetscCall(TSGetSNESIterations(ts, newton_steps));
+  PetscCall(TSDestroy(&ts));
+  PetscCall(MatDestroy(&J));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode InsideTSAndSNES(const char *method)
+{
+  PetscInt theirs, ours;
+  System   system;
+  double   difference;
+
+  PetscFunctionBeginUser;
+  PetscCall(SystemCreate(&diffusion, &system));
+  PetscCall(Integrate(&system, PETSC_FALSE, method, &theirs));
+  PetscCall(VecCopy(system.x, system.b));
+  PetscCall(Integrate(&system, PETSC_TRUE, method, &ours));
+  PetscCall(VecAXPY(system.x, -1, system.b));
+  PetscCall(VecNorm(system.x, NORM_INFINITY, &difference));
+  DEMAND(ours == theirs && ours > 4 && difference < 1e-10, "%" PetscInt_FMT " Newton steps end %g from PETSc's", ours, difference);
+  PetscCall(SystemDestroy(&system));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SlopeForDifferences(void *A, Vec u, Vec slope)
+{
+  PetscFunctionBeginUser;
+  PetscCall(Slope(NULL, 0, u, slope, A));
+  PetscCall(VecScale(slope, -1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The differences' noise keeps the true residual far above the tolerance. */
+static PetscErrorCode FiniteDifferences(const char *method)
+{
+  System   system;
+  Result   result;
+  Mat      A, J;
+  Vec      base;
+  PetscInt rows;
+
+  PetscFunctionBeginUser;
+  PetscCall(SystemCreate(&diffusion, &system));
+  PetscCall(UseSolver(&system, PETSC_TRUE, method, ""));
+  A = system.A;
+  PetscCall(VecDuplicate(system.x, &base));
+  PetscCall(VecSet(base, 0.1));
+  PetscCall(VecGetLocalSize(base, &rows));
+  PetscCall(MatCreateMFFD(PETSC_COMM_WORLD, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, &J));
+  PetscCall(MatMFFDSetFunction(J, SlopeForDifferences, A));
+  PetscCall(MatMFFDSetBase(J, base, NULL));
+  PetscCall(KSPSetOperators(system.ksp, J, A));
+  system.A = J;
+  PetscCall(SolveSystem(&system, &result));
+  PetscCall(DemandReason(&result, KSP_CONVERGED_RTOL));
+  DEMAND(result.residual > 1e-10 && result.residual < 1e-6, "the true residual is %g", result.residual);
+  PetscCall(DemandViewSays(system.ksp, "finite differences"));
+  PetscCall(VecDestroy(&base));
+  PetscCall(MatDestroy(&A));
+  PetscCall(SystemDestroy(&system));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const MethodTrial nonlinear_trials[] = {{"inside TS and SNES", InsideTSAndSNES}, {"finite differences", FiniteDifferences}, {0}};
