@@ -75,11 +75,33 @@ static PetscErrorCode RefusedSamples(PETSC_UNUSED const void *argument)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SamplesForgetSymmetry(PETSC_UNUSED const void *argument)
+{
+  PetscBool known[2], holds;
+  Twins     twins;
+  Mat       L, R;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateTwins(&band, -1, &twins));
+  PetscCall(CreateOperand(twins.essla, &forms[AX], 2, DenseType(), 1, &L));
+  PetscCall(CreateOperand(twins.essla, &forms[AX], 2, DenseType(), 2, &R));
+  PetscCall(MatSetOption(twins.essla, MAT_SPD, PETSC_TRUE));
+  PetscCall(MatESSLASampleProduct(twins.essla, L, R));
+  PetscCall(MatIsSymmetricKnown(twins.essla, &known[0], &holds));
+  PetscCall(MatIsSPDKnown(twins.essla, &known[1], &holds));
+  EXPECT(!known[0] && !known[1], "the old values' flags remain");
+  PetscCall(MatDestroy(&L));
+  PetscCall(MatDestroy(&R));
+  PetscCall(DestroyTwins(&twins));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestSampledProducts(void)
 {
   PetscFunctionBeginUser;
   PetscCall(SetMode(PETSC_FALSE, ESSLA_PACK_ALWAYS));
   for (int k = 0; k < shape_count && !PetscDefined(USE_COMPLEX); k++) Run(shapes[k].name, SampledProducts, &shapes[k]);
+  if (!PetscDefined(USE_COMPLEX)) RUN(SamplesForgetSymmetry);
   RUN(RefusedSamples);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

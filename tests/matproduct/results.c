@@ -181,6 +181,7 @@ PetscErrorCode TestSparseProducts(void)
   RUN(EveryRunGivesTheSameBits);
   RUN(BlockSizesPassOn);
   PetscCall(TestSparseReuse());
+  PetscCall(TestSparseOperands());
   PetscCall(TestSparseUses());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -32,4 +32,5 @@ PetscErrorCode CheckResult(const Twins *twins);
 PetscErrorCode MultiplyAndCheck(Twins *twins);
 
 PetscErrorCode TestSparseReuse(void);
+PetscErrorCode TestSparseOperands(void);
 PetscErrorCode TestSparseUses(void);

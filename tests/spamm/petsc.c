@@ -188,6 +188,46 @@ static PetscErrorCode Faults(PETSC_UNUSED const void *argument)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ReuseOfOtherSizes(PETSC_UNUSED const void *argument)
+{
+  Mat small, A, B, C;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateDecaying(&(Decay){40, 40, 1, 0}, mode.type, &small));
+  PetscCall(CreateDecaying(&(Decay){400, 40, 1, 0}, mode.type, &A));
+  PetscCall(CreateDecaying(&(Decay){40, 400, 1, 0}, mode.type, &B));
+  PetscCall(PetscOptionsSetValue(NULL, "-matmatmult_via", "spamm"));
+  PetscCall(MatMatMult(small, small, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &C));
+  PetscCall(PetscOptionsClearValue(NULL, "-matmatmult_via"));
+  PetscCall(ExpectFailed(MatMatMult(A, small, MAT_REUSE_MATRIX, PETSC_DEFAULT, &C), "needs A's rows"));
+  PetscCall(ExpectFailed(MatMatMult(small, B, MAT_REUSE_MATRIX, PETSC_DEFAULT, &C), "needs A's rows"));
+  PetscCall(ExpectFailed(MatMatMult(B, small, MAT_REUSE_MATRIX, PETSC_DEFAULT, &C), "400 columns of A meet 40 rows"));
+  for (Mat *matrix = (Mat[]){small, A, B, C, NULL}; *matrix; matrix++) PetscCall(MatDestroy(matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* SpAMM reads the exact values, and so must its check. */
+static PetscErrorCode RoundedOperandsAndOldFlags(PETSC_UNUSED const void *argument)
+{
+  PetscBool known, symmetric;
+  Mat       A, C;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateDecaying(&(Decay){90, 90, 2, 0}, mode.type, &A));
+  PetscCall(MatESSLASetPrecision(A, ESSLA_PRECISION_SINGLE));
+  PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &C));
+  PetscCall(MatSetOption(C, MAT_SPD, PETSC_TRUE));
+  PetscCall(PetscESSLASetVerify(PETSC_TRUE));
+  const PetscErrorCode error = MatESSLASpAMM(A, A, ESSLA_GOAL_THRESHOLD, 0, MAT_REUSE_MATRIX, &C, NULL);
+  PetscCall(PetscESSLASetVerify(PETSC_FALSE));
+  PetscCall(error);
+  PetscCall(MatIsSymmetricKnown(C, &known, &symmetric));
+  EXPECT(!known, "the result is still known to be symmetric");
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The last rows have many times the work of the first. */
 static PetscErrorCode Balance(PETSC_UNUSED const void *argument)
 {
@@ -226,6 +266,8 @@ PetscErrorCode TestSpAMM(void)
   Run("ByFunction", ByFunction, exact);
   RUN(OtherProducts);
   RUN(Faults);
+  RUN(ReuseOfOtherSizes);
+  RUN(RoundedOperandsAndOldFlags);
   PetscCall(MatDestroy(&exact));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -125,7 +125,9 @@ static PetscErrorCode FinishSubMatrix(Mat A, IS rows, IS columns, MatReuse reuse
   else PetscCall(InheritWithBlocks(A, B));
   if (!MatIsESSLA(B)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatESSLAGetContext(B, &context));
-  if (memcmp(context->origin, origin, sizeof origin) != 0) context->seen = (MatESSLAArrays){0};
+  if (memcmp(context->origin, origin, sizeof origin) == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  context->seen = (MatESSLAArrays){0};
+  context->origins++;
   memcpy(context->origin, origin, sizeof origin);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -63,6 +63,13 @@ static inline PetscBool MatESSLAIsDense(Mat A)
   return (PetscBool)(name && (strstr(name, MATSEQDENSE) == name || strstr(name, MATMPIDENSE) == name));
 }
 
+/* For values that were overwritten in place. */
+static inline void MatESSLAForgetSymmetry(Mat A)
+{
+  if (!A->symmetry_eternal) A->symmetric = A->hermitian = PETSC_BOOL3_UNKNOWN;
+  if (!A->spd_eternal) A->spd = PETSC_BOOL3_UNKNOWN;
+}
+
 typedef enum {
   SETTING_PACK,
   SETTING_ISA,
@@ -109,6 +116,7 @@ typedef struct {
   void          *narrow_pattern; /* for 64-bit indices */
   PetscLogDouble entries;
   MatESSLAStamp  origin[3]; /* of a submatrix: the matrix, rows and columns that it was cut from */
+  PetscInt64     origins;   /* how many of those it has had */
   Buffer         staging;   /* device memory for host vectors */
 
   /* Parallel matrices */

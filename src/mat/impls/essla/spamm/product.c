@@ -68,29 +68,17 @@ static PetscErrorCode MultiplyInTiles(Mat A, Mat B, Goal goal, Mat C, Work *work
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For -essla_verify. The error times a vector is at most the bound times its norm, with the rounding of this check. */
-static PetscErrorCode Verify(Mat A, Mat B, Mat C, PetscReal bound)
+/* C may be NULL. */
+static PetscErrorCode CheckSizes(Mat A, Mat B, Mat C)
 {
-  Vec       x, middle, exact, found;
-  PetscReal length, error, norms[2];
-
   PetscFunctionBegin;
-  PetscCall(MatCreateVecs(B, &x, &middle));
-  PetscCall(MatCreateVecs(C, NULL, &found));
-  PetscCall(VecDuplicate(found, &exact));
-  PetscCall(VecSetRandom(x, NULL));
-  PetscCall(MatMult(B, x, middle));
-  PetscCall(MatMult(A, middle, exact));
-  PetscCall(MatMult(C, x, found));
-  PetscCall(VecAXPY(found, -1, exact));
-  PetscCall(VecNorm(found, NORM_2, &error));
-  PetscCall(VecNorm(x, NORM_2, &length));
-  PetscCall(MatNorm(A, NORM_FROBENIUS, &norms[0]));
-  PetscCall(MatNorm(B, NORM_FROBENIUS, &norms[1]));
-  for (Vec *vector = (Vec[]){x, middle, exact, found, NULL}; *vector; vector++) PetscCall(VecDestroy(vector));
-  const PetscReal allowed = length * (bound + 2 * PETSC_MACHINE_EPSILON * ((PetscReal)B->rmap->N + B->cmap->N) * norms[0] * norms[1]);
-  PetscCheck(!(error > allowed), PetscObjectComm((PetscObject)C), PETSC_ERR_PLIB,
-             "ESSLA: SpAMM's result errs by %g on a random vector, where its bound allows %g", (double)error, (double)allowed);
+  PetscCheck(A->cmap->N == B->rmap->N, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "%" PetscInt_FMT " columns of A meet %" PetscInt_FMT " rows of B", A->cmap->N, B->rmap->N);
+  if (!C) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(C != A && C != B, PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The result cannot be an operand");
+  PetscCheck(C->rmap->n == A->rmap->n && C->cmap->N == B->cmap->N && MatESSLAIsDense(C) == (MatESSLAIsDense(A) || MatESSLAIsDense(B)),
+             PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "A result that is used again needs A's rows and B's columns, and is dense if and only if an operand is");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -106,11 +94,13 @@ static PetscErrorCode Multiply(Mat A, Mat B, Goal goal, Mat C)
       in_place ? SpammMultiplyDense(work->spamm, A, B, goal, C, &work->report) : MultiplyInTiles(A, B, goal, C, work, tiled);
   for (int k = 0; k < 3; k++) essla_tiled_destroy(tiled[k]);
   PetscCall(error);
+  MatESSLAForgetSymmetry(C);
+  if (!C->structural_symmetry_eternal) C->structurally_symmetric = PETSC_BOOL3_UNKNOWN;
   work->has_report = PETSC_TRUE;
   essla_package.tally[TALLY_SPAMM]++;
   essla_package.tally[TALLY_SPAMM_CUDA] += spamm_device(work->spamm) == ESSLA_DEVICE_CUDA;
   PetscCall(PetscLogFlops(2.0 * TILE_EDGE * TILE_VALUES * (double)work->report.tile_products / A->rmap->size));
-  if (essla_package.verify) PetscCall(Verify(A, B, C, work->report.bound));
+  if (essla_package.verify) PetscCall(SpammVerify(A, B, C, work->report.bound));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -124,9 +114,10 @@ static PetscErrorCode MatProductNumeric_SpAMM(Mat C)
   PetscCall(MatESSLAGetProductSettings(product->type, (Mat[]){product->A, product->B, NULL}, settings));
   if (product->type != MATPRODUCT_AB)
     PetscCall(MatTranspose(product->type == MATPRODUCT_AtB ? product->A : product->B, MAT_INITIAL_MATRIX, &turned));
-  const Goal           goal = {(EsslaGoal)settings[SETTING_SPAMM_GOAL], (MatESSLAReal){.setting = settings[SETTING_SPAMM_VALUE]}.real};
-  const PetscErrorCode error =
-      Multiply(product->type == MATPRODUCT_AtB ? turned : product->A, product->type == MATPRODUCT_ABt ? turned : product->B, goal, C);
+  const Goal     goal = {(EsslaGoal)settings[SETTING_SPAMM_GOAL], (MatESSLAReal){.setting = settings[SETTING_SPAMM_VALUE]}.real};
+  Mat            A = product->type == MATPRODUCT_AtB ? turned : product->A, B = product->type == MATPRODUCT_ABt ? turned : product->B;
+  PetscErrorCode error = MatESSLAAgree(PetscObjectComm((PetscObject)C), CheckSizes(A, B, C));
+  if (!error) error = Multiply(A, B, goal, C);
   PetscCall(MatDestroy(&turned));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -169,15 +160,8 @@ static PetscErrorCode CheckOperands(Mat A, Mat B, Goal goal, Mat C)
     PetscCheck((*matrix)->rmap->size == A->rmap->size, PETSC_COMM_SELF, PETSC_ERR_ARG_NOTSAMECOMM, "The matrices are on %d ranks and on %d",
                A->rmap->size, (*matrix)->rmap->size);
   }
-  PetscCheck(A->cmap->N == B->rmap->N, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-             "%" PetscInt_FMT " columns of A meet %" PetscInt_FMT " rows of B", A->cmap->N, B->rmap->N);
   PetscCallESSLA(essla_check_goal(goal));
-  if (!C) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCheck(C != A && C != B, PETSC_COMM_SELF, PETSC_ERR_ARG_IDN, "The result cannot be an operand");
-  PetscCheck(C->rmap->n == A->rmap->n && C->cmap->N == B->cmap->N && MatESSLAIsDense(C) == (MatESSLAIsDense(A) || MatESSLAIsDense(B)),
-             PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-             "A result that is used again needs A's rows and B's columns, and is dense if and only if an operand is");
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(CheckSizes(A, B, C));
 }
 
 /*@C

@@ -24,3 +24,6 @@ PetscErrorCode SpammMultiplyParallel(Mat A, Mat B, const EsslaTiled *left, const
 
 /* sharing.c */
 PetscErrorCode SpammShareRows(PetscInt rows, const PetscReal work[], PetscMPIInt ranks, PetscMPIInt worker[], double *imbalance);
+
+/* verify.c */
+PetscErrorCode SpammVerify(Mat A, Mat B, Mat C, PetscReal bound);

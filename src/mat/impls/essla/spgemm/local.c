@@ -14,7 +14,11 @@ PetscErrorCode PatternOfBlock(Mat block, Pattern *pattern)
 
 PetscErrorCode IdentityOfBlock(Mat block, Identity *identity)
 {
+  Mat_ESSLA *context;
+
   PetscFunctionBegin;
+  PetscCall(MatESSLAFindContext(block, &context));
+  identity->origins      = context ? context->origins : 0;
   identity->id           = ((PetscObject)block)->id;
   identity->nonzerostate = block->nonzerostate;
   PetscCall(PatternOfBlock(block, &identity->pattern));
@@ -30,7 +34,8 @@ PetscErrorCode IdentityCheck(Mat block, const Identity *identity, PetscBool *cha
   PetscFunctionBegin;
   PetscCall(IdentityOfBlock(block, &now));
   if (now.id != identity->id || now.nonzerostate != identity->nonzerostate || now.entries != identity->entries ||
-      now.pattern.row_start != identity->pattern.row_start || now.pattern.column != identity->pattern.column)
+      now.origins != identity->origins || now.pattern.row_start != identity->pattern.row_start ||
+      now.pattern.column != identity->pattern.column)
     *changed = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

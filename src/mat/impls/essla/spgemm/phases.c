@@ -81,6 +81,64 @@ static PetscErrorCode GetFactors(SparseProduct *product, const Mat operands[], F
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* With the rows and the device of A. */
+static PetscErrorCode CreateIdentity(Mat A, Mat *identity)
+{
+  MatESSLAParent *parent;
+
+  PetscFunctionBegin;
+  PetscCall(MatESSLAGetParent(A, &parent));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), identity));
+  PetscCall(MatSetSizes(*identity, A->rmap->n, A->rmap->n, A->rmap->N, A->rmap->N));
+  PetscCall(MatSetBlockSize(*identity, PetscAbs(A->rmap->bs)));
+  PetscCall(MatSetType(*identity, parent->name));
+  PetscCall(MatMPIAIJSetPreallocation(*identity, 1, NULL, 0, NULL));
+  for (PetscInt row = A->rmap->rstart; row < A->rmap->rend; row++) PetscCall(MatSetValue(*identity, row, row, 1, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(*identity, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*identity, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatBindToCPU(*identity, (PetscBool)(MatESSLACurrentDevice(A) == ESSLA_DEVICE_CPU)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static bool NeedsMiddle(MatProductType type, Mat C)
+{
+  return MatESSLAIsParallel(C) && (type == MATPRODUCT_ABt || type == MATPRODUCT_RARt || type == MATPRODUCT_ABC);
+}
+
+static PetscErrorCode AnalyseMiddle(SparseProduct *product, const Mat operands[])
+{
+  Factors factors = {0};
+
+  PetscFunctionBegin;
+  product->first.type = product->type == MATPRODUCT_ABC ? MATPRODUCT_AB : MATPRODUCT_AtB;
+  product->last.type  = product->type == MATPRODUCT_RARt ? MATPRODUCT_PtAP : MATPRODUCT_AB;
+  if (product->type != MATPRODUCT_ABC) PetscCall(CreateIdentity(operands[1], &product->identity));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)operands[0]), &product->middle));
+  PetscCallOnEachRank(product->middle, GetFactors(product, operands, &factors));
+  PetscCall(ResultSetUp(product->first.type, factors.first, product->middle));
+  PetscCall(StepAnalyse(&product->first, factors.first, product->middle));
+  if (product->first.pool.device == ESSLA_DEVICE_CPU) PetscCall(MatBindToCPU(product->middle, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaced operands may have another inner size, and a failure here may have left no M. */
+static PetscErrorCode FitMiddle(SparseProduct *product, const Mat operands[])
+{
+  const bool of_three  = product->type == MATPRODUCT_ABC;
+  PetscBool  same_rows = PETSC_FALSE, same_columns = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (product->middle) PetscCall(PetscLayoutCompare(product->middle->rmap, of_three ? operands[1]->rmap : operands[1]->cmap, &same_rows));
+  if (same_rows) PetscCall(PetscLayoutCompare(product->middle->cmap, of_three ? operands[2]->cmap : operands[1]->rmap, &same_columns));
+  if (same_columns) PetscFunctionReturn(PETSC_SUCCESS);
+  PoolClear(&product->first.pool);
+  product->first = (Step){0};
+  PetscCall(MatDestroy(&product->middle));
+  PetscCall(MatDestroy(&product->identity));
+  PetscCall(AnalyseMiddle(product, operands));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Compute(const Mat operands[], Mat C)
 {
   SparseProduct *product        = C->product ? C->product->data : NULL;
@@ -89,6 +147,9 @@ static PetscErrorCode Compute(const Mat operands[], Mat C)
 
   PetscFunctionBegin;
   PetscCheck(product, PetscObjectComm((PetscObject)C), PETSC_ERR_ORDER, "The product has been cleared, so it cannot be computed again");
+  for (int k = 0; k < OperandCount(product->type); k++)
+    PetscCheck(operands[k] != C, PetscObjectComm((PetscObject)C), PETSC_ERR_ARG_IDN, "The result cannot be an operand");
+  if (NeedsMiddle(product->type, C)) PetscCall(FitMiddle(product, operands));
   PetscCall(GetFactors(product, operands, &factors));
   if (product->middle) PetscCall(StepCompute(&product->first, factors.first, product->middle, &analysed_again));
   PetscCall(StepCompute(&product->last, factors.last, C, &analysed_again));
@@ -141,41 +202,6 @@ static PetscErrorCode MatProductView_ESSLA_Sparse(Mat C, PetscViewer viewer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* With the rows and the device of A. */
-static PetscErrorCode CreateIdentity(Mat A, Mat *identity)
-{
-  MatESSLAParent *parent;
-
-  PetscFunctionBegin;
-  PetscCall(MatESSLAGetParent(A, &parent));
-  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), identity));
-  PetscCall(MatSetSizes(*identity, A->rmap->n, A->rmap->n, A->rmap->N, A->rmap->N));
-  PetscCall(MatSetBlockSize(*identity, PetscAbs(A->rmap->bs)));
-  PetscCall(MatSetType(*identity, parent->name));
-  PetscCall(MatMPIAIJSetPreallocation(*identity, 1, NULL, 0, NULL));
-  for (PetscInt row = A->rmap->rstart; row < A->rmap->rend; row++) PetscCall(MatSetValue(*identity, row, row, 1, INSERT_VALUES));
-  PetscCall(MatAssemblyBegin(*identity, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*identity, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatBindToCPU(*identity, (PetscBool)(MatESSLACurrentDevice(A) == ESSLA_DEVICE_CPU)));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AnalyseMiddle(SparseProduct *product, const Mat operands[])
-{
-  Factors factors = {0};
-
-  PetscFunctionBegin;
-  product->first.type = product->type == MATPRODUCT_ABC ? MATPRODUCT_AB : MATPRODUCT_AtB;
-  product->last.type  = product->type == MATPRODUCT_RARt ? MATPRODUCT_PtAP : MATPRODUCT_AB;
-  if (product->type != MATPRODUCT_ABC) PetscCall(CreateIdentity(operands[1], &product->identity));
-  PetscCall(MatCreate(PetscObjectComm((PetscObject)operands[0]), &product->middle));
-  PetscCallOnEachRank(product->middle, GetFactors(product, operands, &factors));
-  PetscCall(ResultSetUp(product->first.type, factors.first, product->middle));
-  PetscCall(StepAnalyse(&product->first, factors.first, product->middle));
-  if (product->first.pool.device == ESSLA_DEVICE_CPU) PetscCall(MatBindToCPU(product->middle, PETSC_TRUE));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode CreateProduct(Mat C)
 {
   SparseProduct *product;
@@ -200,8 +226,7 @@ PetscErrorCode MatProductSymbolic_ESSLA_Sparse(Mat C)
   SparseProduct *product = C->product->data;
   PetscCall(ResultSetUp(type, operands, C));
   C->ops->productsymbolic = MatProductSymbolic_ESSLA_Sparse; /* setting the type cleared it */
-  if (MatESSLAIsParallel(C) && (type == MATPRODUCT_ABt || type == MATPRODUCT_RARt || type == MATPRODUCT_ABC))
-    PetscCall(AnalyseMiddle(product, operands));
+  if (NeedsMiddle(type, C)) PetscCall(AnalyseMiddle(product, operands));
   PetscCallOnEachRank(C, GetFactors(product, operands, &factors));
   PetscCall(StepAnalyse(&product->last, factors.last, C));
   C->ops->productnumeric = MatProductNumeric_ESSLA_Sparse;

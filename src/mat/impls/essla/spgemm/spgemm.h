@@ -77,6 +77,7 @@ typedef struct {
   PetscObjectState nonzerostate;
   Pattern          pattern;
   PetscInt         entries;
+  PetscInt64       origins; /* PETSc refills a submatrix with another pattern, and tells nobody */
 } Identity;
 
 typedef struct {

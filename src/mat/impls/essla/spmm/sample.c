@@ -85,6 +85,7 @@ PetscErrorCode MatESSLASampleProduct(Mat C, Mat L, Mat R)
   DenseOperand left = {.role = INPUT, .matrix = L, .rows = C->rmap}, right = {.role = INPUT, .matrix = R, .rows = C->cmap};
   PetscCall(OperandCheckFit(&left));
   PetscCall(OperandCheckFit(&right));
+  MatESSLAForgetSymmetry(C);
   PetscCall(L->cmap->N > 0 ? Sample(C, &left, &right) : MatZeroEntries(C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
