@@ -9,7 +9,7 @@ find_sources = $(sort $(shell find $(wildcard include src bench examples tests c
 C_SOURCES     := $(call find_sources,*.c)
 FORMATTED     := $(C_SOURCES) $(call find_sources,*.h) $(call find_sources,*.cu) $(call find_sources,*.cuh) \
                  $(call find_sources,*.[ch]pp)
-SHELL_SCRIPTS := $(call find_sources,*.sh) $(call find_sources,*.bash) tests/run .ci/run
+SHELL_SCRIPTS := $(call find_sources,*.sh) $(call find_sources,*.bash) tests/run tests/sanitize .ci/run
 
 # clang-tidy does not go through mpicc, so it must be told where mpi.h is.
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PETSC_CC) -show)))
