@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Sourced by a test script. It moves to an empty folder of its own, and counts results for the closing line that tests/run reads.
 set -u
+# compute-sanitizer drops empty variables from the environment.
+# shellcheck source=/dev/null
+. "$BUILD/settings"
 passed=0 failed=0 skipped=0
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

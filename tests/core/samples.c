@@ -89,6 +89,15 @@ static int32_t shuffled_row(int32_t row, int32_t columns, int groups, int32_t *c
   return count;
 }
 
+/* Two diagonals in the upper half, and in the lower one with a stray entry in each row. */
+static int32_t short_row(int32_t row, int32_t columns, int stride, int32_t *column)
+{
+  const bool upper = row < columns / 2;
+  column[0]        = upper ? row : (int32_t)((int64_t)row * stride % (columns / 2));
+  column[1]        = upper ? row + 1 : row;
+  return 2;
+}
+
 const Pattern patterns[] = {
     {"0 x 0", 0, 0, scattered_row, 0, ESSLA_KERNEL_AUTO},
     {"no rows", 0, 5, scattered_row, 0, ESSLA_KERNEL_AUTO},
@@ -126,7 +135,10 @@ const Pattern patterns[] = {
 };
 
 /* For single tests: they are too large to go through every kernel. */
-static const Pattern large_patterns[] = {{"large shuffled groups", 52003, 4099, shuffled_row, 13, ESSLA_KERNEL_SLICED}, {0}};
+static const Pattern large_patterns[] = {{"large shuffled groups", 52003, 4099, shuffled_row, 13, ESSLA_KERNEL_SLICED},
+                                         {"a million rows", 1300021, 1300021, short_row, 7919, ESSLA_KERNEL_AUTO},
+                                         {"two million rows", 2600021, 2600021, short_row, 7919, ESSLA_KERNEL_AUTO},
+                                         {0}};
 
 static double value_at(int32_t row, int32_t column, Values values)
 {

@@ -113,6 +113,24 @@ static void test_codings(const char *name, EsslaCount kind)
   free_sample(&sample);
 }
 
+/* Each size of block has a kernel for few columns, and one for many whose rows are aligned. */
+static void test_block_size(int size)
+{
+  char name[] = "? x ? blocks";
+  name[0] = name[4] = (char)('0' + size);
+  Sample  sample    = make_sample(name, VALUES_NONSYMMETRIC);
+  Subject subject   = make_subject(&sample);
+  must(essla_matrix_set_pack(subject.matrix, ESSLA_PACK_ALWAYS));
+  must(essla_matrix_set_kernel(subject.matrix, ESSLA_KERNEL_BLOCK));
+  for (int columns = 5; columns <= 40; columns += 35) {
+    const bool right =
+        spmm_is_right(&subject, (Trial){.columns = columns, .x = {.layout = ESSLA_ROW_MAJOR}, .y = {.layout = ESSLA_ROW_MAJOR}});
+    expect(right && count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_SPMM_BLOCK_ENTRIES) > 0, "%s, %d columns", name, columns);
+  }
+  free_subject(&subject);
+  free_sample(&sample);
+}
+
 /* The CPU writes a Y of 8 MB past the caches, in whole cache lines wherever they lie. */
 static void test_large_result(const char *name, EsslaScalarType scalar, EsslaOperation operation, EsslaKernel kernel)
 {
@@ -149,6 +167,7 @@ int main(int argc, char **argv)
   test_codings("stencil with holes", ESSLA_COUNT_SPMM_DIAGONAL_ENTRIES);
   test_codings("3 x 3 blocks", ESSLA_COUNT_SPMM_BLOCK_ENTRIES);
   test_codings("long block rows", ESSLA_COUNT_SPMM_BLOCK_ENTRIES);
+  for (int size = 2; size <= 6; size++) test_block_size(size);
   test_large_result("stencil", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_AUTO);
   test_large_result("2 x 2 blocks", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_AUTO);
   test_large_result("empty panels", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_SLICED);

@@ -242,11 +242,12 @@ static PetscErrorCode TakesSeparateMatrix(const void *options)
 
 static PetscErrorCode Converts(const void *type)
 {
-  const Problem truss = {.side = 5, .truss = PETSC_TRUE};
-  MatNullSpace  motions;
-  Mat           aij, A;
-  KSP           ksp;
-  PC            pc;
+  const Problem truss = {
+      .side = 6, .depth = 4, .truss = PETSC_TRUE}; /* PETSc 3.18 converts to mpisell only if the ranks' shares are equal */
+  MatNullSpace motions;
+  Mat          aij, A;
+  KSP          ksp;
+  PC           pc;
 
   PetscFunctionBeginUser;
   PetscCall(CreateProblem(PETSC_COMM_WORLD, &truss, MATAIJ, &aij));

@@ -65,6 +65,8 @@ static void test_pattern(const Pattern *pattern, EsslaScalarType scalar)
   static int           turn;
   Sample               sample  = make_sample(pattern->name, VALUES_CONSTANT);
   Subject              subject = make_solvers_subject(&sample, scalar);
+  /* A GPU would choose blocks only for larger matrices. */
+  if (pattern->expected == ESSLA_KERNEL_BLOCK) must(essla_matrix_set_kernel(subject.matrix, ESSLA_KERNEL_BLOCK));
   for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++, turn++) {
     const EsslaOperation operation = kinds[kind] == VALUES_NONSYMMETRIC ? ESSLA_TRANSPOSE : ESSLA_NORMAL;
     const int32_t        columns   = sample.columns > 10000 && operation == ESSLA_TRANSPOSE ? 2 : widths[turn % 7];
@@ -194,6 +196,23 @@ static void test_large_result(EsslaScalarType scalar)
   free_sample(&sample);
 }
 
+/* From about these sizes on, a GPU's warp takes two and four times the rows. Each mixture of stored and summed types has its kernels. */
+static void test_tall_matrix(const char *name)
+{
+  Sample sample = make_sample(name, VALUES_NONSYMMETRIC);
+  for (int mixture = 0; mixture < 3; mixture++) {
+    const EsslaScalarType scalar = mixture < 2 ? ESSLA_SCALAR_FLOAT64 : ESSLA_SCALAR_FLOAT32;
+    if (mixture == 1) fill_values(&sample, VALUES_FP32);
+    Subject subject = make_solvers_subject(&sample, scalar);
+    Trial   trial   = make_trial(&sample, ESSLA_NORMAL, scalar, 1, EVERY_TERM);
+    prepare(&subject, &trial, MANY);
+    expect(passes_as(true, &trial, &subject), "%s, mixture %d", name, mixture);
+    free_trial(&trial);
+    free_subject(&subject);
+  }
+  free_sample(&sample);
+}
+
 static void test_refusals(void)
 {
   Sample       sample  = make_sample("narrow", VALUES_CONSTANT);
@@ -227,6 +246,8 @@ int main(int argc, char **argv)
   test_preparing(ESSLA_TRANSPOSE);
   test_large_result(ESSLA_SCALAR_FLOAT64);
   test_refusals();
+  if (device == ESSLA_DEVICE_CUDA) test_tall_matrix("a million rows");
+  if (device == ESSLA_DEVICE_CUDA) test_tall_matrix("two million rows");
   free_pools();
   return finish_tests();
 }
