@@ -242,17 +242,19 @@ static PetscErrorCode TakesSeparateMatrix(const void *options)
 
 static PetscErrorCode Converts(const void *type)
 {
-  const Problem truss = {
-      .side = 6, .depth = 4, .truss = PETSC_TRUE}; /* PETSc 3.18 converts to mpisell only if the ranks' shares are equal */
-  MatNullSpace motions;
-  Mat          aij, A;
-  KSP          ksp;
-  PC           pc;
+  const Problem truss = {.side = 5, .truss = PETSC_TRUE};
+  MatNullSpace  motions;
+  PetscLayout   layouts[2];
+  Mat           aij, A;
+  KSP           ksp;
+  PC            pc;
 
   PetscFunctionBeginUser;
   PetscCall(CreateProblem(PETSC_COMM_WORLD, &truss, MATAIJ, &aij));
   PetscCall(MatSetOption(aij, MAT_SYMMETRIC, PETSC_TRUE));
   PetscCall(MatConvert(aij, type, MAT_INITIAL_MATRIX, &A));
+  PetscCall(MatGetLayouts(A, &layouts[0], &layouts[1]));
+  for (int k = 0; k < 2; k++) PetscCall(PetscLayoutSetUp(layouts[k])); /* PETSc 3.18's converter to mpisell forgets to */
   PetscCall(CreateRigidMotions(&truss, aij, &motions));
   PetscCall(MatSetNearNullSpace(A, motions));
   PetscCall(CreateSolver(A, "", &ksp, &pc));

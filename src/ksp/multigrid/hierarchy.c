@@ -232,9 +232,11 @@ static PetscErrorCode TakeMatrix(PC pc)
                "KSPSetOperators()",
                ((PetscObject)M)->type_name);
     const PetscBool        same  = (PetscBool)(mg->complete && mg->source_id == ((PetscObject)M)->id && pc->flag == SAME_NONZERO_PATTERN);
-    const PetscObjectState state = ((PetscObject)M)->state;
+    const PetscObjectState state = ((PetscObject)M)->state, nonzerostate = M->nonzerostate;
     PetscCall(MatConvert(M, MATAIJ, MAT_INITIAL_MATRIX, &taken));
-    ((PetscObject)M)->state = state; /* some converters raise it, and every application would then set up again */
+    /* Some converters raise these, and every application would then set up again. */
+    ((PetscObject)M)->state = state;
+    M->nonzerostate         = nonzerostate;
     if (same && !has_parts && !MatESSLAIsDense(M) && mg->matrix != M) {
       PetscCall(MatCopy(taken, mg->matrix, SAME_NONZERO_PATTERN));
       PetscCall(MatDestroy(&taken));
