@@ -1,12 +1,14 @@
 static const char help[] = "Tests KSPESSLA.\n"
                            "  -device cpu|cuda                  where it runs\n"
+                           "  -only WORDS                       just the trials with these in their names\n"
                            "  -folder FOLDER -matrices A,B,...  instead, its outcomes on these files beside PETSc's\n";
 
 #include "trials.h"
 
 MatType aij_type = MATAIJ, essla_type = MATESSLA;
 
-static int failures;
+static int  failures;
+static char only[64];
 
 /* PETSc's own handler explains only the first error of a run. */
 static PetscErrorCode Explain(PETSC_UNUSED MPI_Comm comm, int line, const char *function, PETSC_UNUSED const char *file,
@@ -27,7 +29,7 @@ static void RunTrials(const MethodTrial trials[])
   const char *const methods[] = {KSPCG, KSPGMRES, KSPBCGS};
 
   for (; trials->name; trials++)
-    for (size_t m = 0; m < COUNT_OF(methods); m++) Record(trials->run(methods[m]), trials->name, methods[m]);
+    for (size_t m = 0; m < COUNT_OF(methods) && strstr(trials->name, only); m++) Record(trials->run(methods[m]), trials->name, methods[m]);
 }
 
 int main(int argc, char **argv)
@@ -39,6 +41,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscESSLAInitializePackage());
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-device", (const char *const[]){"cpu", "cuda"}, 2, &device, NULL));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-only", only, sizeof only, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-folder", folder, sizeof folder, NULL));
   PetscCall(PetscOptionsGetStringArray(NULL, NULL, "-matrices", files, &file_count, &has_files));
   aij_type   = device == ESSLA_DEVICE_CUDA ? MATAIJCUSPARSE : MATAIJ;

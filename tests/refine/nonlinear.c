@@ -89,6 +89,7 @@ static PetscErrorCode FiniteDifferences(const char *method)
   Mat      A, J;
   Vec      base;
   PetscInt rows;
+  VecType  vectors;
 
   PetscFunctionBeginUser;
   PetscCall(SystemCreate(&diffusion, &system));
@@ -98,6 +99,8 @@ static PetscErrorCode FiniteDifferences(const char *method)
   PetscCall(VecSet(base, 0.1));
   PetscCall(VecGetLocalSize(base, &rows));
   PetscCall(MatCreateMFFD(PETSC_COMM_WORLD, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, &J));
+  PetscCall(VecGetType(base, &vectors));
+  PetscCall(MatSetVecType(J, vectors));
   PetscCall(MatMFFDSetFunction(J, SlopeForDifferences, A));
   PetscCall(MatMFFDSetBase(J, base, NULL));
   PetscCall(KSPSetOperators(system.ksp, J, A));

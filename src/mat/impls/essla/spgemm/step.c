@@ -19,7 +19,7 @@ static PetscErrorCode CheckOperands(const Step *step, const Mat operands[])
                ((PetscObject)A)->type_name);
     /* The result of one of PETSc's sequential symbolic phases has its pattern, though it is not assembled. */
     PetscCheck(A->assembled || (A->preallocated && !A->was_assembled && !MatESSLAIsParallel(A) && A->product), PETSC_COMM_SELF,
-               PETSC_ERR_ARG_WRONGSTATE, "SparseOperand %d of the product is not assembled", k + 1);
+               PETSC_ERR_ARG_WRONGSTATE, "Operand %d of the product is not assembled", k + 1);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
