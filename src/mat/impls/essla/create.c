@@ -47,7 +47,7 @@ static PetscErrorCode MatCreate_WrappedAIJ(Mat A, PetscBool parallel, EsslaDevic
   PetscCall(MatESSLAWatchProducts(A, parent));
   if (essla_package.takeover) PetscCall(MatESSLAInstall(A, PETSC_FALSE));
   else if (essla_package.summary && !parallel) MatESSLACountPlainProducts(A);
-  if (A->product && device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLAInheritFromOperands(A));
+  if (A->product && device == ESSLA_DEVICE_CUDA) PetscCallOnEachRank(A, MatESSLAInheritFromOperands(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
