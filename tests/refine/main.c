@@ -24,12 +24,25 @@ static void Record(PetscErrorCode error, const char *name, const char *detail)
   (void)PetscPrintf(PETSC_COMM_WORLD, "%s: %s, %s\n", error ? "FAILED" : "passed", name, detail);
 }
 
+/* PCDEFLATION multiplies an mpiaij matrix by the operator, which PETSc cannot do if that is mpiaijcusparse. */
+static bool CanRun(const MethodTrial *trial)
+{
+  PetscMPIInt ranks;
+
+  MPI_Comm_size(PETSC_COMM_WORLD, &ranks);
+  if (ranks == 1 || strcmp(aij_type, MATAIJ) == 0 || !strstr(trial->name, "deflat")) return true;
+  (void)PetscPrintf(PETSC_COMM_WORLD, "skipped: %s, which PETSc lacks on several GPU ranks\n", trial->name);
+  return false;
+}
+
 static void RunTrials(const MethodTrial trials[])
 {
   const char *const methods[] = {KSPCG, KSPGMRES, KSPBCGS};
 
-  for (; trials->name; trials++)
-    for (size_t m = 0; m < COUNT_OF(methods) && strstr(trials->name, only); m++) Record(trials->run(methods[m]), trials->name, methods[m]);
+  for (; trials->name; trials++) {
+    if (!strstr(trials->name, only) || !CanRun(trials)) continue;
+    for (size_t m = 0; m < COUNT_OF(methods); m++) Record(trials->run(methods[m]), trials->name, methods[m]);
+  }
 }
 
 int main(int argc, char **argv)

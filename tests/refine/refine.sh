@@ -8,7 +8,7 @@ only_if_real
 run() {
   on_ranks "$1" "$BUILD/tests/kspessla" -device "$DEVICE" -use_gpu_aware_mpi 0 -options_left 0 -malloc_dump "${@:2}" > output 2>&1
   local status=$?
-  ((passed += $(grep -c '^passed' output)))
+  ((passed += $(grep -c '^passed' output), skipped += $(grep -c '^skipped' output)))
   grep -v '^passed' output | head -n 150
   check "kspessla on $1 ranks passes" test "$status" = 0
   check "kspessla on $1 ranks leaks nothing" test "$(grep -cE '^\[ *[0-9]+\] *[0-9]+ bytes' output)" = 0
