@@ -62,6 +62,8 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-neurons", &layer.neurons, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-outputs", &layer.outputs, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-topics", &layer.topics, NULL));
+  PetscCheck(layer.tokens > 0 && layer.neurons > 0 && layer.outputs > 0 && layer.topics > 0, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "-tokens, -neurons, -outputs and -topics must be positive");
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-tolerance", &tolerance, NULL));
   PetscCall(CreateRandom(layer.tokens, layer.neurons, &H));
   PetscCall(CreateRandom(layer.neurons, layer.outputs, &W));

@@ -59,8 +59,9 @@ static PetscErrorCode CheckAgainstDense(const Types *types, Mat A, const Layers 
   PetscCall(MatNorm(dense.Y, NORM_FROBENIUS, &size));
   PetscCall(MatAXPY(dense.Y, -1, sparse->Y, SAME_NONZERO_PATTERN));
   PetscCall(MatNorm(dense.Y, NORM_FROBENIUS, &error));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-12s differs from the dense reference by %.1e of its norm\n", types->sparse, error / size));
-  CHECK_ANSWER(error / size < 1e-13, "That is more than rounding");
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-12s differs from the dense reference by %.1e of its norm\n", types->sparse,
+                        error > 0 ? error / size : error));
+  CHECK_ANSWER(error <= 1e-13 * size, "That is more than rounding");
   PetscCall(DESTROY_ALL(&full, &dense.H, &dense.HW, &dense.Y));
   PetscFunctionReturn(0);
 }

@@ -126,6 +126,7 @@ int main(int argc, char **argv)
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-n", &n, NULL));
+  PetscCheck(n > 1, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "-n must be at least 2");
   PetscCall(Compare("All steps", Shrink, &n));
   PetscCall(PetscFinalize());
   return 0;

@@ -145,6 +145,9 @@ static PetscErrorCode Compare(DM grid, PetscInt n)
   PetscCall(PrintOutcome(MATAIJ, with_aij));
   PetscCall(Solve(essla, aij, b, &with_essla));
   PetscCall(PrintOutcome(MATESSLA, with_essla));
+  /* The floor leaves room for options that round the matrix. */
+  PetscCheck(with_essla.residual <= PetscMax(10 * with_aij.residual, 1e-3), PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED,
+             "essla's solution is not aij's");
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\nessla ran at %.2f times aij's speed, its packing included.\n",
                         with_aij.seconds / with_essla.seconds));
 

@@ -11,6 +11,23 @@ aij is preconditioned by GAMG, and ESSLA by its own multigrid.\n\
 
 static const PetscReal YOUNG = 2e11, POISSON = 0.3, WEIGHT = 7.7e4; /* in N and m */
 
+static PetscErrorCode CheckTetrahedra(DM mesh, const char *file)
+{
+  PetscInt       first, end;
+  int            others = 0;
+  DMPolytopeType shape;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMPlexGetHeightStratum(mesh, 0, &first, &end));
+  for (PetscInt cell = first; cell < end; cell++) {
+    PetscCall(DMPlexGetCellType(mesh, cell, &shape));
+    others |= shape != DM_POLYTOPE_TETRAHEDRON;
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &others, 1, MPI_INT, MPI_LOR, PETSC_COMM_WORLD));
+  PetscCheck(!others, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "%s has cells that are not tetrahedra", file);
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode LoadMesh(DM *mesh)
 {
   char             file[PETSC_MAX_PATH_LEN] = "examples/pde/beam.msh";
@@ -22,7 +39,9 @@ static PetscErrorCode LoadMesh(DM *mesh)
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-mesh", file, sizeof file, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-refine", &refinements, NULL));
+  PetscCheck(refinements >= 0, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "-refine cannot be negative");
   PetscCall(DMPlexCreateGmshFromFile(PETSC_COMM_WORLD, file, PETSC_TRUE, mesh));
+  PetscCall(CheckTetrahedra(*mesh, file));
   PetscCall(DMPlexGetPartitioner(*mesh, &partitioner));
   /* Debian's PETSc with 64-bit indices defaults to a Scotch with 32-bit ones, which crashes. */
   if (sizeof(PetscInt) > 4) PetscCall(PetscPartitionerSetType(partitioner, PETSCPARTITIONERSIMPLE));

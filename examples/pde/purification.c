@@ -154,6 +154,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-f", file, sizeof file, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-n", &n, NULL));
+  PetscCheck(n > 1, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "-n must be at least 2");
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-tolerance", &tolerance, NULL));
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-device", (const char *[]){"cpu", "cuda"}, 2, &device, NULL));
   PetscCall(*file ? ToolLoadMatrix(PETSC_COMM_SELF, file, MATSEQAIJ, &H) : CreateChain(n, &H));

@@ -13,6 +13,8 @@ __attribute__((constructor)) static void PetscESSLAAskToBeOpened(void)
   const char *slash = strrchr(library.dli_fname, '/');
   if (strncmp(slash ? slash + 1 : library.dli_fname, "libessla.so", strlen("libessla.so")) != 0)
     (void)fprintf(stderr, "ESSLA: PETSc will not register %s, because the file's name is not libessla.so\n", library.dli_fname);
+  else if (strchr(library.dli_fname, ','))
+    (void)fprintf(stderr, "ESSLA: PETSc will not register %s, because its path has a comma\n", library.dli_fname);
   else if (PetscOptionsSetValue(NULL, "-dll_prepend", library.dli_fname) == PETSC_SUCCESS) set_dll_prepend = PETSC_TRUE;
 }
 

@@ -24,6 +24,7 @@ static void SetOptions(int count, char *const words[])
 
   if (!options || !dladdr((void *)PetscESSLAInitializePackage, &found) || !realpath(found.dli_fname, library))
     err(EXIT_FAILURE, "cannot find libessla.so");
+  if (strchr(library, ',')) errx(EXIT_FAILURE, "PETSc cannot load a library whose path has a comma, as %s does", library);
   WriteWord(options, "-dll_prepend");
   WriteWord(options, library);
   (void)fprintf(options, "%s ", inherited ? inherited : "");

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The examples at small sizes. Each checks its own answer.
+# shellcheck disable=SC2317 # check calls the functions
 root=$PWD
 # shellcheck source=tests/checks.bash
 . "$(dirname "$0")/../checks.bash"
@@ -33,6 +34,15 @@ for ranks in 1 2; do
   check "surrogate on $ranks" prints "$faster" $ranks surrogate -n 60 -unseen 3 -device "$DEVICE"
 done
 check "a coarse beam fails its own check" test "$(prints . 1 elasticity -mesh "$beam" -refine 0 | grep -c 'more than 10% off')" = 1
+# refuses MESSAGE EXAMPLE OPTION...
+refuses() {
+  ! prints . 1 "${@:2}" && grep -q -- "$1" output
+}
+printf '%s\n' "\$MeshFormat" '2.2 0 8' "\$EndMeshFormat" "\$Nodes" 3 '1 0 0 0' '2 1 0 0' '3 0 1 0' "\$EndNodes" "\$Elements" 1 '1 2 0 1 2 3' "\$EndElements" > flat.msh
+check "a mesh of triangles" refuses 'not tetrahedra' elasticity -mesh flat.msh
+check "no tokens" refuses 'must be positive' activations -tokens 0
+check "the demo with most of its matrix dropped" refuses "not aij's" diffusion -n 12 -mat_essla_precision adaptive -mat_essla_tolerance 0.1
+check "a network of one node" prints "$faster" 1 gcn -nodes 1 -features 1 -passes 1
 check "purification of a chain" prints 'products skipped [6-9][0-9]' 1 purification -n 600 -device "$DEVICE"
 if [ "${ESSLA_SLOW_TESTS:-}" = 1 ] && [ -n "${ESSLA_MATRICES:-}" ]; then
   check "purification of a polymer" prints 'products skipped 9' 1 purification -f "$ESSLA_MATRICES"/progress_poly512_H.mtx* -device "$DEVICE"

@@ -59,6 +59,8 @@ test_loading() {
   check "essla run keeps PETSC_OPTIONS, and adds its own" ran_essla
   check "essla run keeps a blank in an option" shows "a view.txt" 'ESSLA'
   check "essla run passes the status on" test "$("$BUILD/essla" run -- sh -c 'exit 7'; echo $?)" = 7
+  mkdir a,b && cp -P "$BUILD"/essla "$BUILD"/libessla.so* a,b
+  check "essla run from a folder with a comma" fails_with 'path has a comma' env LD_LIBRARY_PATH="$PWD/a,b:${LD_LIBRARY_PATH:-}" a,b/essla run -- "$application"
   check "essla run without a program" fails_with '^essla: run needs a program' "$BUILD/essla" run ./app
   check "essla run with a missing program" fails_with '^essla: cannot run ./absent: No such' "$BUILD/essla" run -- ./absent
   check "linking" loads "$BUILD/tests/linked_application"
