@@ -45,14 +45,15 @@ static PetscErrorCode ChooseDevices(bool chosen[DEVICE_COUNT])
 static PetscErrorCode MeasureDevices(const bool chosen[DEVICE_COUNT], const char *path)
 {
   PetscReal   seconds = 45;
-  char        folder[PETSC_MAX_PATH_LEN + 2];
+  char        resolved[PATH_MAX], folder[PATH_MAX + 2];
   struct stat old;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &seconds, NULL));
+  if (realpath(path, resolved)) path = resolved;
   PetscCall(PetscSNPrintf(folder, sizeof folder, "%.*s.", strrchr(path, '/') ? (int)(strrchr(path, '/') - path + 1) : 0, path));
   PetscCheck(access(folder, W_OK) == 0, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "cannot write the profile %s: %s", path, strerror(errno));
-  PetscCheck(stat(path, &old) || S_ISREG(old.st_mode), PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
+  PetscCheck(lstat(path, &old) || S_ISREG(old.st_mode), PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN,
              "cannot write the profile %s: it is not a regular file", path);
   for (int device = 0; device < DEVICE_COUNT; device++) {
     const double share = !chosen[!device] ? 1 : device == ESSLA_DEVICE_CPU ? 2.0 / 3 : 1.0 / 3;

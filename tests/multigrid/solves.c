@@ -96,6 +96,17 @@ static PetscErrorCode GiveCoordinates(const Problem *problem, Mat A, PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A view may name both precisions. */
+static PetscErrorCode DemandCycleIn(PC pc, const char *precision)
+{
+  EsslaScalarType scalar;
+
+  PetscFunctionBeginUser;
+  PetscCall(PCESSLAGetCycleScalarType(pc, &scalar));
+  DEMAND(strcmp(precision, scalar == ESSLA_SCALAR_FLOAT32 ? "fp32" : "fp64") == 0, "the cycle is not in %s", precision);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolveCase(const void *argument)
 {
   const Case  *test  = argument;
@@ -112,7 +123,7 @@ static PetscErrorCode SolveCase(const void *argument)
   PetscCall(CreateSolver(A, test->options, &ksp, &pc));
   if (test->hint == COORDINATES) PetscCall(GiveCoordinates(&test->problem, A, pc));
   PetscCall(DemandSolves(ksp, test->most_iterations));
-  PetscCall(DemandInView(pc, test->in_view));
+  PetscCall(strncmp(test->in_view, "fp", 2) == 0 ? DemandCycleIn(pc, test->in_view) : DemandInView(pc, test->in_view));
   PetscCall(MatNullSpaceDestroy(&space));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&A));

@@ -81,6 +81,13 @@ static PetscErrorCode SlopeForDifferences(void *A, Vec u, Vec slope)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode IsTiny(PETSC_UNUSED KSP ksp, PETSC_UNUSED PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
+                             PETSC_UNUSED void *context)
+{
+  *reason = norm < 1e-12 ? KSP_CONVERGED_STEP_LENGTH : KSP_CONVERGED_ITERATING;
+  return PETSC_SUCCESS;
+}
+
 /* The differences' noise keeps the true residual far above the tolerance. */
 static PetscErrorCode FiniteDifferences(const char *method)
 {
@@ -109,6 +116,10 @@ static PetscErrorCode FiniteDifferences(const char *method)
   PetscCall(DemandReason(&result, KSP_CONVERGED_RTOL));
   DEMAND(result.residual > 1e-10 && result.residual < 1e-6, "the true residual is %g", result.residual);
   PetscCall(DemandViewSays(system.ksp, "finite differences"));
+  PetscCall(VecNormalize(system.b, NULL));
+  PetscCall(KSPSetConvergenceTest(system.ksp, IsTiny, NULL, NULL));
+  PetscCall(SolveSystem(&system, &result));
+  PetscCall(DemandReason(&result, KSP_CONVERGED_STEP_LENGTH));
   PetscCall(VecDestroy(&base));
   PetscCall(MatDestroy(&A));
   PetscCall(SystemDestroy(&system));

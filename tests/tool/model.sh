@@ -54,6 +54,8 @@ check "spy into a missing folder" fails 'cannot write absent/a.svg' "$essla" spy
 touch measured && ln -s measured link
 check "calibrate shows progress" prints '100%*-essla_profile link' sh -c "'$essla' calibrate -devices $DEVICE -seconds 0.1 -o link 2>&1"
 check "calibrate writes through a link" test -L link -a -s measured
+ln -s absent/profile dangling
+check "calibrate through a link to nothing" fails 'not a regular file' "$essla" calibrate -o dangling
 check "calibrate onto a folder" fails 'not a regular file' "$essla" calibrate -o .
 check "calibrate into a missing folder" fails 'cannot write the profile' "$essla" calibrate -o absent/profile
 check "calibrate an unknown device" fails "not 'gpu'" "$essla" calibrate -devices gpu

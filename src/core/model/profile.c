@@ -125,13 +125,16 @@ EsslaStatus essla_profile_save(const char *path)
   char        resolved[PATH_MAX], draft[PATH_MAX + sizeof ".2147483647.new"];
   struct stat old;
   REQUIRE_POINTER(path);
-  for (EsslaDevice device = 0; (int)device < DEVICES; device++)
-    REQUIRE(!in_use.has[device] || name_machine(device, in_use.machine[device]) || *in_use.machine[device],
-            "cannot write the profile %s: it has constants for %s, and no such device is here to name", path, essla_device_names[device]);
-  const bool replaces = stat(path, &old) == 0;
+  for (EsslaDevice device = 0; (int)device < DEVICES; device++) {
+    if (!in_use.has[device]) continue;
+    const bool is_named = name_machine(device, in_use.machine[device]) || *in_use.machine[device];
+    REQUIRE(is_named, "cannot write the profile %s: it has constants for %s, and no such device is here to name", path,
+            essla_device_names[device]);
+  }
   /* The draft's renaming would replace a device, or a link in place of its target. */
-  REQUIRE(!replaces || S_ISREG(old.st_mode), "cannot write the profile %s: it is not a regular file", path);
   if (realpath(path, resolved)) path = resolved;
+  const bool replaces = lstat(path, &old) == 0;
+  REQUIRE(!replaces || S_ISREG(old.st_mode), "cannot write the profile %s: it is not a regular file", path);
   (void)snprintf(draft, sizeof draft, "%s.%d.new", path, (int)getpid());
   FILE *file = fopen(draft, "wx");
   REQUIRE(file, "cannot write the profile %s: %s", path, strerror(errno));

@@ -104,10 +104,12 @@ static double Subtracted(const LUFactors *factors, int step)
   return sum;
 }
 
-/* Equilibration leaves small entries beside a large column, and they make small pivots that no cancellation has spoilt. */
+/* Equilibration leaves small entries beside a large column, and they make small pivots that no cancellation has spoilt. One that is
+   far below every entry may come of an earlier step's cancellation. */
 static bool IsSmallButSound(const Mat_ESSLALU *lu, int step, double pivot)
 {
-  return pivot <= lu->zero_pivot && pivot > lu->zero_pivot * lu->least_entry && pivot > lu->zero_pivot * Subtracted(lu->factors, step);
+  return pivot <= lu->zero_pivot && pivot > sqrt(lu->zero_pivot) * lu->least_entry &&
+         pivot > lu->zero_pivot * Subtracted(lu->factors, step);
 }
 
 /* The pivots are on the diagonals of L's supernodes. `zero_step` counts from 1, and is 0 if none is exactly zero. */

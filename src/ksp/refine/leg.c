@@ -79,7 +79,8 @@ static bool CyclesHaveGained(const Solve *s)
   return false;
 }
 
-/* An iteration that ends with an estimate. A test may end the leg on it, but only the true residual can make a solve converge. */
+/* An iteration that ends with an estimate. A test may end the leg on it, but only the true residual can make a solve converge, unless
+   finite differences have made that noise. */
 static PetscErrorCode ReportEstimate(Solve *s, double estimate, bool *ends)
 {
   KSP                ksp     = s->ksp;
@@ -89,7 +90,7 @@ static PetscErrorCode ReportEstimate(Solve *s, double estimate, bool *ends)
   ksp->rnorm = estimate;
   if (!s->dense && IsWatched(ksp)) PetscCall((*ksp->converged)(ksp, ksp->its, estimate, &verdict, ksp->cnvP));
   *ends = verdict != KSP_CONVERGED_ITERATING;
-  if (verdict < 0) s->column[0].reason = verdict;
+  if (verdict < 0 || s->essla->outcome.is_differenced) s->column[0].reason = verdict;
   if (!*ends) PetscCall(Announce(ksp, estimate));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

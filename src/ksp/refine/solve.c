@@ -252,7 +252,7 @@ PetscErrorCode KSPMatSolve_ESSLA(KSP ksp, Mat B, Mat X)
              "ESSLA: this rank has %" PetscInt_FMT " rows of the matrix, but %" PetscInt_FMT " of B and %" PetscInt_FMT " of X",
              matrix->rmap->n, B->rmap->n, X->rmap->n);
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCESSLA, &is_multigrid));
-  const bool transforms = (ksp->pc->ops->presolve || ksp->pc->ops->postsolve) && !is_multigrid;
+  const bool transforms = (ksp->pc->ops->presolve || ksp->pc->ops->postsolve) && !is_multigrid; /* whose step only picks a precision */
   const bool as_vectors = IsWatched(ksp) || transforms || !MatHasOperator(matrix);
   if (!as_vectors) PetscCall(ChooseWidth(ksp, matrix, B->cmap->N, &width));
   for (PetscInt first = 0; first < B->cmap->N; first += width) {

@@ -105,8 +105,9 @@ static PetscErrorCode KSPView_ESSLA(KSP ksp, PetscViewer viewer)
   Level: beginner
 
   Notes:
-  It converges only on the true residual, so it has `KSP_NORM_UNPRECONDITIONED` and `KSP_NORM_NONE`. Where fp32 cannot do, it goes on
-  in fp64, and its view says why. When fp64 can do no better either, it stops with `KSP_DIVERGED_BREAKDOWN`.
+  Except with `MATMFFD`, it converges only on the true residual. It has `KSP_NORM_UNPRECONDITIONED` and `KSP_NORM_NONE`. Where fp32
+  cannot do, it goes on in fp64, and its view says why.
+  When fp64 can do no better either, it stops with `KSP_DIVERGED_BREAKDOWN`.
 
   `KSPMatSolve()` solves its right-hand sides together.
 
