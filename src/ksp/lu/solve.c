@@ -8,7 +8,7 @@
 static const PetscReal CONVERGED      = 4 * PETSC_MACHINE_EPSILON;  /* the residual's own rounding is about half of this */
 static const PetscReal ACCEPTABLE     = 64 * PETSC_MACHINE_EPSILON; /* as good as fp64 factors give, and above a long row's rounding */
 static const PetscReal PROGRESS       = 4;    /* the least that a step must divide the error by; on a singular matrix it halves it */
-static const PetscReal DOUBTFUL_PIVOT = 1e-4; /* fp32's rounding can leave this much of a zero */
+static const PetscReal DOUBTFUL_PIVOT = 1e-3; /* fp32's rounding can leave this much of a zero */
 
 typedef struct {
   PetscReal componentwise, normwise;
