@@ -147,9 +147,6 @@ static PetscErrorCode Compute(const Mat operands[], Mat C)
 
   PetscFunctionBegin;
   PetscCheck(product, PetscObjectComm((PetscObject)C), PETSC_ERR_ORDER, "The product has been cleared, so it cannot be computed again");
-  for (int k = 0; k < OperandCount(product->type); k++)
-    PetscCheck(operands[k] != C, PetscObjectComm((PetscObject)C), PETSC_ERR_ARG_IDN, "The result cannot be an operand");
-  if (NeedsMiddle(product->type, C)) PetscCall(FitMiddle(product, operands));
   PetscCall(GetFactors(product, operands, &factors));
   if (product->middle) PetscCall(StepCompute(&product->first, factors.first, product->middle, &analysed_again));
   PetscCall(StepCompute(&product->last, factors.last, C, &analysed_again));
@@ -161,7 +158,15 @@ static PetscErrorCode Compute(const Mat operands[], Mat C)
 
 static PetscErrorCode MatProductNumeric_ESSLA_Sparse(Mat C)
 {
-  return Compute((Mat[]){C->product->A, C->product->B, C->product->C}, C);
+  SparseProduct *product    = C->product->data;
+  const Mat      operands[] = {C->product->A, C->product->B, C->product->C};
+
+  PetscFunctionBegin;
+  PetscCheck(operands[0] != C && operands[1] != C && operands[2] != C, PetscObjectComm((PetscObject)C), PETSC_ERR_ARG_IDN,
+             "The result cannot be an operand");
+  if (product && NeedsMiddle(product->type, C)) PetscCall(FitMiddle(product, operands));
+  PetscCall(Compute(operands, C));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* PETSc forms the triple products of other types from double ones, whose numeric phase it then calls this way. */
