@@ -220,7 +220,7 @@ ESSLA_API EsslaStatus essla_matrix_get_count(const EsslaMatrix *matrix, EsslaOpe
 /* The packed copy's tiles of one form; 0 while there is no packed copy. */
 ESSLA_API EsslaStatus essla_matrix_count_tiles(const EsslaMatrix *matrix, EsslaOperation operation, EsslaKernel kernel, int64_t *tiles);
 
-/* Writes, for people, which kernels run and why. */
+/* Writes, for people, which kernels run and why. It flushes `output`, and fails if the text could not be written. */
 ESSLA_API EsslaStatus essla_matrix_describe(const EsslaMatrix *matrix, FILE *output);
 
 #ifdef __cplusplus

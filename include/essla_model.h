@@ -58,7 +58,7 @@ ESSLA_API EsslaStatus essla_profile_get(EsslaDevice device, const char *name, do
 typedef enum { ESSLA_COLOUR_BY_FORM = 0, ESSLA_COLOUR_BY_PRECISION = 1 } EsslaColouring;
 
 /* Draws an fp64 matrix as SVG, coloured by how a packed copy holds its entries. The picture has a bounded size, whatever the matrix's.
-   The title is UTF-8 text. The matrix stays as it is. */
+   The title is UTF-8 text. The matrix stays as it is. `output` is as for essla_matrix_describe(). */
 ESSLA_API EsslaStatus essla_matrix_draw(EsslaMatrix *matrix, EsslaColouring colouring, const char *title, FILE *output);
 
 #ifdef __cplusplus

@@ -84,7 +84,7 @@ ESSLA_API EsslaStatus essla_product_get_format(const EsslaProduct *product, Essl
 
 ESSLA_API EsslaStatus essla_product_get_count(const EsslaProduct *product, EsslaProductCount which, int64_t *count);
 
-/* Writes, for people, the predicted and true sizes, and which kernels take how many rows. */
+/* Writes, for people, the predicted and true sizes, and which kernels take how many rows. `output` is as for essla_matrix_describe(). */
 ESSLA_API EsslaStatus essla_product_describe(const EsslaProduct *product, FILE *output);
 
 #ifdef __cplusplus

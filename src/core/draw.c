@@ -173,5 +173,5 @@ EsslaStatus essla_matrix_draw(EsslaMatrix *matrix, EsslaColouring colouring, con
   const EsslaStatus status = csr->entries > 0 ? paint(matrix, picture) : ESSLA_OK;
   if (status == ESSLA_OK) write_picture(picture, title, output);
   free(picture);
-  return status;
+  return status == ESSLA_OK ? essla_finish_writing(output, "the picture") : status;
 }

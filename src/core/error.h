@@ -8,6 +8,9 @@ extern "C" {
 /* Sets the text of essla_last_error(). */
 __attribute__((format(printf, 1, 2))) void essla_set_error(const char *format, ...);
 
+/* Flushes the stream, and fails if any write to it has. */
+EsslaStatus essla_finish_writing(FILE *output, const char *what);
+
 #ifdef __cplusplus
 }
 #endif

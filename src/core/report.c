@@ -173,20 +173,23 @@ static EsslaStatus describe_operand(const EsslaMatrix *matrix, EsslaOperation op
   return ESSLA_OK;
 }
 
-EsslaStatus essla_matrix_describe(const EsslaMatrix *matrix, FILE *output)
+static EsslaStatus describe_real(const EsslaMatrix *matrix, FILE *output)
 {
-  REQUIRE_POINTER(matrix);
-  REQUIRE_POINTER(output);
   const Operand *transposed = &matrix->operands[ESSLA_TRANSPOSE];
-  matrix->backend->describe(&matrix->run, output);
-  if (is_complex(matrix->scalar)) {
-    essla_describe_complex(matrix, output);
-    return ESSLA_OK;
-  }
   essla_describe_precision(matrix, output);
   if (matrix->scalar == ESSLA_SCALAR_FLOAT64) TRY(describe_operand(matrix, ESSLA_NORMAL, output));
   if (transposed->has_plan || transposed->products_on_pattern > 0) TRY(describe_operand(matrix, ESSLA_TRANSPOSE, output));
   essla_describe_spmm(matrix, ESSLA_NORMAL, output);
   essla_describe_spmm(matrix, ESSLA_TRANSPOSE, output);
   return ESSLA_OK;
+}
+
+EsslaStatus essla_matrix_describe(const EsslaMatrix *matrix, FILE *output)
+{
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(output);
+  matrix->backend->describe(&matrix->run, output);
+  if (is_complex(matrix->scalar)) essla_describe_complex(matrix, output);
+  else TRY(describe_real(matrix, output));
+  return essla_finish_writing(output, "the description");
 }

@@ -29,7 +29,7 @@ static PetscErrorCode Draw(Mat A, const char *name, EsslaColouring colouring, co
   FILE *draft = open_memstream(&picture, &length);
   PetscCheck(draft, PETSC_COMM_SELF, PETSC_ERR_MEM, "no memory for the picture");
   PetscCall(MatESSLADraw(A, colouring, slash ? slash + 1 : name, draft));
-  PetscCheck(!ferror(draft) && fclose(draft) == 0, PETSC_COMM_SELF, PETSC_ERR_MEM, "no memory for the picture");
+  PetscCheck(fclose(draft) == 0, PETSC_COMM_SELF, PETSC_ERR_MEM, "no memory for the picture");
   PetscCall(Save(picture, path));
   free(picture);
   PetscFunctionReturn(0);

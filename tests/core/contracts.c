@@ -1,5 +1,6 @@
 /* The core's promises: when it packs, that it is never stale, that runs repeat, and that bad input is named. */
 #include "samples.h"
+#include <essla_model.h>
 #include <fenv.h>
 #include <float.h>
 #include <math.h>
@@ -29,6 +30,21 @@ static void test_malformed_patterns(void)
     release(column);
   }
   expect(product_is_right(&subject, ESSLA_NORMAL, Z_NONE, false), "a refused pattern leaves the old one in use");
+  free_subject(&subject);
+  free_sample(&sample);
+}
+
+static void test_full_disk(void)
+{
+  Sample  sample  = make_sample("stencil", VALUES_CONSTANT);
+  Subject subject = make_subject(&sample);
+  FILE   *full    = fopen("/dev/full", "w");
+  expect(refused(essla_matrix_describe(subject.matrix, full), ESSLA_ERROR_ARGUMENT, "the description: No space left"),
+         "a lost description");
+  clearerr(full);
+  expect(refused(essla_matrix_draw(subject.matrix, ESSLA_COLOUR_BY_FORM, "", full), ESSLA_ERROR_ARGUMENT, "the picture: No space left"),
+         "a lost picture");
+  (void)fclose(full);
   free_subject(&subject);
   free_sample(&sample);
 }
@@ -227,6 +243,7 @@ int main(int argc, char **argv)
   start_tests(argc, argv);
   test_malformed_patterns();
   test_bad_arguments();
+  test_full_disk();
   test_when_to_pack();
   test_narrowing();
   test_floating_point_traps();

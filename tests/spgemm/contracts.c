@@ -88,6 +88,9 @@ static void test_order_of_phases(void)
   expect_error(essla_product_get_csr(trial.product, NULL, NULL, NULL), ESSLA_ERROR_ARGUMENT, "before the symbolic phase");
   expect_error(essla_product_compute(trial.product, trial.a.value), ESSLA_ERROR_ARGUMENT, "no symbolic phase");
   expect(computes_right(&trial) && described_count(&trial, "peak memory: ") > 0, "a refusal leaves the product usable");
+  FILE *full_disk = fopen("/dev/full", "w");
+  expect_error(essla_product_describe(trial.product, full_disk), ESSLA_ERROR_ARGUMENT, "the description: No space left");
+  (void)fclose(full_disk);
   end_trial(&trial);
   free_sample(&a);
 }

@@ -130,5 +130,5 @@ EsslaStatus essla_product_describe(const EsslaProduct *product, FILE *output)
     if (stage->plan) product->backend->spgemm->describe(stage, output);
   }
   (void)fprintf(output, "peak memory: %lld bytes\n", (long long)product->ledger.peak_bytes);
-  return ESSLA_OK;
+  return essla_finish_writing(output, "the description");
 }

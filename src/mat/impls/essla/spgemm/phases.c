@@ -177,16 +177,18 @@ static PetscErrorCode MatMatMultNumeric_ESSLA_Sparse(Mat A, Mat B, Mat C)
 
 static PetscErrorCode DescribeStep(const Step *step, PetscViewer viewer)
 {
-  char  *text = NULL;
-  size_t length;
+  char       *text   = NULL;
+  EsslaStatus status = ESSLA_OK;
+  size_t      length;
 
   PetscFunctionBegin;
   FILE *stream = open_memstream(&text, &length);
   PetscCheck(stream, PETSC_COMM_SELF, PETSC_ERR_MEM, "No memory for ESSLA's description of the product");
-  for (int k = 0; k < step->term_count; k++)
-    if (step->terms[k].product) (void)essla_product_describe(step->terms[k].product, stream);
+  for (int k = 0; k < step->term_count && status == ESSLA_OK; k++)
+    if (step->terms[k].product) status = essla_product_describe(step->terms[k].product, stream);
   const PetscErrorCode error = fclose(stream) == 0 ? PetscViewerASCIIPrintf(viewer, "%s", text) : PETSC_ERR_MEM;
   free(text);
+  PetscCallESSLA(status);
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
