@@ -2,6 +2,10 @@
 BUILD  ?= build
 PREFIX ?= /usr/local
 
+# sh and zsh do not expand the tilde in make NAME=~/folder.
+FOLDER_VARIABLES := BUILD PREFIX DESTDIR PETSC_DIR PETSC_CUDA_PREFIX MKLROOT GRAPHBLAS_ROOT TUTORIALS TRILINOS_INCLUDE
+$(foreach name,$(FOLDER_VARIABLES),$(if $(filter ~%,$(firstword $($(name)))),$(eval export override $(name) := $(shell echo $($(name))))))
+
 .DELETE_ON_ERROR:
 .PHONY: all clean FORCE
 all:
@@ -17,4 +21,4 @@ include config/install.mk
 
 # A PETSc that was provided in $(BUILD) stays.
 clean:
-	rm -rf $(addprefix $(BUILD)/,obj tests examples libessla* essla essla-bench* essla-*.tar.gz settings)
+	rm -rf $(addprefix $(BUILD)/,obj tests examples tutorials ex56 libessla* essla essla-bench* essla-*.tar.gz settings peer-libraries)

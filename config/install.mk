@@ -28,7 +28,7 @@ install: all install-core
 	$(call fill_in,lib/pkgconfig/essla.pc)
 	$(call fill_in,lib/cmake/ESSLA/ESSLAPetsc.cmake)
 
-DISTRIBUTED := .ci .clang-format .clang-tidy LICENSE README.md bench config docs examples include makefile src tests
+DISTRIBUTED := .ci .clang-format .clang-tidy .ruff.toml LICENSE README.md bench config docs examples include makefile src tests
 
 dist:
 	@mkdir -p $(BUILD)

@@ -98,7 +98,7 @@ typedef enum {
   ESSLA_COUNT_LOADS             = 3,
   ESSLA_COUNT_CSR_BYTES         = 4, /* of the caller's arrays, or of the transposed ones that ESSLA made */
   ESSLA_COUNT_PACKED_BYTES      = 5,
-  /* The rest are of products with a dense matrix. */
+  /* Those named SPMM are of products with a dense matrix. */
   ESSLA_COUNT_SPMM_PACKED_PRODUCTS   = 6,
   ESSLA_COUNT_SPMM_IN_PLACE_PRODUCTS = 7,
   ESSLA_COUNT_SPMM_ANALYSES          = 8,

@@ -1,10 +1,11 @@
-// Solves a 3-D Poisson problem with Belos's CG, on Tpetra's matrix and on ESSLA's operator for it. Usage: mpiexec -n 2 belos [POINTS]
+// Solves a 3-D Poisson problem with Belos's CG, on Tpetra's matrix and on ESSLA's operator for it.
 #include <BelosPseudoBlockCGSolMgr.hpp>
 #include <BelosTpetraAdapter.hpp>
 #include <Teuchos_Time.hpp>
 #include <Tpetra_Core.hpp>
 #include <essla_tpetra.hpp>
 #include <iostream>
+#include <sstream>
 
 using Matrix   = Tpetra::CrsMatrix<>;
 using Vectors  = Tpetra::MultiVector<>;
@@ -55,7 +56,10 @@ static bool solve(const char *name, const RCP<const Operator> &A, const Matrix &
 int main(int argc, char **argv)
 try {
   const Tpetra::ScopeGuard scope(&argc, &argv);
-  const auto               matrix = assemble(argc > 1 ? std::stoi(argv[1]) : 100);
+  Index                    points = 100;
+  if (argc > 1 && !(std::istringstream(argv[1]) >> points && points > 0))
+    throw std::invalid_argument("usage: [mpiexec -n N] belos [POINTS], a positive count along each edge of the cube");
+  const auto matrix = assemble(points);
   return solve("Tpetra", matrix, *matrix) && solve("ESSLA ", rcp(new essla::TpetraOperator<>(matrix)), *matrix) ? 0 : 1;
 } catch (const std::exception &error) {
   std::cerr << error.what() << '\n';

@@ -14,8 +14,9 @@ from_tarball() {
     "${build[@]}" -C essla-*/ install PREFIX=/opt/essla DESTDIR="$PWD/staged files" && mv "staged files/opt/essla" tarball && rm -r essla-*
 }
 
+# shellcheck disable=SC2088 # the tilde is for make, as sh would leave it
 from_git() {
-  git clone --quiet "file://$root" clone && "${build[@]}" -C clone install PREFIX="$PWD/git" && rm -rf clone
+  git clone --quiet "file://$root" clone && HOME=$PWD "${build[@]}" -C clone install PREFIX='~/git' && rm -rf clone
 }
 
 runs_essla() {

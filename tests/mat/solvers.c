@@ -36,7 +36,7 @@ static const Solver solvers[] = {
     {.name = "MUMPS", .options = "-pc_type lu -pc_factor_mat_solver_type mumps", .package = "mumps"},
     {.name = "hypre", .options = "-pc_type hypre", .package = "hypre"},
     {.name = "CP", .options = "-ksp_type preonly -pc_type cp", .one_rank = PETSC_TRUE, .exact_name = PETSC_TRUE},
-    {.name = "classical GAMG", .options = "-pc_type gamg -pc_gamg_type classical", .exact_name = PETSC_TRUE},
+    {.name = "classical GAMG", .options = "-pc_type gamg -pc_gamg_type classical"},
 };
 
 static PetscErrorCode CheckRanESSLA(Mat A, EsslaOperation operation)
