@@ -37,27 +37,7 @@ public:
   }
 
   // Call it after resumeFill() and fillComplete(), or any other change. An unchanged pattern is not analysed again.
-  void refresh()
-  {
-    requireFillComplete();
-    const auto local = matrix_->getLocalMatrixHost();
-    const auto rows  = static_cast<size_t>(local.numRows());
-    const auto start = local.graph.row_map.data();
-    const auto index = local.graph.entries.data();
-    const auto count = rows ? static_cast<size_t>(start[rows]) : 0;
-    if (std::max({count, rows, static_cast<size_t>(local.numCols())}) > static_cast<size_t>(std::numeric_limits<int32_t>::max()))
-      throw std::length_error("ESSLA counts each rank's share of a matrix in 32 bits; use more ranks");
-    if (rows + 1 == rowStart_.size() && local.numCols() == columns_ &&
-        (rows == 0 || std::equal(start, start + rows + 1, rowStart_.begin())) && std::equal(index, index + count, column_.begin())) {
-      check(essla_matrix_set_values(core(), local.values.data()));
-      return;
-    }
-    rowStart_.assign(rows + 1, 0);
-    if (rows) std::copy_n(start, rows + 1, rowStart_.begin());
-    column_.assign(index, index + count);
-    columns_ = local.numCols();
-    check(essla_matrix_set_csr(core(), local.numRows(), columns_, rowStart_.data(), column_.data(), local.values.data()));
-  }
+  void refresh() { readMatrix(); }
 
   // Y = alpha op(A) X + beta Y. With beta = 0, Y is overwritten whatever it held.
   void apply(const MultiVector &X, MultiVector &Y, Teuchos::ETransp mode = Teuchos::NO_TRANS, Scalar alpha = Scalar(1),
@@ -70,6 +50,7 @@ public:
         Y.getGlobalLength() != (normal ? getRangeMap() : getDomainMap())->getGlobalNumElements())
       throw std::invalid_argument("ESSLA: the sizes of X and Y do not fit the matrix");
     if (alpha == Scalar(0)) return beta == Scalar(0) ? Y.putScalar(beta) : Y.scale(beta);
+    followMovedValues();
 
     const auto graph    = matrix_->getCrsGraph();
     const auto importer = graph->getImporter();
@@ -123,9 +104,10 @@ private:
     if (status != ESSLA_OK) throw std::runtime_error(std::string("ESSLA: ") + essla_last_error());
   }
 
+  // It starts as zeros, since an import leaves out the entries that have no source.
   static MultiVector &reserve(std::unique_ptr<MultiVector> &kept, const Teuchos::RCP<const Map> &map, size_t columns)
   {
-    if (!kept || kept->getMap() != map || kept->getNumVectors() != columns) kept = std::make_unique<MultiVector>(map, columns, false);
+    if (!kept || kept->getMap() != map || kept->getNumVectors() != columns) kept = std::make_unique<MultiVector>(map, columns);
     return *kept;
   }
 
@@ -141,6 +123,37 @@ private:
     if (!matrix_->isFillComplete()) throw std::logic_error("ESSLA: call fillComplete() on the matrix, and then refresh() on its operator");
   }
 
+  void readMatrix() const
+  {
+    requireFillComplete();
+    const auto local = matrix_->getLocalMatrixHost();
+    const auto rows  = static_cast<size_t>(local.numRows());
+    const auto start = local.graph.row_map.data();
+    const auto index = local.graph.entries.data();
+    const auto count = rows ? static_cast<size_t>(start[rows]) : 0;
+    if (std::max({count, rows, static_cast<size_t>(local.numCols())}) > static_cast<size_t>(std::numeric_limits<int32_t>::max()))
+      throw std::length_error("ESSLA counts each rank's share of a matrix in 32 bits; use more ranks");
+    values_ = local.values.data();
+    for (auto &input : input_) input.reset(); // a new importer may write fewer of its entries
+    if (rows + 1 == rowStart_.size() && local.numCols() == columns_ &&
+        (rows == 0 || std::equal(start, start + rows + 1, rowStart_.begin())) && std::equal(index, index + count, column_.begin())) {
+      check(essla_matrix_set_values(core(), values_));
+      return;
+    }
+    rowStart_.assign(rows + 1, 0);
+    if (rows) std::copy_n(start, rows + 1, rowStart_.begin());
+    column_.assign(index, index + count);
+    columns_ = local.numCols();
+    check(essla_matrix_set_csr(core(), local.numRows(), columns_, rowStart_.data(), column_.data(), values_));
+  }
+
+  // Tpetra frees the borrowed values in each fillComplete() of a matrix whose storage is not optimized.
+  void followMovedValues() const
+  {
+    const auto local = matrix_->getLocalMatrixHost();
+    if (local.values.data() != values_ || local.values.size() != column_.size()) readMatrix();
+  }
+
   void multiply(Teuchos::ETransp mode, const MultiVector &X, EsslaUpdate update, MultiVector &Y) const
   {
     const auto       from = X.getLocalViewHost(Tpetra::Access::ReadOnly);
@@ -151,8 +164,9 @@ private:
   }
 
   Teuchos::RCP<const Matrix>                            matrix_;
-  std::vector<int32_t>                                  rowStart_, column_;
-  int64_t                                               columns_ = 0;
+  mutable std::vector<int32_t>                          rowStart_, column_;
+  mutable int64_t                                       columns_ = 0;
+  mutable const void                                   *values_  = nullptr;
   std::unique_ptr<EsslaMatrix, void (*)(EsslaMatrix *)> core_{nullptr, essla_matrix_destroy};
   mutable std::unique_ptr<MultiVector>                  input_[2], product_[2]; // by whether the product is not transposed
 };

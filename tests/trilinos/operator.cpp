@@ -149,6 +149,30 @@ static void testMaps(const std::string &name, Index rows, Index columns, Spread 
   expect(countOf(A, ESSLA_COUNT_SPMM_PACKED_PRODUCTS) > 0 || !matrix->getRowMap()->isNodeLocalElement(0), name + ": ESSLA's kernels ran");
 }
 
+// Tpetra takes the rows that are not in the range as zero in X.
+static void testRowsOutsideTheRange()
+{
+  const auto matrix = rcp(new Matrix(spread(90, EVEN), 37));
+  fill(*matrix, 37, 0);
+  matrix->fillComplete(spread(37, EVEN), spread(50, EVEN));
+  testCalls(Adapter(matrix), 0, false, "with rows outside the range");
+}
+
+static void testMovedValues()
+{
+  const auto map     = spread(60, EVEN);
+  const auto matrix  = rcp(new Matrix(map, 60));
+  const auto options = Teuchos::parameterList();
+  options->set("Optimize Storage", false);
+  fill(*matrix, 60, 0);
+  matrix->fillComplete(options);
+  const Adapter A(matrix);
+  matrix->resumeFill();
+  fill(*matrix, 60, 1);
+  matrix->fillComplete(options);
+  testCalls(A, 1, true, "with values that Tpetra has moved");
+}
+
 int main(int argc, char **argv)
 try {
   const Tpetra::ScopeGuard scope(&argc, &argv);
@@ -157,6 +181,8 @@ try {
   testMaps("with an exporter", 61, 61, CYCLIC, EVEN, EVEN);
   testMaps("with idle ranks", 40, 70, FIRST_RANK, EVEN, CYCLIC);
   testMaps("with a replicated domain", 50, 7, EVEN, REPLICATED, EVEN);
+  testRowsOutsideTheRange();
+  testMovedValues();
   if (Tpetra::getDefaultComm()->getRank() == 0) std::cout << passed << " passed, " << failed << " failed\n";
   return failed > 0;
 } catch (const std::exception &error) {
