@@ -20,7 +20,8 @@ static const char usage[] = "usage: essla info|spy|solve|bench FILE [options]\n"
                             "             -bench_json FILE\n"
                             "  calibrate  measure this machine, for -essla_profile: -o PROFILE, -devices cpu,cuda, -seconds N\n"
                             "  run        start a PETSc program with the plugin loaded\n"
-                            "FILE is Matrix Market or PETSc binary, plain or gzip. PETSc's and ESSLA's options apply too.\n";
+                            "FILE is Matrix Market or PETSc binary, plain or gzip. PETSc's and ESSLA's options apply too.\n"
+                            "With a complex PETSc the commands are solve and run.\n";
 
 typedef PetscErrorCode Command(Mat A, const char *name);
 

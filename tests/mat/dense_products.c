@@ -85,6 +85,7 @@ static PetscErrorCode TriplesWithDenseOutside(PETSC_UNUSED const void *unused)
   Twins      twins;
   Mat        P, R, host_P, AP, expected, PtAP, RARt;
   PetscInt64 normal, transposed;
+  PetscBool  known, symmetric;
 
   PetscFunctionBeginUser;
   PetscCall(CreateTwins(&scattered, -1, &twins));
@@ -100,6 +101,9 @@ static PetscErrorCode TriplesWithDenseOutside(PETSC_UNUSED const void *unused)
     PetscCall(MatTransposeMatMult(host_P, AP, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &expected));
     PetscCall(CheckSameEntries(PtAP, expected));
     PetscCall(CheckSameEntries(RARt, expected));
+    PetscCall(MatIsSymmetricKnown(RARt, &known, &symmetric));
+    EXPECT(!known || !symmetric, "the old values' flag remains");
+    PetscCall(MatSetOption(RARt, MAT_SYMMETRIC, PETSC_TRUE));
     Mat *used[] = {&P, &R, &host_P, &AP, &expected};
     for (int k = 0; k < LENGTH(used); k++) PetscCall(MatDestroy(used[k]));
   }

@@ -56,6 +56,7 @@ static PetscErrorCode MatProductNumeric_ESSLA_DenseTriple(Mat C)
   PetscFunctionBegin;
   PetscCall(AdvanceBoth(C->product));
   PetscCall(MatCopy(steps->second, C, SAME_NONZERO_PATTERN));
+  MatESSLAForgetSymmetry(C);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
