@@ -14,11 +14,17 @@ INLINE Vec    vec_load_fp32(const float *from)             { return _mm512_cvtps
 INLINE Vec    vec_load_fp16(const uint16_t *from)          { return _mm512_cvtps_pd(_mm256_cvtph_ps(_mm_loadu_si128((const void *)from))); }
 INLINE void   vec_store(double *to, Vec v)                 { _mm512_storeu_pd(to, v); }
 INLINE Vec    vec_fma(Vec a, Vec b, Vec sum)               { return _mm512_fmadd_pd(a, b, sum); }
-INLINE Vec    vec_fma_masked(Mask m, Vec a, Vec b, Vec sum) { return _mm512_mask3_fmadd_pd(a, b, sum, (__mmask8)m); }
 INLINE double vec_sum(Vec v)                               { return _mm512_reduce_add_pd(v); }
 
 INLINE int  mask_count(Mask m)                { return __builtin_popcount(m); }
 // clang-format on
+
+/* The barrier keeps the load of `a` out of the instruction. It would be masked there, and Zen 5 then fetches none of its stream ahead. */
+INLINE Vec vec_fma_masked(Mask m, Vec a, Vec b, Vec sum)
+{
+  __asm__("" : : "v"(a));
+  return _mm512_mask3_fmadd_pd(a, b, sum, (__mmask8)m);
+}
 
 INLINE Vec vec_look_up(const double *dictionary, const uint8_t *codes)
 {
