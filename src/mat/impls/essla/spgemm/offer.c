@@ -91,6 +91,7 @@ static PetscErrorCode MatProductSetFromOptions_ESSLA_MAIJ(Mat C)
   MatESSLAMethod *theirs;
 
   PetscFunctionBegin;
+  if (MatESSLACanInstall(P)) PetscFunctionReturn(PETSC_SUCCESS); /* PETSc asks again after P's conversion */
   PetscCall(ReadRequest(C, &request));
   if (request == ASKS_FOR_PETSC || within_named_algorithm || C->product->type != MATPRODUCT_PtAP || !MatIsESSLA(A)) {
     PetscCall(PetscObjectQueryFunction((PetscObject)P, NameOfMAIJProducts(MatESSLAIsParallel(A)), &theirs));
