@@ -117,7 +117,8 @@ static EsslaStatus write_profile(FILE *file, void *context)
       (void)fprintf(file, " %.17g\n", profile->rates[device][rate]);
     }
   }
-  return fputs("end\n", file) == EOF || fflush(file) || ferror(file) ? ESSLA_ERROR_ARGUMENT : ESSLA_OK;
+  (void)fputs("end\n", file);
+  return essla_finish_writing(file, "the profile");
 }
 
 EsslaStatus essla_profile_save(const char *path)
