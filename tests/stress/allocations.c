@@ -66,9 +66,9 @@ static PetscErrorCode FailOne(const Activity *activity, int allocation, PetscRea
   Mat       A;
 
   PetscFunctionBeginUser;
+  alarm(PATIENCE_SECONDS);
   PetscCall(CreateFilled(mode.type, &band, DOMINANT, &A));
   PetscCall(MakeOperands(A, &made));
-  alarm(PATIENCE_SECONDS);
   injector_fail_after(mode.rank == mode.ranks - 1 ? allocation : -1);
   const PetscErrorCode error = activity->act(A, &made);
   injector_fail_after(-1);
@@ -76,7 +76,6 @@ static PetscErrorCode FailOne(const Activity *activity, int allocation, PetscRea
   PetscCall(Unlock(made.x));
   PetscCall(DestroyMade(&made));
   PetscCall(ActAndMeasure(activity, A, &size));
-  alarm(0);
   PetscCall(MatDestroy(&A));
   EXPECT(PetscAbsReal(size - expected) <= activity->tolerance * expected, "after the failure at %s the matrix is spoilt", injector_place());
   EXPECT(injector_count_live() == live, "the failure at %s leaks %d blocks", injector_place(), injector_count_live() - live);
@@ -114,6 +113,7 @@ PetscErrorCode TestAllocations(void)
     if (!CanDo(activity) || (*only && strcmp(only, activity->name) != 0)) continue;
     PetscCall(BeginActivity(activity));
     Run(activity->name, FailEach, activity);
+    alarm(0);
     PetscCall(EndActivity());
   }
   PetscFunctionReturn(PETSC_SUCCESS);
