@@ -13,6 +13,7 @@ __attribute__((constructor)) static void find_original(void)
   wait_until = dlsym(RTLD_NEXT, "sem_timedwait");
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
 __attribute__((visibility("default"))) int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
 {
   struct timespec now;
