@@ -13,6 +13,12 @@ void split_eagerly(bool eagerly)
   memcpy(rates, essla_builtin_rates[device], sizeof rates);
   for (Rate rate = 0; eagerly && rate < RATES; rate++)
     if (kind_of_rate(rate) == KIND_SIZE || kind_of_rate(rate) == KIND_SERIAL || kind_of_rate(rate) == KIND_CHAIN) rates[rate] = 0;
+  /* Narrower vectors make arithmetic dearer and a split's gain smaller, but these tests must mean the same on every CPU. */
+  if (eagerly && device == ESSLA_DEVICE_CPU) {
+    const Backend *cpu;
+    must(essla_cpu_backend(&cpu));
+    rates[PER_DIAGONAL_SLOT] /= cpu->tile_rules(&(Execution){0}).narrowness;
+  }
   if (eagerly) rates[PER_MEMORY_BYTE] *= device == ESSLA_DEVICE_CPU ? 0.5 : 2;
   essla_set_rates(device, rates);
 }
