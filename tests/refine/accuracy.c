@@ -151,6 +151,12 @@ static PetscErrorCode CreateConditioned(double condition, Mat *A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A sound CG's residual may rise by the root of the condition number. Whether it passes the default limit is chance, in PETSc's too. */
+static const char *RoomToRise(const char *method)
+{
+  return IsCG(method) ? "-ksp_divtol 1e7" : "";
+}
+
 /* A rough right-hand side makes x as large as the condition number, and fp64's limit rises with it. */
 static PetscErrorCode ConditionNumbers(const char *method)
 {
@@ -162,11 +168,14 @@ static PetscErrorCode ConditionNumbers(const char *method)
   for (int digits = 2; digits <= 12; digits += 2) {
     PetscCall(CreateConditioned(pow(10, digits), &A));
     PetscCall(SystemOfMatrix(A, &system));
-    PetscCall(FillVector(2, system.b));
-    PetscCall(SolveWith(&system, PETSC_FALSE, method, "", &theirs));
-    PetscCall(SolveWith(&system, PETSC_TRUE, method, "", &ours));
-    DEMAND(ours.residual <= fmax(10 * theirs.residual, 1e-10), "at 1e%d it reaches %g, and PETSc %g", digits, ours.residual,
-           theirs.residual);
+    /* A disturbed recurrence stalls CG on only some right-hand sides. */
+    for (int seed = 2; seed <= (digits == 12 && IsCG(method) ? 12 : 2); seed++) {
+      PetscCall(FillVector(seed, system.b));
+      PetscCall(SolveWith(&system, PETSC_FALSE, method, RoomToRise(method), &theirs));
+      PetscCall(SolveWith(&system, PETSC_TRUE, method, RoomToRise(method), &ours));
+      DEMAND(ours.residual <= fmax(10 * theirs.residual, 1e-10), "at 1e%d with seed %d it reaches %g, and PETSc %g", digits, seed,
+             ours.residual, theirs.residual);
+    }
     if (digits <= 4) PetscCall(DemandConverged(&ours));
     DEMAND(digits > 2 || ours.narrow, "a well-conditioned matrix needs fp64");
     if (digits >= 10) PetscCall(DemandViewSays(system.ksp, "precision raised to fp64"));

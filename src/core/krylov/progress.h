@@ -14,8 +14,9 @@ typedef enum {
 
 /* Of one right-hand side, in the units of its scaled residual. */
 typedef struct {
-  bool             live;  /* otherwise its factors are 0 */
-  bool             fresh; /* it has no earlier direction */
+  bool             live;     /* otherwise its factors are 0 */
+  bool             fresh;    /* it has no earlier direction */
+  bool             replaced; /* the leg began from the true residual, not the method's own */
   RecurrenceHealth health;
   double           estimate;       /* of the residual's norm */
   double           floor, ceiling; /* the iteration halts when any column's estimate leaves them, */

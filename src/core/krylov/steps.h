@@ -34,14 +34,15 @@ SHARED_RULE double quotient(Lane lane, double dividend, double divisor)
   return lane.state->live && lane.state->health == RECURRENCE_SOUND ? dividend / divisor : 0;
 }
 
-/* After a true residual, Polak and Ribiere's choice makes the new direction conjugate to the last. Otherwise the usual one serves,
-   which suffers far less from rounding. */
+/* Where the residual was replaced, Polak and Ribiere's choice makes the new direction conjugate to the last. Otherwise the usual one
+   serves, which suffers far less from rounding. */
 SHARED_RULE void cg_beta(Lane lane, bool settled)
 {
   Recurrence *state = lane.state;
   state->rho        = sum_of(lane, SUM_YZ);
   if (settled) set_factor(lane, CG_TURN, 0);
-  const double dividend = settled ? -sum_of(lane, SUM_ZU) : state->rho, divisor = settled ? state->curvature : state->old_rho;
+  const bool   replaced = settled && state->replaced;
+  const double dividend = replaced ? -sum_of(lane, SUM_ZU) : state->rho, divisor = replaced ? state->curvature : state->old_rho;
   set_factor(lane, CG_TURN + 1, state->fresh ? 0 : quotient(lane, dividend, divisor));
 }
 

@@ -185,7 +185,11 @@ static RaiseCause JudgeNarrow(const Solve *s, RecurrenceHealth health, Column *c
   column->reduction = fmin(fmax(error / s->method->tolerable_drift, s->method->deepest_reduction), LEAST_REDUCTION);
   column->replaces  = PETSC_TRUE;
   if (health != RECURRENCE_SOUND) return RAISED_BREAKDOWN;
-  if (error > LARGEST_NARROW_ERROR) return RAISED_DRIFT;
+  if (error > LARGEST_NARROW_ERROR) {
+    /* One column's bad luck in rounding would slow all the others. */
+    if (s->columns == 1 || column->has_drifted || column->norm >= column->old_norm) return RAISED_DRIFT;
+    column->has_drifted = PETSC_TRUE;
+  }
   if (s->ksp->its >= PetscMax(s->matrix->rmap->N / ROWS_PER_NARROW_ITERATION, LongestNarrowLeg(s)) && s->method->keeps_directions)
     return RAISED_STAGNATION;
   return column->idle >= LongestIdle(s) && !s->method->minimises_error ? RAISED_STAGNATION : NOT_RAISED;
@@ -286,6 +290,7 @@ void AimLeg(Solve *s, PetscBool first_of_precision)
     if (first_of_precision || IsNarrow(s)) *scale = ldexp(1, -ilogb(column->norm));
     s->seen.gain[c] = s->weight / *scale;
     state->fresh    = first_of_precision || column->restarts;
+    state->replaced = column->replaces;
     state->estimate = *scale * column->norm;
     state->floor    = *scale * FloorOf(s, column);
     /* A caller's test may want to go on beyond PETSc's limits. */

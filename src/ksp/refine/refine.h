@@ -64,7 +64,7 @@ typedef struct {
   double             reduction; /* that the next leg may make */
   PetscInt           idle;      /* iterations since the residual last gained */
   PetscInt           strikes;   /* legs in a row that met fp64's limit */
-  PetscBool          restarts, replaces, was_struck;
+  PetscBool          restarts, replaces, was_struck, has_drifted;
 } Column;
 
 /* Of the latest solve. */
