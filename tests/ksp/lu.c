@@ -36,7 +36,9 @@ static PetscErrorCode Conditions(PETSC_UNUSED const void *unused)
     PetscCall(Solve(&system, ESSLA_NORMAL, &error));
     EXPECT(error < FP64_ERROR, "the error is %g at a condition number of 1e%d", error, digits);
     if (digits <= 6) PetscCall(CheckSolves(&system, ESSLA_SCALAR_FLOAT32));
-    if (digits >= 10) PetscCall(CheckView(system.F, "factors in fp64, since in fp32 refinement stalls"));
+    /* In fp32 the last pivot is then noise, which some BLAS libraries make zero. Otherwise refinement stalls. */
+    if (digits >= 10 && CheckView(system.F, "factors in fp64, since in fp32 a pivot is zero"))
+      PetscCall(CheckView(system.F, "factors in fp64, since in fp32 refinement stalls"));
     PetscCall(Destroy(&system));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
