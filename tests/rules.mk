@@ -1,12 +1,6 @@
 # Each folder's rules.mk adds its programs to TEST_PROGRAMS. Its executable *.sh files are the tests: see tests/run.
 include $(wildcard tests/*/rules.mk)
 
-TEST_PROGRAMS += $(BUILD)/tests/short_waits.so
-
-$(BUILD)/tests/short_waits.so: $(BUILD)/obj/tests/short_waits.o
-	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -shared $^ -ldl -o $@
-
 .PHONY: test test-all test-memcheck test-racecheck test-programs
 test-programs: all $(TEST_PROGRAMS)
 
