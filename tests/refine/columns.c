@@ -194,7 +194,7 @@ static PetscErrorCode Deflated(const char *method)
 
   PetscFunctionBeginUser;
   PetscCall(ManyCreate(&(Problem){.side = 8}, 3, &many));
-  PetscCall(UseSolver(&many.system, PETSC_TRUE, method, "-pc_type deflation"));
+  PetscCall(UseSolver(&many.system, PETSC_TRUE, method, DEFLATION));
   PetscCall(SolveMany(&many, 0, &result));
   PetscCall(ManyDestroy(&many));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -157,7 +157,7 @@ static PetscErrorCode Deflation(const char *method)
   PetscFunctionBeginUser;
   PetscCall(SystemCreate(&(Problem){.side = 8}, &system));
   PetscCall(VecZeroEntries(system.x)); /* PCDEFLATION adds to it, guess or not */
-  PetscCall(SolveWith(&system, PETSC_TRUE, method, "-pc_type deflation", &result));
+  PetscCall(SolveWith(&system, PETSC_TRUE, method, DEFLATION, &result));
   PetscCall(DemandConverged(&result));
   PetscCall(DemandViewSays(system.ksp, "what deflation took out"));
   PetscCall(SystemDestroy(&system));

@@ -118,7 +118,7 @@ PetscErrorCode DemandNarrowSolve(const System *system)
 
 PetscErrorCode DemandViewSays(KSP ksp, const char *words)
 {
-  char        view[4096] = "";
+  char        view[1 << 16] = "";
   PetscViewer viewer;
   FILE       *memory = fmemopen(view, sizeof view - 1, "w");
 

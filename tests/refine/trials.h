@@ -4,6 +4,9 @@
 #include "../multigrid/tests.h"
 #include <stdbool.h>
 
+/* Its default coarse solver needs a PETSc with a parallel LU. */
+#define DEFLATION "-pc_type deflation -deflation_pc_type redundant"
+
 /* A system with its solver. */
 typedef struct {
   Mat A;
