@@ -81,7 +81,8 @@ static PetscErrorCode AProlongatorMayBeMAIJ(PETSC_UNUSED const void *argument)
   PetscCall(MatScale(twins.operands[0], 2));
   PetscCall(MatScale(twins.twins[0], 2));
   PetscCall(MultiplyAndCheck(&twins));
-  PetscCall(MatScale(mode.ranks > 1 ? twins.operands[1] : fields.operands[1], 3));
+  const bool is_converted = mode.ranks > 1 || mode.device == ESSLA_DEVICE_CUDA;
+  PetscCall(MatScale(is_converted ? twins.operands[1] : fields.operands[1], 3));
   PetscCall(MatScale(twins.twins[1], 3));
   PetscCall(MultiplyAndCheck(&twins));
   PetscCall(DestroyOperands(&twins));
@@ -281,7 +282,7 @@ PetscErrorCode TestSparseUses(void)
   PetscCall(SetMode(PETSC_FALSE, ESSLA_PACK_AUTO));
   RUN(ANamedAlgorithmIsUsed);
   RUN(AVirtualTransposeIsSeenThrough);
-  if (mode.device == ESSLA_DEVICE_CPU) RUN(AProlongatorMayBeMAIJ);
+  RUN(AProlongatorMayBeMAIJ);
   Run("GAMG takes as many iterations", MultigridTakesAsManyIterations, PCGAMG);
   Run("Galerkin multigrid takes as many iterations", MultigridTakesAsManyIterations, PCMG);
   RUN(TooLargeAResultIsRefused);

@@ -109,7 +109,7 @@ static PetscErrorCode SetOperations(Mat A, const MatESSLAParent *parent, PetscBo
     PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatRetrieveValues_C",
                                          install ? MatRetrieveValues_SeqAIJESSLA : parent->retrieve_values));
   if (parent->parallel && parent->device == ESSLA_DEVICE_CUDA) PetscCall(MatESSLAOfferMixedProducts(A, install));
-  if (parent->device == ESSLA_DEVICE_CPU) PetscCall(MatESSLAOfferMAIJProducts(A, parent, install));
+  PetscCall(MatESSLAOfferMAIJProducts(A, parent, install));
   PetscCall(MatESSLAWatchProducts(A, parent));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

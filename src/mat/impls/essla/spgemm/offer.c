@@ -103,12 +103,30 @@ static PetscErrorCode MatProductSetFromOptions_ESSLA_MAIJ(Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A DMDA converts its interpolation for the GPU only if its matrix type starts with "aij", which esslacuda does not. */
+static PetscErrorCode MatProductSetFromOptions_ESSLACUDA_MAIJ(Mat C)
+{
+  Mat             P = C->product->B;
+  MatESSLAParent *parent;
+
+  PetscFunctionBegin;
+  if (MatESSLACanInstall(P)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatESSLAGetParent(C->product->A, &parent));
+  PetscCall(MatConvert(P, parent->name, MAT_INPLACE_MATRIX, &P));
+  PetscCall(MatProductSetFromOptions(C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* PETSc asks the first operand before the MAIJ matrix. */
 PetscErrorCode MatESSLAOfferMAIJProducts(Mat A, const MatESSLAParent *parent, PetscBool offer)
 {
-  MatESSLAMethod *method = offer ? MatProductSetFromOptions_ESSLA_MAIJ : NULL;
+  MatESSLAMethod *on_host = offer ? MatProductSetFromOptions_ESSLA_MAIJ : NULL;
+  MatESSLAMethod *on_gpu  = offer ? MatProductSetFromOptions_ESSLACUDA_MAIJ : NULL;
+  const char     *gpu_name =
+      parent->parallel ? "MatProductSetFromOptions_mpiaijcusparse_mpimaij_C" : "MatProductSetFromOptions_seqaijcusparse_seqmaij_C";
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectComposeFunction((PetscObject)A, NameOfMAIJProducts(parent->parallel), method));
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, NameOfMAIJProducts(parent->parallel), on_host));
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, gpu_name, on_gpu));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
