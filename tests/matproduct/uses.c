@@ -2,6 +2,7 @@
 #include "twins.h"
 #include <petscksp.h>
 #include <unistd.h>
+#include <stdbool.h>
 
 static const Case galerkin = {.type = MATPRODUCT_PtAP, .shapes = {&band, &prolongator}};
 
