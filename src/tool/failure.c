@@ -57,6 +57,7 @@ int ToolReportFailure(void)
   }
   if (!EveryRankFailed(failed_ranks == MPI_COMM_NULL ? MPI_COMM_WORLD : failed_ranks)) {
     PrintCause();
+    sleep(1); /* on an abort, MPICH's launcher drops what it has not yet passed on */
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
   }
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -63,7 +63,10 @@ check "a rectangle" fails '2 x 5, not square' "$essla" solve wide.mtx
 check "a block size that does not fit" fails 'does not divide' "$essla" solve band.mtx -mat_block_size 7
 check "an unknown solver" fails 'nonesuch' "$essla" solve band.mtx -ksp_type nonesuch
 check "a zero pivot" fails 'swap.mtx: the preconditioner failed*ZEROPIVOT' "$essla" solve swap.mtx -pc_type lu -pc_factor_mat_ordering_type natural
-check "a failure on one rank ends the other" fails 'missing diagonal' on_ranks 2 "$essla" solve gap.mtx \
+# As a busy launcher would, this passes on what a rank says a little late.
+# shellcheck disable=SC2016 # the inner shell expands it
+heard_late=(bash -c 'exec "$@" 2> >(while read -r line; do sleep 0.1; echo "$line"; done >&2)' -)
+check "a failure on one rank is heard, and ends the other" fails 'missing diagonal' on_ranks 2 "${heard_late[@]}" "$essla" solve gap.mtx \
   -sub_pc_type ilu -sub_pc_factor_mat_solver_type petsc
 
 if [ "$PETSC_IS_COMPLEX" ]; then
