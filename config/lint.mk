@@ -15,7 +15,7 @@ SHELL_SCRIPTS := $(call find_sources,*.sh) $(call find_sources,*.bash) tests/run
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PETSC_CC) -show)))
 tidy         = $(CLANG_TIDY) --quiet $1 -- $(C_FLAGS) -fno-caret-diagnostics $2
 
-TIDY_PLAIN   := $(addprefix tidy/,$(filter-out $(CPU_KERNELS) $(if $(CUDA_ROOT),,$(SAMPLER)),$(C_SOURCES)))
+TIDY_PLAIN   := $(addprefix tidy/,$(filter-out $(CPU_KERNELS) $(if $(CUDA_ROOT),,$(CUDA_PRELOADS)),$(C_SOURCES)))
 TIDY_KERNELS := $(foreach isa,$(CPU_ISAS),$(addprefix tidy-$(isa)/,$(CPU_KERNELS))) $(addprefix tidy-baseline.fp32/,$(TYPED_KERNELS)) \
                 $(foreach isa,$(filter-out baseline,$(CPU_ISAS)),tidy-$(isa).fp32/src/backends/cpu/solve/kernels/fused.c)
 TIDY_CXX     := $(if $(filter 1,$(TRILINOS)),$(addprefix tidy/,$(CXX_SOURCES)))

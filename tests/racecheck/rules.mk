@@ -1,7 +1,7 @@
-SAMPLER := tests/racecheck/sampler.c
+CUDA_PRELOADS := tests/racecheck/plain_bf16.c tests/racecheck/sampler.c
 
-$(call objects,$(SAMPLER)): LOCAL_FLAGS += -isystem $(CUDA_ROOT)/include
-tidy/$(SAMPLER): TIDY_FLAGS += -isystem $(CUDA_ROOT)/include
+$(call objects,$(CUDA_PRELOADS)): LOCAL_FLAGS += -isystem $(CUDA_ROOT)/include
+$(addprefix tidy/,$(CUDA_PRELOADS)): TIDY_FLAGS += -isystem $(CUDA_ROOT)/include
 
 $(BUILD)/tests/racecheck.so: $(call objects,$(wildcard tests/racecheck/*.c))
 	@mkdir -p $(@D)
