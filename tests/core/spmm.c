@@ -80,10 +80,14 @@ static void test_sample(const char *name, const Sample *sample, Sample *changing
   free_subject(&subject);
 }
 
+static EsslaScalarType last_scalar(void)
+{
+  return device == ESSLA_DEVICE_CPU ? ESSLA_SCALAR_FLOAT32 : ESSLA_SCALAR_BFLOAT16;
+}
+
 static void test_pattern(const Pattern *pattern)
 {
-  const EsslaScalarType last = device == ESSLA_DEVICE_CPU ? ESSLA_SCALAR_FLOAT32 : ESSLA_SCALAR_BFLOAT16;
-  for (EsslaScalarType scalar = ESSLA_SCALAR_FLOAT64; scalar <= last; scalar++) {
+  for (EsslaScalarType scalar = ESSLA_SCALAR_FLOAT64; scalar <= last_scalar(); scalar++) {
     Sample sample = make_sample(pattern->name, VALUES_NONSYMMETRIC);
     test_sample(pattern->name, &sample, &sample, scalar);
     free_sample(&sample);
@@ -131,6 +135,28 @@ static void test_block_size(int size)
   free_sample(&sample);
 }
 
+/* A GPU has a kernel for each type, for short and tall panels, and for few and many columns. The draws may miss one. */
+static void test_heavy_panels(EsslaScalarType scalar)
+{
+  enum { WIDEST_PASS = 64 };
+  Sample  sample  = make_sample("pruned", VALUES_NONSYMMETRIC);
+  Subject subject = make_typed_subject(&sample, scalar);
+  must(essla_matrix_set_pack(subject.matrix, ESSLA_PACK_ALWAYS));
+  must(essla_matrix_set_kernel(subject.matrix, ESSLA_KERNEL_SLICED));
+  must(essla_matrix_set_pass_columns(subject.matrix, WIDEST_PASS));
+  for (int rows = 64; rows <= 128; rows *= 2) {
+    must(essla_matrix_set_panel_rows(subject.matrix, rows));
+    for (int columns = WIDEST_PASS / 4; columns <= WIDEST_PASS; columns *= 2) {
+      const bool right = spmm_is_right(&subject, (Trial){.columns = columns, .x = draw_placement(), .y = draw_placement()});
+      expect(right && count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_SPMM_HEAVY_ENTRIES) > 0 &&
+                 count_of(&subject, ESSLA_NORMAL, ESSLA_COUNT_SPMM_PANEL_ROWS) == rows,
+             "heavy panels of %d rows, %s, %d columns", rows, essla_scalar_names[scalar], columns);
+    }
+  }
+  free_subject(&subject);
+  free_sample(&sample);
+}
+
 /* The CPU writes a Y of 8 MB past the caches, in whole cache lines wherever they lie. */
 static void test_large_result(const char *name, EsslaScalarType scalar, EsslaOperation operation, EsslaKernel kernel)
 {
@@ -168,6 +194,7 @@ int main(int argc, char **argv)
   test_codings("3 x 3 blocks", ESSLA_COUNT_SPMM_BLOCK_ENTRIES);
   test_codings("long block rows", ESSLA_COUNT_SPMM_BLOCK_ENTRIES);
   for (int size = 2; size <= 6; size++) test_block_size(size);
+  for (EsslaScalarType scalar = ESSLA_SCALAR_FLOAT64; scalar <= last_scalar(); scalar++) test_heavy_panels(scalar);
   test_large_result("stencil", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_AUTO);
   test_large_result("2 x 2 blocks", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_AUTO);
   test_large_result("empty panels", ESSLA_SCALAR_FLOAT64, ESSLA_NORMAL, ESSLA_KERNEL_SLICED);
