@@ -80,6 +80,32 @@ static void test_splits(void)
   test_split("negligible blocks", blocks, ESSLA_DEFAULT_TOLERANCE, ESSLA_KERNEL_BLOCK, "of 6 x 6");
 }
 
+static bool splits_on_two_threads(int32_t rows, int percent_zero)
+{
+  Sample sample = make_sample("scattered", VALUES_NONSYMMETRIC);
+  sample.rows   = rows;
+  for (int32_t k = 0; k < entries_of(&sample); k++) sample.value[k] = k * 37 % 100 < percent_zero ? 0 : 1 + uniform();
+  Subject subject = make_rounded(&sample, adaptive(ESSLA_DEFAULT_TOLERANCE));
+  must(essla_matrix_set_threads(subject.matrix, 2));
+  must(essla_matrix_prepare(subject.matrix, ESSLA_NORMAL));
+  const bool is_split = description_has(&subject, "  split: ");
+  free_subject(&subject);
+  free_sample(&sample);
+  return is_split;
+}
+
+static void test_splits_when_forks_cost(double nanoseconds)
+{
+  enum { BARELY_THREADED_ROWS = 1330, WELL_THREADED_ROWS = 3000 };
+  double rates[RATES];
+  memcpy(rates, essla_builtin_rates[device], sizeof rates);
+  rates[PER_FORK] = nanoseconds;
+  essla_set_rates(device, rates);
+  expect(!splits_on_two_threads(BARELY_THREADED_ROWS, 10), "no thread is given up to drop a tenth, with forks of %g ns", nanoseconds);
+  expect(splits_on_two_threads(BARELY_THREADED_ROWS, 90), "one is given up to drop nine tenths, with forks of %g ns", nanoseconds);
+  expect(splits_on_two_threads(WELL_THREADED_ROWS, 50), "half is dropped where both stay busy, with forks of %g ns", nanoseconds);
+}
+
 static void change_values(const Subject *subject, Sample *sample)
 {
   for (int32_t k = 0; k < entries_of(sample); k++) sample->value[k] *= 1 + uniform();
@@ -248,6 +274,10 @@ static void test_largest_number(void)
 void test_contracts(void)
 {
   test_splits();
+  if (device == ESSLA_DEVICE_CPU) {
+    test_splits_when_forks_cost(0);
+    test_splits_when_forks_cost(1e6);
+  }
   for (EsslaPrecision precision = ESSLA_PRECISION_ADAPTIVE; precision <= ESSLA_PRECISION_MAGNITUDE; precision++) {
     test_staleness((Setting){precision, ESSLA_DEFAULT_TOLERANCE});
     test_verification((Setting){precision, ESSLA_DEFAULT_TOLERANCE});

@@ -25,12 +25,14 @@ typedef struct {
 } Search;
 
 /* The time of a part with these tiles and so many entries. Its bytes come at the rate of the whole matrix's. */
-static double time_of_part(const Search *search, Cost tiles, int64_t entries)
+static double time_of_part(const Search *search, int which, Cost tiles, int64_t entries)
 {
   Csr part          = search->matrix->operands[search->operation].csr;
   part.entries      = (int32_t)entries;
   tiles.working_set = search->whole.working_set;
   essla_charge_pass(&tiles, search->matrix, &part, sizeof(double));
+  /* Only a second fork counts. Its cost is too uncertain to let a split win by being too small for threads. */
+  if (which == NARROW_PART && tiles.threads > 1) charge(&tiles, PER_FORK, -1);
   return essla_time(&tiles);
 }
 
@@ -41,7 +43,7 @@ static EsslaStatus start_search(Search *search)
   search->whole           = no_cost(search->matrix);
   search->value_bytes     = (double)operand->plan.value_bytes;
   TRY(essla_charge_plan(&search->whole, search->matrix, &operand->plan, false, &gathered));
-  search->to_beat = time_of_part(search, search->whole, operand->csr.entries) / LEAST_SPLIT_GAIN;
+  search->to_beat = time_of_part(search, NARROW_PART, search->whole, operand->csr.entries) / LEAST_SPLIT_GAIN;
   memcpy(search->counts, search->matrix->rounding->by_need, sizeof search->counts);
   return ESSLA_OK;
 }
@@ -54,13 +56,13 @@ static int64_t count_formats(const Search *search, int narrowest, int widest)
 }
 
 /* If it were packed as well as the whole, with values that much narrower. */
-static double hopeful_time(const Search *search, int64_t entries, double narrowing)
+static double hopeful_time(const Search *search, int which, int64_t entries, double narrowing)
 {
   const double share = (double)entries / (double)count_formats(search, FORMAT_DROPPED, FORMAT_FP64);
   Cost         tiles = search->whole;
   tiles.time[KIND_COMPUTE] *= share;
   tiles.bytes = share * (tiles.bytes - (1 - narrowing) * search->value_bytes);
-  return entries > 0 ? time_of_part(search, tiles, entries) : 0;
+  return entries > 0 ? time_of_part(search, which, tiles, entries) : 0;
 }
 
 /* Whether a narrow part of formats up to `limit` could win. */
@@ -70,7 +72,8 @@ static bool is_promising(const Search *search, Format limit)
   int widest = FORMAT_FP64;
   while (search->counts[widest] == 0) widest--;
   const int64_t narrow = count_formats(search, FORMAT_FP16, limit), wide = count_formats(search, (int)limit + 1, FORMAT_FP64);
-  return hopeful_time(search, narrow, (double)format_bytes[limit] / format_bytes[widest]) + hopeful_time(search, wide, 1) < search->to_beat;
+  const double  narrowing = (double)format_bytes[limit] / format_bytes[widest];
+  return hopeful_time(search, NARROW_PART, narrow, narrowing) + hopeful_time(search, WIDE_PART, wide, 1) < search->to_beat;
 }
 
 /* From now on the counts mind the blocks. */
@@ -124,7 +127,7 @@ static EsslaStatus pack_part(const Search *search, Format limit, int which, Spli
   Cost   tiles    = no_cost(matrix);
   double gathered = 0;
   TRY(essla_charge_plan(&tiles, matrix, plan, false, &gathered));
-  *cost += time_of_part(search, tiles, part->entries);
+  *cost += time_of_part(search, which, tiles, part->entries);
   return ESSLA_OK;
 }
 
