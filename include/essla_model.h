@@ -42,7 +42,7 @@ ESSLA_API EsslaStatus essla_product_forecast(const EsslaProduct *product, EsslaF
 typedef void EsslaProgress(void *context, double done);
 
 /* Times products of generated matrices on the device, for at most about `seconds`, and fits its constants to them. 40 are enough.
-   `progress` may be NULL. */
+   One kind of matrix is timed however few they are. `progress` may be NULL. */
 ESSLA_API EsslaStatus essla_profile_calibrate(EsslaDevice device, double seconds, EsslaProgress *progress, void *context);
 
 /* Writes the constants of each device that has been calibrated, loaded or set, as text. A failure leaves an older file whole. */

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <time.h>
 
-enum { MOST_OBSERVATIONS = 8192, SIZES = 3, SAMPLES = 3, YARDSTICK_ROWS = 256 };
+enum { MOST_OBSERVATIONS = 8192, SIZES = 3, SAMPLES = 3, WARM_UP_SPECIES = 4, YARDSTICK_ROWS = 256 };
 
 static const double SAMPLE_NANOSECONDS = 3e5, SLOWED = 1.3;
 
@@ -40,6 +40,11 @@ static double nanoseconds_now(void)
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
+}
+
+static double seconds_since(double start)
+{
+  return 1e-9 * (nanoseconds_now() - start);
 }
 
 static EsslaStatus time_batch(Bench *bench, Task *task, int repeats, double *nanoseconds)
@@ -300,13 +305,21 @@ static EsslaStatus try_species(Bench *bench, int which)
   return ESSLA_OK;
 }
 
+/* A GPU's first runs load its kernels, so they do not count. One species always runs, as one is always measured. */
+static EsslaStatus warm_up(Bench *bench, double seconds)
+{
+  const double start = nanoseconds_now();
+  for (int which = 0; which < WARM_UP_SPECIES && (which == 0 || seconds_since(start) < seconds); which++) TRY(try_species(bench, which));
+  bench->count = 0;
+  return ESSLA_OK;
+}
+
 static EsslaStatus try_all(Bench *bench, double seconds, EsslaProgress *progress, void *context)
 {
   const double start = nanoseconds_now();
-  /* A GPU's first runs load its kernels, so they do not count. */
-  for (int which = 0; which < 4 && bench->backend->device == ESSLA_DEVICE_CUDA; which++, bench->count = 0) TRY(try_species(bench, which));
+  if (bench->backend->device == ESSLA_DEVICE_CUDA) TRY(warm_up(bench, seconds / 2));
   for (int which = 0; which < essla_species_count; which++) {
-    const double spent = 1e-9 * (nanoseconds_now() - start);
+    const double spent = seconds_since(start);
     if (which > 0 && spent * (which + 1) / which > seconds) break;
     if (progress) progress(context, fmin(fmax((double)which / essla_species_count, spent / seconds), 1));
     TRY(try_species(bench, which));
