@@ -81,6 +81,10 @@ static PetscErrorCode SlopeForDifferences(void *A, Vec u, Vec slope)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static const double BELOW_NOISE = 1e-9;
+
+typedef PetscErrorCode ConvergenceTest(KSP, PetscInt, PetscReal, KSPConvergedReason *, void *);
+
 static PetscErrorCode IsTiny(PETSC_UNUSED KSP ksp, PETSC_UNUSED PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
                              PETSC_UNUSED void *context)
 {
@@ -88,41 +92,84 @@ static PetscErrorCode IsTiny(PETSC_UNUSED KSP ksp, PETSC_UNUSED PetscInt iterati
   return PETSC_SUCCESS;
 }
 
-/* The differences' noise keeps the true residual far above the tolerance. */
-static PetscErrorCode FiniteDifferences(const char *method)
+/* The last iteration ends a leg. */
+static PetscErrorCode IsSmallAtLast(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason, PETSC_UNUSED void *context)
 {
-  System   system;
-  Result   result;
-  Mat      A, J;
+  PetscInt last;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetTolerances(ksp, NULL, NULL, NULL, &last));
+  *reason = iteration == last && norm < BELOW_NOISE ? KSP_CONVERGED_STEP_LENGTH : KSP_CONVERGED_ITERATING;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The solver's operator becomes the differences of the slope. The preconditioner keeps the matrix, which the caller destroys. */
+static PetscErrorCode UseDifferences(System *system, Mat *A)
+{
   Vec      base;
   PetscInt rows;
   VecType  vectors;
 
   PetscFunctionBeginUser;
-  PetscCall(SystemCreate(&diffusion, &system));
-  PetscCall(UseSolver(&system, PETSC_TRUE, method, ""));
-  A = system.A;
-  PetscCall(VecDuplicate(system.x, &base));
+  *A = system->A;
+  PetscCall(VecDuplicate(system->x, &base));
   PetscCall(VecSet(base, 0.1));
   PetscCall(VecGetLocalSize(base, &rows));
-  PetscCall(MatCreateMFFD(PETSC_COMM_WORLD, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, &J));
+  PetscCall(MatCreateMFFD(PETSC_COMM_WORLD, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, &system->A));
   PetscCall(VecGetType(base, &vectors));
-  PetscCall(MatSetVecType(J, vectors));
-  PetscCall(MatMFFDSetFunction(J, SlopeForDifferences, A));
-  PetscCall(MatMFFDSetBase(J, base, NULL));
-  PetscCall(KSPSetOperators(system.ksp, J, A));
-  system.A = J;
-  PetscCall(SolveSystem(&system, &result));
-  PetscCall(DemandReason(&result, KSP_CONVERGED_RTOL));
-  DEMAND(result.residual > 1e-10 && result.residual < 1e-6, "the true residual is %g", result.residual);
+  PetscCall(MatSetVecType(system->A, vectors));
+  PetscCall(MatMFFDSetFunction(system->A, SlopeForDifferences, *A));
+  PetscCall(MatMFFDSetBase(system->A, base, NULL));
+  PetscCall(KSPSetOperators(system->ksp, system->A, *A));
+  PetscCall(VecDestroy(&base));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Such a test accepts only an estimate, which is then the norm to report. */
+static PetscErrorCode SolveToPass(const System *system, ConvergenceTest *test, Result *result)
+{
+  PetscReal norm;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPSetConvergenceTest(system->ksp, test, NULL, NULL));
+  PetscCall(SolveSystem(system, result));
+  PetscCall(DemandReason(result, KSP_CONVERGED_STEP_LENGTH));
+  PetscCall(KSPGetResidualNorm(system->ksp, &norm));
+  DEMAND(norm < BELOW_NOISE && result->residual < 1e-6, "it reports %g, and the true residual is %g", norm, result->residual);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveBelowNoise(const char *method, const char *options)
+{
+  System system;
+  Result usual, tiny, at_last;
+  Mat    A;
+
+  PetscFunctionBeginUser;
+  PetscCall(SystemCreate(&diffusion, &system));
+  PetscCall(UseSolver(&system, PETSC_TRUE, method, options));
+  PetscCall(UseDifferences(&system, &A));
+  PetscCall(SolveSystem(&system, &usual));
+  PetscCall(DemandReason(&usual, KSP_CONVERGED_RTOL));
+  DEMAND(usual.residual > 1e-10 && usual.residual < 1e-6, "the true residual is %g", usual.residual);
   PetscCall(DemandViewSays(system.ksp, "finite differences"));
   PetscCall(VecNormalize(system.b, NULL));
-  PetscCall(KSPSetConvergenceTest(system.ksp, IsTiny, NULL, NULL));
-  PetscCall(SolveSystem(&system, &result));
-  PetscCall(DemandReason(&result, KSP_CONVERGED_STEP_LENGTH));
-  PetscCall(VecDestroy(&base));
+  PetscCall(SolveToPass(&system, IsTiny, &tiny));
+  DEMAND(tiny.iterations <= 2 * usual.iterations, "two more digits take %" PetscInt_FMT " iterations after %" PetscInt_FMT,
+         tiny.iterations - usual.iterations, usual.iterations);
+  PetscCall(KSPSetTolerances(system.ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, tiny.iterations));
+  PetscCall(SolveToPass(&system, IsSmallAtLast, &at_last));
   PetscCall(MatDestroy(&A));
   PetscCall(SystemDestroy(&system));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The differences' noise keeps the true residual far above the tolerance. No short cycle of GMRES gets from there to a tiny one. */
+static PetscErrorCode FiniteDifferences(const char *method)
+{
+  PetscFunctionBeginUser;
+  PetscCall(SolveBelowNoise(method, ""));
+  if (strcmp(method, KSPGMRES) == 0) PetscCall(SolveBelowNoise(method, "-ksp_essla_restart 10"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

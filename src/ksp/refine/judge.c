@@ -227,13 +227,25 @@ static PetscErrorCode JudgeWide(Solve *s, RecurrenceHealth health, bool missed, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Finite differences leave more noise in a true residual than Newton's steps need. Such a solve has one column. */
+static PetscErrorCode TestEstimate(KSP ksp, Column *column)
+{
+  KSPConvergedReason verdict = column->reason;
+
+  PetscFunctionBegin;
+  if (!verdict && isfinite(column->estimate) && isfinite(column->norm))
+    PetscCall((*ksp->converged)(ksp, ksp->its, column->estimate, &verdict, ksp->cnvP));
+  if (verdict <= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  column->reason = verdict;
+  column->norm   = fmin(column->norm, column->estimate);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode JudgeLeg(Solve *s, RaiseCause *raise)
 {
   PetscFunctionBegin;
   *raise = NOT_RAISED;
-  /* Finite differences leave more noise in a true residual than Newton's steps need. Such a solve has one column. */
-  if (s->essla->outcome.is_differenced && s->column->estimate <= s->column->tolerance)
-    s->column->norm = fmin(s->column->norm, s->column->estimate);
+  if (s->essla->outcome.is_differenced) PetscCall(TestEstimate(s->ksp, s->column));
   PetscCall(AnnounceColumns(s));
   for (PetscInt c = 0; c < s->columns; c++) {
     Column                *column = &s->column[c];

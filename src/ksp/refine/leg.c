@@ -71,9 +71,10 @@ static PetscErrorCode RunBatch(Solve *s, PetscInt batch)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Finite differences add noise in proportion to the vector. A cycle's step shrinks with the residual, but the iterate does not. */
 static bool CyclesHaveGained(const Solve *s)
 {
-  if (s->method->keeps_directions || s->age % s->restart != 0) return false;
+  if (s->method->keeps_directions || s->essla->outcome.is_differenced || s->age % s->restart != 0) return false;
   for (PetscInt c = 0; c < s->columns; c++)
     if (s->seen.columns[c].live && s->seen.columns[c].estimate <= CYCLES_REDUCTION * s->column[c].norm * s->seen.scale[c]) return true;
   return false;
