@@ -6,7 +6,7 @@ static bool IsCG(const char *method)
   return strcmp(method, KSPCG) == 0;
 }
 
-static const Problem *HardestFor(const char *method)
+const Problem *HardestFor(const char *method)
 {
   return IsCG(method) ? &diffusion : &convection;
 }
@@ -280,32 +280,6 @@ static PetscErrorCode NullSpaces(const char *method)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* An operator with no entries, and a separate matrix for the preconditioner; then the same with entries. */
-static PetscErrorCode MatrixFree(const char *method)
-{
-  System system;
-  Result result;
-  Mat    hidden, rough;
-
-  PetscFunctionBeginUser;
-  PetscCall(SystemCreate(HardestFor(method), &system));
-  PetscCall(MatCreateComposite(PETSC_COMM_WORLD, 1, &system.A, &hidden));
-  PetscCall(MatDuplicate(system.A, MAT_COPY_VALUES, &rough));
-  PetscCall(MatShift(rough, 0.5));
-  PetscCall(UseSolver(&system, PETSC_TRUE, method, "-pc_type bjacobi"));
-  PetscCall(KSPSetOperators(system.ksp, hidden, rough));
-  PetscCall(SolveSystem(&system, &result));
-  PetscCall(DemandConverged(&result));
-  PetscCall(DemandViewSays(system.ksp, "not an AIJ matrix"));
-  DEMAND(!result.narrow, "it claims fp32");
-  PetscCall(KSPSetOperators(system.ksp, system.A, rough));
-  PetscCall(DemandNarrowSolve(&system));
-  PetscCall(MatDestroy(&rough));
-  PetscCall(MatDestroy(&hidden));
-  PetscCall(SystemDestroy(&system));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 const MethodTrial accuracy_trials[] = {{"preconditioners", Preconditioners},
                                        {"point blocks", PointBlocks},
                                        {"packed and reproducible", PackedAndReproducible},
@@ -315,5 +289,4 @@ const MethodTrial accuracy_trials[] = {{"preconditioners", Preconditioners},
                                        {"stops at fp64's limit", StopsAtLimit},
                                        {"transposed", Transposed},
                                        {"null spaces", NullSpaces},
-                                       {"matrix-free", MatrixFree},
                                        {0}};

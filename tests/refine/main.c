@@ -69,6 +69,7 @@ int main(int argc, char **argv)
   } else {
     RunTrials(accuracy_trials);
     RunTrials(interface_trials);
+    RunTrials(matrix_free_trials);
     RunTrials(nonlinear_trials);
     RunTrials(column_trials);
   }

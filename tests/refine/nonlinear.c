@@ -153,6 +153,7 @@ static PetscErrorCode SolveBelowNoise(const char *method, const char *options)
   PetscCall(DemandReason(&usual, KSP_CONVERGED_RTOL));
   DEMAND(usual.residual > 1e-10 && usual.residual < 1e-6, "the true residual is %g", usual.residual);
   PetscCall(DemandViewSays(system.ksp, "finite differences"));
+  PetscCall(DemandSolvedBeside(system.ksp, aij_type));
   PetscCall(VecNormalize(system.b, NULL));
   PetscCall(SolveToPass(&system, IsTiny, &tiny));
   DEMAND(tiny.iterations <= 2 * usual.iterations, "two more digits take %" PetscInt_FMT " iterations after %" PetscInt_FMT,

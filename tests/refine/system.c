@@ -132,3 +132,8 @@ PetscErrorCode DemandViewSays(KSP ksp, const char *words)
   DEMAND(found, "\"%s\" is not in\n%s", words, view);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode DemandSolvedBeside(KSP ksp, MatType type)
+{
+  return DemandViewSays(ksp, strcmp(type, MATAIJCUSPARSE) == 0 ? "on the GPU, with" : "on the CPU, with");
+}

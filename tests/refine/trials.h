@@ -37,6 +37,8 @@ PetscErrorCode DemandConverged(const Result *result);
 PetscErrorCode DemandNarrowSolve(const System *system);
 PetscErrorCode DemandReason(const Result *result, KSPConvergedReason reason);
 PetscErrorCode DemandViewSays(KSP ksp, const char *words);
+/* That the latest solve ran where matrices of this AIJ type live. */
+PetscErrorCode DemandSolvedBeside(KSP ksp, MatType type);
 
 /* A trial that is run for each method, whose name it is given. */
 typedef struct {
@@ -45,7 +47,10 @@ typedef struct {
 } MethodTrial;
 
 /* Each list ends with zeros. */
-extern const MethodTrial accuracy_trials[], interface_trials[], nonlinear_trials[], column_trials[];
+extern const MethodTrial accuracy_trials[], interface_trials[], matrix_free_trials[], nonlinear_trials[], column_trials[];
+
+/* accuracy.c */
+const Problem *HardestFor(const char *method);
 
 /* real.c */
 PetscErrorCode CompareOnFile(const char *folder, const char *name);

@@ -28,23 +28,34 @@ static PetscErrorCode SolveAndCount(Made *made, PetscInt iterations, double *byt
 }
 
 /* The first solve uploads and sets up. Later ones fetch a few scalars as they go, which is far less than a byte a row. */
-static PetscErrorCode CopiesStayFlat(PETSC_UNUSED const void *argument)
+static PetscErrorCode CopiesStayFlat(PetscBool hides_entries)
 {
   Shape  shape = band;
   double first, few, many;
   Made   made;
-  Mat    A;
+  Mat    A, hidden;
 
   PetscFunctionBeginUser;
   shape.rows = shape.columns = ROWS;
   PetscCall(CreateFilled(mode.type, &shape, DOMINANT, &A));
   PetscCall(MakeOperands(A, &made));
+  PetscCall(MatCreateComposite(PETSC_COMM_WORLD, 1, &A, &hidden));
+  if (hides_entries) PetscCall(KSPSetOperators(made.ksp, hidden, A));
   PetscCall(SolveAndCount(&made, 2, &first));
   PetscCall(SolveAndCount(&made, 2, &few));
   PetscCall(SolveAndCount(&made, 6, &many));
   EXPECT(first > ROWS && many - few < ROWS / 10., "the solves copied %g, %g and %g bytes", first, few, many);
   PetscCall(DestroyMade(&made));
+  PetscCall(MatDestroy(&hidden));
   PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode WithEntriesAndWithout(PETSC_UNUSED const void *argument)
+{
+  PetscFunctionBeginUser;
+  PetscCall(CopiesStayFlat(PETSC_FALSE));
+  PetscCall(CopiesStayFlat(PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,7 +75,7 @@ PetscErrorCode TestCopies(void)
   PetscCall(SetMode(PETSC_FALSE, ESSLA_PACK_AUTO));
   for (const Activity *solver = solvers; solver < solvers + LENGTH(solvers); solver++) {
     PetscCall(BeginActivity(solver));
-    Run(solver->options, CopiesStayFlat, NULL);
+    Run(solver->options, WithEntriesAndWithout, NULL);
     PetscCall(EndActivity());
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -85,7 +85,7 @@ static PetscErrorCode TakePattern(Mat M, const Mat blocks[BLOCKS], const MatESSL
   memset(A->seen, 0, sizeof A->seen);
   PetscCallOnEachRank(M, DescribeBlocks(blocks, now, A, csr));
   if (blocks[REMOTE]) PetscCall(MatMPIAIJGetSeqAIJ(M, NULL, NULL, &ghost_columns));
-  PetscCall(PlaceOfMat(M, &place));
+  PetscCall(PlaceOfMat(M, MatESSLACurrentDevice(M), &place));
   PetscCall(OperatorSetPattern(A, &place, M->rmap, M->cmap, csr, ghost_columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -81,8 +81,9 @@ PetscErrorCode OperatorFollow(Mat M, Operator **A);
 
 /* place.c */
 
-/* A Mat that has no operator gets the device of its vectors. */
-PetscErrorCode PlaceOfMat(Mat M, Place *place);
+EsslaDevice DeviceOfVec(Vec vector);
+/* On that device, with the Mat's ranks and settings. */
+PetscErrorCode PlaceOfMat(Mat M, EsslaDevice device, Place *place);
 /* Takes the stream of PETSc's current device context. */
 void PlaceFollowStream(Place *place);
 /* `pointer` is the address of any pointer. Releasing clears it. */

@@ -1,5 +1,6 @@
 /* A solver's device: its memory and its stream. */
 #include "operator.h"
+#include <petsc/private/vecimpl.h>
 
 #if defined(PETSC_HAVE_CUDA)
   #include <petscdevice_cuda.h>
@@ -12,20 +13,21 @@ void PlaceFollowStream(PETSC_UNUSED Place *place)
 #endif
 }
 
-static EsslaDevice DeviceOf(Mat M)
+/* A vector that is bound to the CPU lends no array on the GPU. Nor do its duplicates, though they are not marked as bound. */
+EsslaDevice DeviceOfVec(PETSC_UNUSED Vec vector)
 {
 #if defined(PETSC_HAVE_CUDA)
-  if (!MatHasOperator(M) && !M->boundtocpu && strstr(M->defaultvectype, VECCUDA)) return ESSLA_DEVICE_CUDA;
+  if (vector->ops->getarrayandmemtype && strstr(((PetscObject)vector)->type_name, VECCUDA)) return ESSLA_DEVICE_CUDA;
 #endif
-  return MatHasOperator(M) ? MatESSLACurrentDevice(M) : ESSLA_DEVICE_CPU;
+  return ESSLA_DEVICE_CPU;
 }
 
-PetscErrorCode PlaceOfMat(Mat M, Place *place)
+PetscErrorCode PlaceOfMat(Mat M, EsslaDevice device, Place *place)
 {
   Mat_ESSLA *context;
 
   PetscFunctionBegin;
-  *place = (Place){.comm = PetscObjectComm((PetscObject)M), .device = DeviceOf(M)};
+  *place = (Place){.comm = PetscObjectComm((PetscObject)M), .device = device};
   PetscCallMPI(MPI_Comm_size(place->comm, &place->ranks));
   PetscCallESSLA(essla_find_backend(place->device, &place->backend));
   PetscCall(MatESSLAFindContext(M, &context));

@@ -28,7 +28,8 @@ static PetscErrorCode FollowOperator(Solve *s)
   s->weight = 1;
   if (!MatHasOperator(s->matrix)) {
     PetscCall(OperatorRelease(&essla->A));
-    PetscFunctionReturn(PlaceOfMat(s->matrix, &s->place));
+    /* The matrix cannot say where it works: PETSc marks every shell as bound to the CPU. */
+    PetscFunctionReturn(PlaceOfMat(s->matrix, DeviceOfVec(s->ksp->vec_rhs), &s->place));
   }
   PetscCall(OperatorFollow(s->matrix, &essla->A));
   PetscCall(OperatorGetWeight(essla->A, &s->weight));
