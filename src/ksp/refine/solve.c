@@ -49,7 +49,13 @@ PetscErrorCode DestroyWorkVectors(KSP_ESSLA *essla)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The matrix may have another size than at the last solve, with no KSPReset() between. Blocks are left only by one that failed. */
+static bool AreOfOneKind(Vec a, Vec b)
+{
+  return strcmp(((PetscObject)a)->type_name, ((PetscObject)b)->type_name) == 0 && DeviceOfVec(a) == DeviceOfVec(b);
+}
+
+/* The matrix may have another size than at the last solve, and the right-hand side another type or device, with no KSPReset() between.
+   Blocks are left only by a solve that failed. */
 static PetscErrorCode FollowVectors(const Solve *s)
 {
   KSP_ESSLA *essla = s->essla;
@@ -57,6 +63,7 @@ static PetscErrorCode FollowVectors(const Solve *s)
 
   PetscFunctionBegin;
   if (essla->in) PetscCall(PetscLayoutCompare(essla->in->map, s->matrix->rmap, &fits));
+  if (essla->in && !s->dense && !AreOfOneKind(essla->in, s->ksp->vec_rhs)) fits = PETSC_FALSE;
   if (!fits || essla->many_in) PetscCall(DestroyWorkVectors(essla));
   if (!essla->in) PetscCall(s->dense ? MatCreateVecs(s->matrix, &essla->in, NULL) : VecDuplicate(s->ksp->vec_rhs, &essla->in));
   if (!essla->out) PetscCall(VecDuplicate(essla->in, &essla->out));
