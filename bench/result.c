@@ -5,13 +5,13 @@
 #include <string.h>
 
 const char *const layout_names[LAYOUT_COUNT]       = {"core", "threads", "ranks", "gpu"};
-const char *const operation_names[OPERATION_COUNT] = {"mult",      "transpose", "add",     "assembly", "gmres",    "newton", "spmm",
-                                                      "spmm-fp32", "spmm-bf16", "tiling",  "aa",       "aa-reuse", "ptap",   "ptap-reuse",
-                                                      "ex56",      "lu",        "rounded", "cg",       "gmres-30", "cg-16",  "amg"};
-const char *const peer_names[PEER_COUNT]           = {
-              "aij",     "sell",      "baij",         "mkl",          "mkl-sym",   "mkl-bsr",    "aijcusparse", "cusparse-1", "cusparse-2",
-              "mkl-row", "mkl-col",   "cusparse-row", "cusparse-col", "graphblas", "cusparse",   "superlu",     "sweep",      "exact",
-              "single",  "magnitude", "separate",     "boomeramg",    "essla",     "essla-core", "essla-col"};
+const char *const operation_names[OPERATION_COUNT] = {
+    "mult",     "transpose", "add",        "assembly", "gmres", "newton",  "spmm", "spmm-fp32", "spmm-bf16", "tiling",   "aa",
+    "aa-reuse", "ptap",      "ptap-reuse", "ex56",     "lu",    "rounded", "cg",   "gmres-30",  "cg-16",     "cg-shell", "amg"};
+const char *const peer_names[PEER_COUNT] = {
+    "aij",     "sell",      "baij",         "mkl",          "mkl-sym",   "mkl-bsr",    "aijcusparse", "cusparse-1", "cusparse-2",
+    "mkl-row", "mkl-col",   "cusparse-row", "cusparse-col", "graphblas", "cusparse",   "superlu",     "sweep",      "exact",
+    "single",  "magnitude", "separate",     "boomeramg",    "essla",     "essla-core", "essla-col"};
 
 void result_clear_figures(Result *result)
 {

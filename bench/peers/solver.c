@@ -42,6 +42,34 @@ static PetscErrorCode ChoosePC(const Contender *contender, PC pc)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode MultiplyBehindShell(Mat shell, Vec x, Vec y)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatShellGetContext(shell, (void **)&A));
+  PetscCall(MatMult(A, x, y));
+  PetscFunctionReturn(0);
+}
+
+/* The preconditioner still sees the entries. */
+static PetscErrorCode HideEntries(KSP ksp, Mat A)
+{
+  PetscInt rows;
+  VecType  type;
+  Mat      shell;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetLocalSize(A, &rows, NULL));
+  PetscCall(MatGetVecType(A, &type));
+  PetscCall(MatCreateShell(PetscObjectComm((PetscObject)A), rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, A, &shell));
+  PetscCall(MatShellSetVecType(shell, type));
+  PetscCall(MatShellSetOperation(shell, MATOP_MULT, (void (*)(void))MultiplyBehindShell));
+  PetscCall(KSPSetOperators(ksp, shell, A));
+  PetscCall(MatDestroy(&shell));
+  PetscFunctionReturn(0);
+}
+
 /* The options of ESSLA's solvers have no prefix, and its peers' have `peer_`. */
 static PetscErrorCode CreateKSP(const Contender *contender)
 {
@@ -52,6 +80,7 @@ static PetscErrorCode CreateKSP(const Contender *contender)
   PetscFunctionBeginUser;
   PetscCall(KSPCreate(contender->arena->comm, &solver->ksp));
   PetscCall(KSPSetOperators(solver->ksp, solver->A, solver->A));
+  if (contender->arena->operation == OPERATION_SHELL_CG) PetscCall(HideEntries(solver->ksp, solver->A));
   PetscCall(KSPSetTolerances(solver->ksp, TOLERANCE, 0, PETSC_DEFAULT, MOST_ITERATIONS));
   if (UsesOurKSP(contender->peer)) {
     PetscCall(KSPSetType(solver->ksp, KSPESSLA));

@@ -43,6 +43,7 @@ PetscErrorCode RaceKrylov(Bench *bench, EsslaDevice device)
   PetscCall(RacePDE(bench, &(Contest){"krylov", OPERATION_JACOBI_CG, false, layouts, peers, SolverSetUp}, nonzeros));
   PetscCall(RacePDE(bench, &(Contest){"krylov", OPERATION_JACOBI_GMRES, false, layouts, peers, SolverSetUp}, fewer));
   PetscCall(RacePDE(bench, &(Contest){"block", OPERATION_BLOCK_CG, false, layouts, BIT(PEER_SEPARATE), SolverSetUp}, fewer));
+  PetscCall(RacePDE(bench, &(Contest){"shell", OPERATION_SHELL_CG, false, layouts, BIT(PEER_EXACT), SolverSetUp}, nonzeros));
   PetscFunctionReturn(0);
 }
 

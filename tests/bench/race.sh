@@ -88,7 +88,7 @@ check "the suites of mixed precision and multigrid run" runs solves.json "$ranks
 check "every contender in them is timed and right" holds solves.json \
   '.finished and ([.results[].layouts[].contenders[]] | length > 20 and all(.failure == null and .seconds > 0))'
 check "every solve is raced, and counts its iterations" holds solves.json \
-  '[.results[] | select(.layouts[$layout].contenders.essla.iterations > 0) | .operation] == ["cg", "gmres-30", "cg-16", "amg", "amg"]'
+  '[.results[] | select(.layouts[$layout].contenders.essla.iterations > 0) | .operation] == ["cg", "gmres-30", "cg-16", "cg-shell", "amg", "amg"]'
 check "rounding shows in the error, within its bound" holds solves.json \
   '.results[0].layouts[$layout].contenders | .exact.error < 1e-6 and .essla.error > 1e-3 and .essla.error <= 1'
 
