@@ -58,14 +58,12 @@ static PetscErrorCode Prepare(Solve *s)
 
 static PetscErrorCode RunBatch(Solve *s, PetscInt batch)
 {
-  const size_t used = offsetof(Progress, columns) + (size_t)s->columns * sizeof(Recurrence);
-
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(essla_refine_events.iterate, s->ksp, 0, 0, 0));
   s->sweep.halted = &s->progress->halted;
   for (PetscInt k = 0; k < batch; k++, s->age++) PetscCall(s->method->iterate(s));
   s->sweep.halted = NULL;
-  PetscCallESSLA(s->place.backend->copy(&s->place.run, &s->seen, s->progress, used));
+  PetscCallESSLA(s->place.backend->copy(&s->place.run, &s->seen, s->progress, ProgressBytes(s)));
   s->age = s->seen.age;
   PetscCall(PetscLogEventEnd(essla_refine_events.iterate, s->ksp, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

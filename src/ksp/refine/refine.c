@@ -120,7 +120,7 @@ static PetscErrorCode BeginLeg(Solve *s, double *residual, PetscBool first_of_pr
     if (s->column[c].restarts) fresh |= OnlyColumn(c);
     if (s->column[c].replaces) replaced |= OnlyColumn(c);
   }
-  PetscCallESSLA(s->place.backend->copy(&s->place.run, s->progress, &s->seen, sizeof s->seen));
+  PetscCallESSLA(s->place.backend->copy(&s->place.run, s->progress, &s->seen, ProgressBytes(s)));
   PetscCall(BlendColumns(s, replaced, Wide(residual), s->progress->scale, 0, Inner(s, VectorOf(s, RESIDUAL))));
   PetscCall(ZeroArray(s, Inner(s, VectorOf(s, CORRECTION))));
   PetscCall(s->method->resume(s, fresh));

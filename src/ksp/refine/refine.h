@@ -137,6 +137,12 @@ static inline const double *FactorsFrom(const Solve *s, PetscInt row)
   return s->factors + (size_t)row * (size_t)s->columns;
 }
 
+/* Of the Progress, the part that the host and the device exchange. */
+static inline size_t ProgressBytes(const Solve *s)
+{
+  return offsetof(Progress, columns) + (size_t)s->columns * sizeof(Recurrence);
+}
+
 static inline bool IsNarrow(const Solve *s)
 {
   return s->sweep.scalar == ESSLA_SCALAR_FLOAT32;
