@@ -135,6 +135,7 @@ static PetscErrorCode ShellFollowsVectors(const char *method)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Through a shell, and then with entries. */
 static PetscErrorCode VectorsChange(const char *method)
 {
   System system;
@@ -146,6 +147,10 @@ static PetscErrorCode VectorsChange(const char *method)
   PetscCall(SolveBound(&system, PETSC_FALSE));
   PetscCall(SolveNested(&system));
   PetscCall(SolveBound(&system, PETSC_FALSE));
+  PetscCall(UseSolver(&system, PETSC_TRUE, method, ""));
+  PetscCall(SolveBound(&system, PETSC_TRUE));
+  PetscCall(SolveBound(&system, PETSC_FALSE));
+  PetscCall(SolveBound(&system, PETSC_TRUE));
   PetscCall(SystemDestroy(&system));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

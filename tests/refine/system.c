@@ -62,7 +62,7 @@ PetscErrorCode Examine(const System *system, PetscBool transposed, Result *resul
   PetscCall(PetscObjectTypeCompare((PetscObject)system->ksp, KSPESSLA, &ours));
   if (ours) PetscCall(KSPESSLAGetPrecision(system->ksp, &precision));
   result->narrow = (PetscBool)(precision == ESSLA_SCALAR_FLOAT32);
-  PetscCall(VecDuplicate(system->b, &r));
+  PetscCall(VecDuplicate(system->x, &r));
   PetscCall((transposed ? MatMultTranspose : MatMult)(system->A, system->x, r));
   PetscCall(VecAXPY(r, -1, system->b));
   PetscCall(VecNorm(r, NORM_2, &result->residual));

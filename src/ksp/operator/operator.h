@@ -81,7 +81,8 @@ PetscErrorCode OperatorFollow(Mat M, Operator **A);
 
 /* place.c */
 
-EsslaDevice DeviceOfVec(Vec vector);
+EsslaDevice    DeviceOfVec(Vec vector);
+PetscErrorCode DuplicateVecOnItsDevice(Vec vector, Vec *duplicate);
 /* On that device, with the Mat's ranks and settings. */
 PetscErrorCode PlaceOfMat(Mat M, EsslaDevice device, Place *place);
 /* Takes the stream of PETSc's current device context. */

@@ -13,13 +13,24 @@ void PlaceFollowStream(PETSC_UNUSED Place *place)
 #endif
 }
 
-/* A vector that is bound to the CPU lends no array on the GPU. Nor do its duplicates, though they are not marked as bound. */
-EsslaDevice DeviceOfVec(PETSC_UNUSED Vec vector)
+static bool HasGPUType(Vec vector)
 {
-#if defined(PETSC_HAVE_CUDA)
-  if (vector->ops->getarrayandmemtype && strstr(((PetscObject)vector)->type_name, VECCUDA)) return ESSLA_DEVICE_CUDA;
-#endif
-  return ESSLA_DEVICE_CPU;
+  return strstr(((PetscObject)vector)->type_name, VECCUDA);
+}
+
+/* A vector that is bound to the CPU lends no array on the GPU. Nor do its duplicates, though they are not marked as bound. */
+EsslaDevice DeviceOfVec(Vec vector)
+{
+  return HasGPUType(vector) && vector->ops->getarrayandmemtype ? ESSLA_DEVICE_CUDA : ESSLA_DEVICE_CPU;
+}
+
+/* Under VecDuplicate() alone, the duplicate of a bound vector's duplicate would have no array at all. */
+PetscErrorCode DuplicateVecOnItsDevice(Vec vector, Vec *duplicate)
+{
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(vector, duplicate));
+  if (HasGPUType(vector) && DeviceOfVec(vector) == ESSLA_DEVICE_CPU) PetscCall(VecBindToCPU(*duplicate, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PlaceOfMat(Mat M, EsslaDevice device, Place *place)

@@ -65,8 +65,8 @@ static PetscErrorCode FollowVectors(const Solve *s)
   if (essla->in) PetscCall(PetscLayoutCompare(essla->in->map, s->matrix->rmap, &fits));
   if (essla->in && !s->dense && !AreOfOneKind(essla->in, s->ksp->vec_rhs)) fits = PETSC_FALSE;
   if (!fits || essla->many_in) PetscCall(DestroyWorkVectors(essla));
-  if (!essla->in) PetscCall(s->dense ? MatCreateVecs(s->matrix, &essla->in, NULL) : VecDuplicate(s->ksp->vec_rhs, &essla->in));
-  if (!essla->out) PetscCall(VecDuplicate(essla->in, &essla->out));
+  if (!essla->in) PetscCall(s->dense ? MatCreateVecs(s->matrix, &essla->in, NULL) : DuplicateVecOnItsDevice(s->ksp->vec_rhs, &essla->in));
+  if (!essla->out) PetscCall(DuplicateVecOnItsDevice(essla->in, &essla->out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,7 +138,7 @@ PetscErrorCode KSPBuildSolution_ESSLA(KSP ksp, Vec v, Vec *V)
 
   PetscFunctionBegin;
   if (!s) PetscFunctionReturn(KSPBuildSolutionDefault(ksp, v, V));
-  if (!v && !essla->built) PetscCall(VecDuplicate(ksp->vec_sol, &essla->built));
+  if (!v && !essla->built) PetscCall(DuplicateVecOnItsDevice(ksp->vec_sol, &essla->built));
   if (!v) v = essla->built;
   PetscCall(BufferReserve(&essla->iterate, s->place.device, (size_t)s->rows * sizeof(double)));
   double *x = essla->iterate.memory;
